@@ -1,0 +1,1 @@
+"""Readers for instrument exports and tables."""

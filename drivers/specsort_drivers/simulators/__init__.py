@@ -1,0 +1,1 @@
+"""Stand-ins for the instruments, below the level of the drivers."""

@@ -1,0 +1,1 @@
+"""Spectra, methods, training and the frozen runtime."""

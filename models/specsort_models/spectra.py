@@ -1,0 +1,109 @@
+"""Spectra on one shared axis: the value that every part of specsort passes around."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from specsort_models.errors import AxisError, DataError
+from specsort_models.units import Floats, XUnit, YUnit, parse_x_unit, parse_y_unit
+
+
+class Spectra:
+    """n spectra of p points each.
+
+    Attributes:
+        x: (p,) axis, strictly ascending. An axis given in another order is sorted, and y with it.
+        y: (n, p) values as measured; they may be non-finite. One spectrum may be given as (p,).
+        x_unit, y_unit: None where the source does not state them.
+        samples: (n,) ids, or None. Replicates share an id.
+        labels: (n,) class names, or None.
+        metadata: one JSON-ready mapping per spectrum.
+        simulated: whether a simulator made the values.
+    """
+
+    __slots__ = ("labels", "metadata", "samples", "simulated", "x", "x_unit", "y", "y_unit")
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        x_unit: str | None = None,
+        y_unit: str | None = None,
+        samples: Iterable[object] | None = None,
+        labels: Iterable[object] | None = None,
+        metadata: Iterable[Mapping[str, Any]] | None = None,
+        simulated: bool = False,
+    ) -> None:
+        self.x, self.y = _ascending(as_floats(x, "x"), np.atleast_2d(as_floats(y, "y")))
+        self.x_unit: XUnit | None = parse_x_unit(x_unit) if x_unit else None
+        self.y_unit: YUnit | None = parse_y_unit(y_unit) if y_unit else None
+        self.samples = _names(samples, len(self), "sample ids")
+        self.labels = _names(labels, len(self), "labels")
+        self.metadata: list[Mapping[str, Any]] = [{} for _ in self.y] if metadata is None else list(metadata)
+        _check_count(len(self.metadata), len(self), "metadata entries")
+        self.simulated = simulated
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: int | slice | ArrayLike) -> Self:
+        """The spectra picked by an index, slice, index list or boolean mask."""
+        picked = np.atleast_1d(np.arange(len(self))[rows if isinstance(rows, slice) else np.asarray(rows)])
+        return self.replace(
+            y=self.y[picked],
+            samples=None if self.samples is None else self.samples[picked],
+            labels=None if self.labels is None else self.labels[picked],
+            metadata=[self.metadata[row] for row in picked],
+        )
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some attributes changed; the arrays are shared."""
+        return type(self)(**{name: getattr(self, name) for name in Spectra.__slots__} | changes)
+
+    def __repr__(self) -> str:
+        return f"Spectra({len(self)} x {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
+
+
+def describe_axis(x: Floats, unit: str | None) -> str:
+    return f"{x.min():.6g} to {x.max():.6g} {unit or ''}".rstrip()
+
+
+def as_floats(values: ArrayLike, name: str) -> Floats:
+    try:
+        return np.asarray(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DataError(f"{name} must hold numbers only, in rows of equal length.") from error
+
+
+def _ascending(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    if x.ndim != 1 or len(x) < 2:
+        raise AxisError("x must be one list of at least two numbers.")
+    if y.ndim != 2:
+        raise DataError(f"y must be one spectrum or a list of spectra, but it has {y.ndim} dimensions.")
+    if y.shape[1] != len(x):
+        raise AxisError(f"x has {len(x)} points but each spectrum in y has {y.shape[1]}.")
+    if not np.isfinite(x).all():
+        raise AxisError("x holds a value that is not a finite number.")
+    if (x[1:] > x[:-1]).all():
+        return x, y
+    order = np.argsort(x, kind="stable")
+    x = x[order]
+    if (repeated := x[1:][x[1:] == x[:-1]]).size:
+        raise AxisError(f"x holds the value {repeated[0]:.10g} more than once.")
+    return x, y.take(order, axis=1)
+
+
+def _names(values: Iterable[object] | None, count: int, what: str) -> NDArray[np.str_] | None:
+    if values is None:
+        return None
+    names = np.array([values] * count if isinstance(values, str) else [str(v) for v in values], dtype=np.str_)
+    _check_count(len(names), count, what)
+    return names
+
+
+def _check_count(given: int, count: int, what: str) -> None:
+    if given != count:
+        raise DataError(f"There are {count} spectra but {given} {what}.")

@@ -1,0 +1,20 @@
+"""What the tests need from outside the checkout."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("SPECSORT_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+needs_data = pytest.mark.skipif(
+    not DATA.is_dir(),
+    reason="real instrument files are absent (they are not ours to ship); set SPECSORT_TEST_DATA",
+)
+
+
+def missing(what):
+    """Skip for want of a program or library, except in CI, which must have them all."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")
