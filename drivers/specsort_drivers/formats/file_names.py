@@ -1,0 +1,37 @@
+"""What the name of a vendor's file says about the measurement in it."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+_MICROLAB = re.compile(r"(?P<sample>.+)_(?:(?P<time>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)|(?P<counter>\d{4}))")
+_MICROLAB_SUFFIXES = {".a2r", ".asp", ".spc", ".fir", ".csv"}
+# RESULT's reports and plots, and what operating systems and office programs leave in a folder.
+_COMPANION_SUFFIXES = {
+    *(".htm", ".html", ".pdf", ".doc", ".docx", ".md", ".png", ".jpg", ".jpeg", ".bmp", ".gif"),
+    *(".tmp", ".part", ".log", ".ini", ".db", ".lnk", ".specsort", ".toml"),
+}
+
+
+class FileName(NamedTuple):
+    """`stem` is shared by a measurement's twins, `sample` by its replicates. `time` is the PC's local time."""
+
+    stem: str
+    sample: str
+    time: datetime | None
+    is_companion: bool
+
+
+def parse_file_name(name: str) -> FileName:
+    path = PureWindowsPath(name)  # splits at either kind of slash
+    suffix = path.suffix.lower()
+    sample, time = path.stem, None
+    if suffix in _MICROLAB_SUFFIXES and (parts := _MICROLAB.fullmatch(path.stem)):
+        sample = parts["sample"]
+        with suppress(ValueError):
+            time = datetime.strptime(parts["time"] or "", "%Y-%m-%dT%H-%M-%S")  # noqa: DTZ007
+    return FileName(
+        path.stem, sample, time, suffix in _COMPANION_SUFFIXES or path.name.startswith((".", "~$"))
+    )
