@@ -18,3 +18,12 @@ def missing(what):
     if os.environ.get("CI"):
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed")
+
+
+def run_cli(*arguments):
+    """Run the command line in this process and return its exit code; read its output with `capsys`."""
+    from specsort.cli import main
+
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) for argument in arguments])
+    return stopped.value.code
