@@ -25,6 +25,7 @@ class Format(NamedTuple):
 
 # The first match wins.
 FORMATS = [
+    Format("NIRscan DAT", rb"tpl\x00", "specsort_drivers.formats.nirscan_dat:read"),
     Format("text table", rb"", "specsort_drivers.formats.text:read"),
 ]
 
