@@ -1,0 +1,55 @@
+"""Linear algebra that PCA, LDA and the gate share."""
+
+import numpy as np
+from scipy import linalg
+from sklearn.utils.extmath import randomized_svd
+
+from specsort_models.errors import DataError
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+
+_LEAST_VARIANCE = 1e-12
+_RIDGE = 1e-9
+# Beyond this many rows and columns, an exact decomposition costs far more than the leading vectors need.
+_EXACT_UP_TO = 1200
+
+
+def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` variances and unit loadings (k, p), without those of negligible variance."""
+    n, p = centred.shape
+    side = min(n, p)
+    count = min(count, side)
+    if side > _EXACT_UP_TO and count < side // 10:
+        basis = randomized_svd(centred, count + 10, n_iter=4, random_state=0)[2].T
+    else:
+        # The Gram matrix finds the leading subspace cheaply, and the SVD within it restores the digits.
+        gram = centred @ centred.T if n < p else centred.T @ centred
+        vectors = linalg.eigh(gram, subset_by_index=(side - count, side - 1))[1][:, ::-1]
+        basis = np.linalg.qr(centred.T @ vectors).Q if n < p else vectors
+    _, singular, rotation = np.linalg.svd(centred @ basis, full_matrices=False)
+    if singular[0] == 0:
+        raise DataError("All the spectra are identical, so there is nothing to learn from.")
+    count = min(count, int((singular**2 > _LEAST_VARIANCE * singular[0] ** 2).sum()))
+    return singular[:count] ** 2 / (n - 1), fix_signs(rotation[:count] @ basis.T)
+
+
+def fix_signs(vectors: Floats) -> Floats:
+    """Make the entry of largest magnitude in each row positive."""
+    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)
+    return np.where(largest < 0, -vectors, vectors)
+
+
+def class_means(values: Floats, classes: Ints) -> Floats:
+    """(c, d), for class indices 0 to c - 1."""
+    members = classes == np.arange(classes.max() + 1)[:, None]
+    means: Floats = (members / members.sum(axis=1, keepdims=True)) @ values
+    return means
+
+
+def pooled_covariance(values: Floats, classes: Ints, means: Floats) -> Floats:
+    """The within-class covariance, with a small ridge that keeps it invertible."""
+    deviations = values - means[classes]
+    covariance: Floats = deviations.T @ deviations / max(len(values) - len(means), 1)
+    # Where every class is one repeated point, the spread between the classes sets the scale.
+    scale = max(np.trace(covariance), _LEAST_VARIANCE * values.var(axis=0).sum()) or 1.0
+    return covariance + np.eye(len(covariance)) * (_RIDGE * scale / len(covariance))

@@ -1,0 +1,1 @@
+"""Steps that turn a spectrum into another spectrum."""

@@ -1,0 +1,44 @@
+"""Multiplicative scatter correction."""
+
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from specsort_models.errors import DataError
+from specsort_models.runtime.kernels import LEAST_STRENGTH
+from specsort_models.transformer import Transformer
+from specsort_models.units import Floats
+
+
+def slope_row(reference: Floats) -> Floats:
+    """The row whose product with a spectrum is its regression slope on `reference`; zero for a flat one."""
+    centred: Floats = reference - reference.mean()
+    # Centring twice leaves no rounding error for a spectrum's offset to multiply.
+    centred -= centred.mean()
+    return centred / (centred @ centred or 1.0)
+
+
+class MSC(Transformer):
+    """Regress each spectrum on the training mean and undo the offset and slope.
+
+    A spectrum whose slope is not positive is refused. Geladi, MacDougall and Martens (1985), Applied
+    Spectroscopy 39, 491.
+    """
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.reference_ = self._fitting(X, ensure_min_features=2).mean(axis=0)
+        self.slope_ = slope_row(self.reference_)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        values = self._applying(X)
+        strength = values @ self.slope_
+        if (strength <= LEAST_STRENGTH).any():
+            raise DataError(
+                "MSC cannot correct a spectrum that does not resemble the mean spectrum, as happens in "
+                "mean-centred tables and mixed materials. Use SNV, or the recipe `auto`."
+            )
+        corrected: Floats = values - values.mean(axis=1, keepdims=True)
+        corrected /= strength[:, None]
+        corrected += self.reference_.mean()
+        return corrected

@@ -1,0 +1,48 @@
+"""Bringing spectra onto a model's axis, by linear interpolation and never by extrapolation."""
+
+import numpy as np
+
+from specsort_models.errors import AxisError
+from specsort_models.spectra import describe_axis
+from specsort_models.units import Floats, XUnit, convert_x
+
+# Axes are exported with few digits, so "one step" needs a little slack.
+_ONE_STEP = 1.01
+
+
+class Resampler:
+    """Maps values on one axis to an ascending other: `y[left] * (1 - share) + y[right] * share`.
+
+    An end of the source that falls short by at most one step of the target holds its edge value.
+    """
+
+    def __init__(
+        self, source: Floats, source_unit: XUnit | None, target: Floats, target_unit: XUnit | None
+    ) -> None:
+        converted = convert_x(source, source_unit, target_unit)
+        order = np.argsort(converted)
+        ascending = converted[order]
+        short_start = ascending[0] - target[0] > _ONE_STEP * (target[1] - target[0])
+        short_end = target[-1] - ascending[-1] > _ONE_STEP * (target[-1] - target[-2])
+        if short_start or short_end:
+            covered = describe_axis(source, source_unit)
+            if converted is not source:
+                covered += f" ({describe_axis(converted, target_unit)})"
+            hint = (
+                "" if source_unit and target_unit else " If the two are in different units, state both units."
+            )
+            raise AxisError(
+                f"The spectrum covers {covered}, but the model needs {describe_axis(target, target_unit)}.{hint}"
+            )
+        position = np.interp(target, ascending, np.arange(len(ascending)))
+        # Where a point is hit exactly both indices name it, so a NaN beside it does not spread.
+        self.left, self.right = order[np.floor(position).astype(int)], order[np.ceil(position).astype(int)]
+        self.share: Floats = position % 1
+
+    def __call__(self, y: Floats) -> Floats:
+        left, values = y.take(self.left, axis=1), y.take(self.right, axis=1)
+        with np.errstate(invalid="ignore", over="ignore"):
+            values -= left
+            values *= self.share
+            values += left
+        return values

@@ -1,0 +1,113 @@
+"""What a model says about some spectra."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsort_models.runtime.codes import REASONS, VERDICTS, Code
+from specsort_models.runtime.frozen import Answers
+from specsort_models.units import Floats
+
+Words = NDArray[np.object_]
+
+
+class Classification:
+    """One entry per spectrum. What cannot be computed is None in words and NaN in numbers."""
+
+    __slots__ = ("answers", "classes")
+
+    def __init__(self, classes: Sequence[str], answers: Answers) -> None:
+        self.classes, self.answers = classes, answers
+
+    def __len__(self) -> int:
+        return len(self.answers.code)
+
+    def __repr__(self) -> str:
+        verdicts, counts = np.unique(self.verdict, return_counts=True)
+        return f"Classification({', '.join(f'{n} {v}' for v, n in zip(verdicts, counts, strict=True))})"
+
+    @property
+    def verdict(self) -> Words:
+        """`classified`, `ambiguous`, `unknown` or `bad_scan`."""
+        return VERDICTS[self.answers.code]
+
+    @property
+    def reason(self) -> Words:
+        return REASONS[self.answers.code]
+
+    @property
+    def label(self) -> Words:
+        """The class, only where the verdict is `classified`."""
+        return self._names(np.where(self.answers.code == Code.CLASSIFIED, self.answers.nearest, -1))
+
+    @property
+    def nearest(self) -> Words:
+        """The closest class, whatever the verdict."""
+        return self._names(self.answers.nearest)
+
+    @property
+    def nearest_index(self) -> NDArray[np.int32]:
+        """`nearest` as an index into the classes, or -1."""
+        return self.answers.nearest
+
+    @property
+    def confidence(self) -> Floats:
+        """The calibrated probability of the nearest class, given that the sample is of a trained class."""
+        return self.answers.confidence
+
+    @property
+    def gate_score(self) -> Floats:
+        """Distance from the training spectra; above 1 the verdict is `unknown`."""
+        return self.answers.gate_score
+
+    @property
+    def membership(self) -> Floats:
+        """(n, classes): fuzzy memberships, or calibrated probabilities where the method has none."""
+        return self._where_known(self.answers.membership).T
+
+    @property
+    def typicality(self) -> Floats | None:
+        """(n, classes), for the possibilistic methods."""
+        logarithm = self.answers.log_typicality
+        return None if logarithm is None else np.exp(self._where_known(logarithm)).T
+
+    @property
+    def noise(self) -> Floats | None:
+        """(n,) membership of the noise cluster, for the methods that have one."""
+        return None if self.answers.noise is None else self._where_known(self.answers.noise)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One JSON-ready dictionary per spectrum. Without a nearest class the per-class values are empty."""
+        answers, classes = self.answers, self.classes
+        columns = answers.code, answers.nearest, answers.confidence, answers.gate_score, answers.membership.T
+        records: list[dict[str, Any]] = [
+            {
+                "verdict": VERDICTS[code],
+                "label": None if code else classes[nearest],
+                "nearest": None if nearest < 0 else classes[nearest],
+                "confidence": None if nearest < 0 else confidence,
+                "membership": {} if nearest < 0 else dict(zip(classes, membership, strict=True)),
+                "reason": REASONS[code],
+                "gate_score": gate_score if math.isfinite(gate_score) else None,
+            }
+            for code, nearest, confidence, gate_score, membership in zip(
+                *[column.tolist() for column in columns], strict=True
+            )
+        ]
+        if answers.log_typicality is not None:
+            for record, row in zip(records, np.exp(answers.log_typicality.T).tolist(), strict=True):
+                record["typicality"] = dict(zip(record["membership"], row, strict=False))
+        if answers.noise is not None:
+            for record, noise in zip(records, answers.noise.tolist(), strict=True):
+                record["noise"] = noise if record["membership"] else None
+        return records
+
+    def _names(self, indices: NDArray[Any]) -> Words:
+        names: Words = np.array([*self.classes, None], dtype=object)[indices]
+        return names
+
+    def _where_known(self, values: Floats) -> Floats:
+        return np.where(self.answers.nearest < 0, np.nan, values)

@@ -1,0 +1,56 @@
+"""Why a spectrum gets its verdict: a code for the kernels, and words for the user."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Code(IntEnum):
+    CLASSIFIED = 0
+    UNSURE = 1
+    DISPUTED = 2
+    OUTLIER = 3
+    WEAK = 4
+    STRONG = 5
+    SHIFTED = 6
+    UNLIKE = 7
+    FLAT = 8
+    NOT_FINITE = 9
+
+
+_WORDS = {
+    Code.CLASSIFIED: ("classified", "It resembles the training spectra and clearly belongs to one class."),
+    Code.UNSURE: (
+        "ambiguous",
+        "The confidence is too low to name one class. Scan again or confirm another way.",
+    ),
+    Code.DISPUTED: (
+        "ambiguous",
+        "It is most typical of one class but has its largest membership in another.",
+    ),
+    Code.OUTLIER: (
+        "unknown",
+        "It differs from the training spectra: another material, a contaminant or a poor scan.",
+    ),
+    Code.WEAK: (
+        "unknown",
+        "The signal is much weaker than in training. Check the amount of sample, its contact and the units.",
+    ),
+    Code.STRONG: (
+        "unknown",
+        "The signal is much stronger than in training. Check the amount of sample and the units.",
+    ),
+    Code.SHIFTED: ("unknown", "The baseline is far from where it was in training. Take a new background."),
+    Code.UNLIKE: (
+        "unknown",
+        "It does not resemble the training spectra at all. Check the sample and the units.",
+    ),
+    Code.FLAT: ("bad_scan", "The spectrum is a flat line. Check that there is a sample, and scan again."),
+    Code.NOT_FINITE: (
+        "bad_scan",
+        "The spectrum has a missing or infinite value (NaN) in the range that the model uses.",
+    ),
+}
+
+VERDICTS = np.array([_WORDS[code][0] for code in Code], dtype=object)
+REASONS = np.array([_WORDS[code][1] for code in Code], dtype=object)

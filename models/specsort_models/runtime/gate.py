@@ -1,0 +1,61 @@
+"""The frozen gate: whether a spectrum resembles the training spectra, whatever the classifier says."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from specsort_models.runtime import kernels
+from specsort_models.runtime.measuring import measure
+from specsort_models.runtime.part import Part, Sizes, require
+from specsort_models.units import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Gate(Part):
+    """The gate's own MSC and PCA, and its limits.
+
+    A spectrum's strength is `slope @ spectrum + fixed_strength`: its MSC slope, or 1 for data that MSC
+    does not suit. The loadings are rotated so that the within-class covariance of the scores is
+    diagonal; `precision` is its inverse. The score `q_weight Q + m_weight M` is 1 at the threshold.
+    """
+
+    slope: Annotated[Floats, "points"]
+    fixed_strength: float
+    centre: Annotated[Floats, "points"]
+    loadings: Annotated[Floats, "components", "points"]
+    precision: Annotated[Floats, "components"]
+    means: Annotated[Floats, "classes", "components"]
+    strengths: Annotated[Floats, "ends"]
+    levels: Annotated[Floats, "ends"]
+    q_weight: float = 1.0
+    m_weight: float = 1.0
+
+    def check(self, sizes: Sizes) -> None:
+        super().check(sizes)
+        require(sizes["ends"] == 2, "a range needs two ends")
+
+    @cached_property
+    def limits(self) -> Floats:
+        return np.array([self.q_weight, self.m_weight, *self.strengths, *self.levels], self.centre.dtype)
+
+    def distances(self, y: Floats) -> Floats:
+        """Q and M, as (2, n), of spectra on the gate's points."""
+        return kernels.gate_distances(*self._measure(y), self.precision, self.means)
+
+    def scores(self, y: Floats) -> Floats:
+        """Above 1 for a rejected spectrum; infinite where a check other than Q and M rejects it."""
+        scores, codes = kernels.screen(*self._measure(y), self.precision, self.means, self.limits)
+        return np.where((codes == 0) | (scores > 1), scores, np.inf)
+
+    def corrected(self, y: Floats) -> Floats:
+        """The spectra as the gate compares them: without their mean, and divided by their strength."""
+        corrected: Floats = y - y.mean(axis=1, keepdims=True)
+        corrected /= (y @ self.slope + self.fixed_strength)[:, None]
+        return corrected
+
+    def _measure(self, y: Floats) -> tuple[Floats, Floats]:
+        require(y.shape[1] == len(self.centre), "the gate has another number of points")
+        y = np.require(y, np.float64, "CW")
+        return measure(y, self.slope, self.fixed_strength, self.centre, self.loadings)

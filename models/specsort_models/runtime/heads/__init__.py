@@ -1,0 +1,1 @@
+"""One module per kind of head. A model file names its head by the module, so never rename one."""

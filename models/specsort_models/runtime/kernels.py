@@ -1,0 +1,166 @@
+"""Kernels from a spectrum's few measured numbers to its verdict.
+
+They serve point spectra in float64 and camera lines in float32. The spectrum is the last axis of every
+array and the inner loop of every kernel, so the compiler works on several spectra at once.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsort_models.jit import kernel
+from specsort_models.runtime.codes import Code
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+from specsort_models.vectormath import exp
+
+Codes = NDArray[np.uint8]
+
+# The rows of `moments`. The spreads of filtered spectra follow them.
+LEVEL, SPREAD, STRENGTH, RESIDUAL, MOMENTS = range(5)
+# What a folded row is divided by: nothing, a moment, or (from MOMENTS plus the filters on) an MSC slope.
+UNDIVIDED = LEVEL
+
+FLAT = 1e-12
+LEAST_STRENGTH = 1e-6
+
+
+@kernel
+def gate_distances(moments: Floats, products: Floats, precision: Floats, means: Floats) -> Floats:
+    """Q and M, as (2, n). The first rows of `products` belong to the gate's components."""
+    count, one = moments.shape[1], moments.dtype.type(1)
+    distances, work = np.empty((2, count), moments.dtype), np.empty((2, count), moments.dtype)
+    for n in range(count):
+        work[0, n] = one / moments[STRENGTH, n]
+        distances[0, n], distances[1, n] = moments[RESIDUAL, n], np.inf
+    for k in range(len(precision)):
+        for n in range(count):
+            distances[0, n] -= products[k, n] * products[k, n]
+    for n in range(count):
+        distances[0, n] = max(distances[0, n], one - one) * work[0, n] * work[0, n]
+    for c in range(len(means)):
+        for n in range(count):
+            work[1, n] = 0
+        for k in range(len(precision)):
+            mean, weight = means[c, k], precision[k]
+            for n in range(count):
+                gap = products[k, n] * work[0, n] - mean
+                work[1, n] += weight * gap * gap
+        for n in range(count):
+            distances[1, n] = min(work[1, n], distances[1, n])
+    return distances
+
+
+@kernel
+def screen(
+    moments: Floats, products: Floats, precision: Floats, means: Floats, limits: Floats
+) -> tuple[Floats, Codes]:
+    """Each spectrum's gate score, and the code of the first check that it fails.
+
+    `limits` holds the weights of Q and M, then the ranges of strength and of level.
+    """
+    count, number = moments.shape[1], moments.dtype.type
+    distances = gate_distances(moments, products, precision, means)
+    scores, codes = np.empty(count, moments.dtype), np.empty(count, np.uint8)
+    q_weight, m_weight, weakest, strongest = limits[0], limits[1], limits[2], limits[3]
+    lowest, highest = limits[4], limits[5]
+    flat = number(max(FLAT, 16 * np.finfo(moments.dtype).eps))
+    for n in range(count):
+        level, spread, strength = moments[LEVEL, n], moments[SPREAD, n], moments[STRENGTH, n]
+        score = q_weight * distances[0, n] + m_weight * distances[1, n]
+        code = Code.SHIFTED.value if (level < lowest) | (level > highest) else Code.CLASSIFIED.value
+        code = Code.STRONG.value if strength > strongest else code
+        code = Code.WEAK.value if strength < weakest else code
+        code = code if score <= 1 else Code.OUTLIER.value
+        code = Code.UNLIKE.value if strength <= number(LEAST_STRENGTH) else code
+        code = Code.FLAT.value if spread <= flat * abs(level) else code
+        code = code if spread < number(np.inf) else Code.NOT_FINITE.value
+        scores[n], codes[n] = score if code < Code.UNLIKE.value else number(np.nan), code
+    return scores, codes
+
+
+@kernel
+def unfold(moments: Floats, products: Floats, shifts: Floats, routes: Ints, offset: Floats) -> Floats:
+    """Features (d, n) from the last rows of `products`, which are MSC slopes and then folded rows.
+
+    `shifts` (rows, 2) restores the mean and the multiple of the gate's centre that measuring took from
+    the spectrum. `routes` (folded rows, 2) gives each row's divisor and the feature that it adds to.
+    A spectrum that cannot be normalised gets NaN.
+    """
+    count, number = moments.shape[1], moments.dtype.type
+    slopes, first = len(shifts) - len(routes), len(products) - len(shifts)
+    factors = np.empty((len(moments) + slopes, count), moments.dtype)
+    features = np.empty((len(offset), count), moments.dtype)
+    for row in range(len(moments)):
+        least = number(LEAST_STRENGTH if row == STRENGTH else 0)
+        for n in range(count):
+            factor = number(1) / moments[row, n] if moments[row, n] > least else number(np.nan)
+            factors[row, n] = number(1) if row == UNDIVIDED else factor
+    for feature in range(len(offset)):
+        for n in range(count):
+            features[feature, n] = offset[feature]
+    for row in range(len(shifts)):
+        source, by_level, by_strength = products[first + row], shifts[row, 0], shifts[row, 1]
+        if row < slopes:
+            out = factors[len(moments) + row]
+            for n in range(count):
+                slope = source[n] + by_level * moments[LEVEL, n] + by_strength * moments[STRENGTH, n]
+                out[n] = number(1) / slope if slope > number(LEAST_STRENGTH) else number(np.nan)
+        else:
+            scale, out = factors[routes[row - slopes, 0]], features[routes[row - slopes, 1]]
+            for n in range(count):
+                value = source[n] + by_level * moments[LEVEL, n] + by_strength * moments[STRENGTH, n]
+                out[n] += value * scale[n]
+    return features
+
+
+@kernel
+def decide(
+    scores: Floats, ranking: Floats, membership: Floats, sharpness: float, least: float, codes: Codes
+) -> tuple[NDArray[np.int32], Floats, Floats]:
+    """The nearest class (-1 if none), its confidence and all probabilities; completes `codes` in place.
+
+    `ranking` names the class, and `membership` must agree with it. Probabilities are the softmax of
+    `sharpness * scores`.
+    """
+    (classes, count), number = scores.shape, scores.dtype.type
+    nearest, rival = _largest(ranking), _largest(membership)
+    probabilities, work = np.empty(scores.shape, scores.dtype), np.zeros((2, count), scores.dtype)
+    confidence = np.zeros(count, scores.dtype)
+    for n in range(count):
+        work[0, n] = scores[0, n]
+    for c in range(1, classes):
+        for n in range(count):
+            work[0, n] = max(work[0, n], scores[c, n])
+    for c in range(classes):
+        for n in range(count):
+            gap = (scores[c, n] - work[0, n]) * number(sharpness)
+
+            probabilities[c, n] = exp(gap) if gap <= 0 else number(np.nan)
+            work[1, n] += probabilities[c, n]
+    for n in range(count):
+        work[1, n] = number(1) / work[1, n] if codes[n] < Code.FLAT.value else number(np.nan)
+    for c in range(classes):
+        for n in range(count):
+            probabilities[c, n] *= work[1, n]
+            confidence[n] = probabilities[c, n] if nearest[n] == c else confidence[n]
+    for n in range(count):
+        code = Code.DISPUTED.value if nearest[n] != rival[n] else Code.CLASSIFIED.value
+        code = code if confidence[n] >= number(least) else Code.UNSURE.value
+        code = code if confidence[n] >= 0 else Code.UNLIKE.value
+        codes[n] = max(np.uint8(code), codes[n])
+        nearest[n] = nearest[n] if confidence[n] >= 0 else -1
+    return nearest, confidence, probabilities
+
+
+@kernel
+def _largest(values: Floats) -> NDArray[np.int32]:
+    count = values.shape[1]
+    index, best = np.zeros(count, np.int32), np.empty(count, values.dtype)
+    for n in range(count):
+        best[n] = values[0, n]
+    for c in range(1, len(values)):
+        for n in range(count):
+            better = values[c, n] > best[n]
+            index[n] = c if better else index[n]
+            best[n] = values[c, n] if better else best[n]
+    return index

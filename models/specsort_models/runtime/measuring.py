@@ -1,0 +1,122 @@
+"""Kernels that pass over whole spectra, one per row, and reduce each to a few numbers."""
+
+import math
+
+import numpy as np
+
+from specsort_models.jit import kernel
+from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH
+from specsort_models.units import Floats
+
+
+@kernel
+def measure(
+    y: Floats, slope: Floats, fixed_strength: float, centre: Floats, bank: Floats
+) -> tuple[Floats, Floats]:
+    """Moments (4, n) of the spectra y, and the products (rows, n) of `bank` with their deviations.
+
+    A deviation is what is left of a spectrum without its mean and its multiple of `centre`. Forming
+    it explicitly avoids the cancellation of a fully folded residual.
+    """
+    count, points = y.shape
+    moments, products = np.empty((MOMENTS, count)), np.empty((len(bank), count))
+    tile = np.empty((min(count, 4), points))
+    for first in range(0, count, 4):
+        size = min(4, count - first)
+        for slot in range(size):
+            n = first + slot
+            total = strength = squares = residual = 0.0
+            for j in range(points):
+                total += y[n, j]
+                strength += slope[j] * y[n, j]
+            level = total / points
+            strength += fixed_strength
+            for j in range(points):
+                centred = y[n, j] - level
+                deviation = centred - strength * centre[j]
+                tile[slot, j] = deviation
+                squares += centred * centred
+                residual += deviation * deviation
+            moments[LEVEL, n], moments[SPREAD, n] = level, math.sqrt(squares / (points - 1))
+            moments[STRENGTH, n], moments[RESIDUAL, n] = strength, residual
+        if size == 4:
+            _multiply_four(bank, tile, products, first)
+        else:
+            _multiply_each(bank, tile, products, first)
+    return moments, products
+
+
+@kernel
+def _multiply_four(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
+    """Three rows by four spectra at a time: twelve running sums are what AVX2's registers hold."""
+    last = len(bank) - 1
+    for a in range(0, len(bank), 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = 0.0
+        for j in range(bank.shape[1]):
+            u, v, w = bank[a, j], bank[b, j], bank[c, j]
+            a0, b0, c0 = a0 + u * tile[0, j], b0 + v * tile[0, j], c0 + w * tile[0, j]
+            a1, b1, c1 = a1 + u * tile[1, j], b1 + v * tile[1, j], c1 + w * tile[1, j]
+            a2, b2, c2 = a2 + u * tile[2, j], b2 + v * tile[2, j], c2 + w * tile[2, j]
+            a3, b3, c3 = a3 + u * tile[3, j], b3 + v * tile[3, j], c3 + w * tile[3, j]
+        products[a, first], products[b, first], products[c, first] = a0, b0, c0
+        products[a, first + 1], products[b, first + 1], products[c, first + 1] = a1, b1, c1
+        products[a, first + 2], products[b, first + 2], products[c, first + 2] = a2, b2, c2
+        products[a, first + 3], products[b, first + 3], products[c, first + 3] = a3, b3, c3
+
+
+@kernel
+def _multiply_each(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
+    for slot in range(products.shape[1] - first):
+        for row in range(len(bank)):
+            total = 0.0
+            for j in range(bank.shape[1]):
+                total += bank[row, j] * tile[slot, j]
+            products[row, first + slot] = total
+
+
+@kernel
+def slide(y: Floats, window: Floats) -> Floats:
+    """Filter each row. Row i of the square `window` gives the value at its i-th point: the middle row
+    slides along, and the others serve the two ends. The window's width is odd and at most y's."""
+    out = np.empty(y.shape)
+    for n in range(len(y)):
+        _slide_row(y[n], window, out[n])
+    return out
+
+
+@kernel
+def filtered_spreads(y: Floats, window: Floats) -> Floats:
+    """The standard deviation of each row of `slide(y, window)`."""
+    count, points = y.shape
+    spreads, row = np.empty(count), np.empty(points)
+    for n in range(count):
+        _slide_row(y[n], window, row)
+        total = squares = 0.0
+        for j in range(points):
+            total += row[j]
+        level = total / points
+        for j in range(points):
+            squares += (row[j] - level) ** 2
+        spreads[n] = math.sqrt(squares / (points - 1))
+    return spreads
+
+
+@kernel
+def _slide_row(values: Floats, window: Floats, out: Floats) -> None:
+    width, half = len(window), len(window) // 2
+    tail = len(values) - width
+    inner, taps = out[half:], window[half]
+    for j in range(tail + 1):
+        inner[j] = taps[0] * values[j]
+    for tap in range(1, width, 2):
+        near, far, u, v = values[tap:], values[tap + 1 :], taps[tap], taps[tap + 1]
+        for j in range(tail + 1):
+            inner[j] += u * near[j] + v * far[j]
+    end = values[tail:]
+    for i in range(half):
+        left = right = 0.0
+        for tap in range(width):
+            left += window[i, tap] * values[tap]
+            right += window[width - 1 - i, tap] * end[tap]
+        out[i], out[len(out) - 1 - i] = left, right

@@ -1,0 +1,167 @@
+"""A trained model as users hold it."""
+
+import os
+import uuid
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specsort_models.errors import AxisError, DataError, ModelFileError
+from specsort_models.runtime import archive
+from specsort_models.runtime.align import Resampler
+from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.frozen import Frozen, Settings
+from specsort_models.runtime.gate import Gate
+from specsort_models.runtime.head import head_of_kind
+from specsort_models.runtime.manifest import Manifest
+from specsort_models.runtime.part import require
+from specsort_models.runtime.portrait import Portrait
+from specsort_models.runtime.probes import Probes
+from specsort_models.runtime.projection import Projection
+from specsort_models.spectra import Spectra, as_floats, describe_axis
+from specsort_models.units import NEVER_CLASSIFIED, Floats, XUnit, convert_y
+
+
+class Model:
+    """A frozen pipeline. An answer depends on the spectrum alone, and threads may share one model.
+
+    Attributes:
+        classes: class names, in the order of the membership columns.
+        x, x_unit, y_unit: the ascending axis and the units of the training spectra.
+        simulated: whether the training spectra were simulated.
+        manifest: the recipe, notes and validation figures.
+    """
+
+    def __init__(self, manifest: Manifest, frozen: Frozen, portrait: Portrait, probes: Probes) -> None:
+        self.manifest, self.frozen, self._portrait, self._probes = manifest, frozen, portrait, probes
+        self.classes, self.simulated = manifest.classes, manifest.simulated
+        self.x, self.x_unit, self.y_unit = frozen.settings.x, manifest.x_unit, manifest.y_unit
+
+    def __repr__(self) -> str:
+        return f"Model({', '.join(self.classes)}; {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
+
+    def classify(self, spectra: Spectra | ArrayLike) -> Classification:
+        """Judge `Spectra` on any axis that covers the model's, or an array (p,) or (n, p) on `self.x`."""
+        return Classification(self.classes, self.frozen.answer(self.align(spectra)))
+
+    def align(self, spectra: Spectra | ArrayLike) -> Floats:
+        """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
+        if isinstance(spectra, Spectra):
+            return self._convert(spectra)
+        y = as_floats(spectra, "y")
+        if y.ndim == 1:
+            y = y[None]
+        if y.ndim != 2:
+            raise DataError(f"y must be one spectrum or a list of spectra, but it has {y.ndim} dimensions.")
+        if y.shape[1] != len(self.x):
+            raise AxisError(
+                f"The spectrum has {y.shape[1]} points, but the model was trained on {len(self.x)} "
+                f"({describe_axis(self.x, self.x_unit)}). Give its x axis too, and it will be resampled."
+            )
+        return y
+
+    def explain(self, spectrum: Spectra | ArrayLike) -> dict[str, Any]:
+        """JSON-ready pictures of one spectrum's answer. What cannot be computed is None.
+
+        Returns:
+            x: the points that the model uses.
+            spectrum: its values there, corrected for offset and strength.
+            band: `class`, `mean`, `low` and `high` of the nearest class, corrected alike (two deviations).
+            position, training: its place in the score plot, and each class's training places.
+            misfits: ranges that the training spectra cannot account for: `from`, `to`, `peak`, `deviations`.
+        """
+        y = self.align(spectrum)
+        if len(y) != 1:
+            raise DataError(f"explain takes one spectrum, not {len(y)}.")
+        return self._portrait.explain(self.frozen, self.classes, y)
+
+    def importance(self) -> Floats:
+        """(p,) how strongly each point varies with the class scores in training, from 0 to 1."""
+        importance = np.zeros(len(self.x))
+        importance[self.frozen.kept] = self._portrait.importance
+        return importance
+
+    def for_camera(
+        self, wavelengths: ArrayLike, dark: ArrayLike, white: ArrayLike | None = None, **options: Any
+    ) -> Any:
+        """A `camera.LineClassifier` for raw frames; the references are (bands, samples)."""
+        from specsort_models.camera import LineClassifier
+
+        return LineClassifier(self, wavelengths, dark, white, **options)
+
+    def to_bytes(self) -> bytes:
+        frozen = self.frozen
+        parts = {"settings": frozen.settings, "gate": frozen.gate, "projection": frozen.projection}
+        extras = {"head": frozen.head, "portrait": self._portrait, "probes": self._probes}
+        return archive.pack(self.manifest, parts | extras)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. A file of that name is replaced only once the new one is whole."""
+        path = Path(path)
+        draft = path.parent / f".{uuid.uuid4().hex}.part"
+        try:
+            draft.write_bytes(self.to_bytes())
+            draft.replace(path)
+        except OSError as error:
+            raise ModelFileError(f"Cannot write the model to {path}: {error.strerror}.") from error
+        finally:
+            if draft.exists():
+                draft.unlink()
+
+    def _convert(self, spectra: Spectra) -> Floats:
+        if spectra.y_unit in NEVER_CLASSIFIED:
+            raise AxisError(f"This is a background or raw scan ({spectra.y_unit}), not a sample's spectrum.")
+        y = convert_y(spectra.y, spectra.y_unit, self.y_unit)
+        axis, kept = spectra.x.tobytes(), self.frozen.kept
+        same_unit = spectra.x_unit == self.x_unit or None in (spectra.x_unit, self.x_unit)
+        if same_unit and axis == self.x.tobytes():
+            return y
+        values = _resampler(axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit)(y)
+        if len(kept) == len(self.x):
+            return values
+        whole = np.full((len(y), len(self.x)), np.nan)
+        whole[:, kept] = values
+        return whole
+
+
+@lru_cache(maxsize=16)
+def _resampler(
+    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None
+) -> Resampler:
+    """An instrument sends the same axis every time."""
+    return Resampler(np.frombuffer(source), source_unit, np.frombuffer(target), target_unit)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. It is checked and its kernels are warm when this returns."""
+    try:
+        archive.check_size(Path(path).stat().st_size)
+        return loads(Path(path).read_bytes())
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
+
+
+def loads(data: bytes) -> Model:
+    """`load`, from the file's bytes."""
+    source = archive.Archive(data)
+    manifest = source.manifest()
+    classes = len(manifest.classes)
+    require(len(set(manifest.classes)) == classes, "two classes have one name")
+    require(
+        {len(manifest.validation.confusion), *map(len, manifest.validation.confusion)} == {classes},
+        "the confusion matrix has the wrong shape",
+    )
+    settings, gate = source.part("settings", Settings), source.part("gate", Gate)
+    projection, head = source.part("projection", Projection), source.part("head", head_of_kind(manifest.head))
+    portrait, probes = source.part("portrait", Portrait), source.part("probes", Probes)
+    sizes = {"classes": classes}
+    for part in (settings, gate, projection, portrait, probes):
+        part.check(sizes)
+    head.check({"classes": classes, "features": sizes["features"]})
+    with np.errstate(all="ignore"):
+        frozen = Frozen(settings, gate, projection, head)
+        probes.verify(frozen)
+    return Model(manifest, frozen, portrait, probes)

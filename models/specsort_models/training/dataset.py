@@ -1,0 +1,128 @@
+"""Labelled spectra checked for training, and their splits by sample."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from specsort_models.errors import DataError, LimitError
+from specsort_models.runtime.kernels import FLAT
+from specsort_models.runtime.manifest import MAX_CLASSES
+from specsort_models.runtime.part import MAX_SIZE, Ints
+from specsort_models.spectra import Spectra
+from specsort_models.units import NEVER_CLASSIFIED, Floats
+
+LEAST_POINTS = 4
+Fold = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Attributes:
+    classes: the sorted class names.
+    truth: (n,) indices into `classes`.
+    groups: (n,) sample numbers. Replicates share one, and so do exact copies of a spectrum.
+    """
+
+    spectra: Spectra
+    classes: list[str]
+    truth: Ints
+    groups: Ints
+
+    @classmethod
+    def of(cls, spectra: Spectra) -> Self:
+        if spectra.labels is None:
+            raise DataError("The spectra have no labels. Training needs a class for each spectrum.")
+        if spectra.y_unit in NEVER_CLASSIFIED:
+            raise DataError(f"These are backgrounds or raw scans ({spectra.y_unit}), not spectra of samples.")
+        if (blank := np.flatnonzero(np.strings.strip(spectra.labels) == "")).size:
+            raise DataError(f"{_name(spectra, blank)} has no label.")
+        names, truth = np.unique(spectra.labels, return_inverse=True)
+        if len(names) < 2:
+            raise DataError(f"Training needs at least two classes, but the spectra have {len(names)}.")
+        if len(names) > MAX_CLASSES:
+            raise LimitError(
+                f"There are {len(names)} classes; the limit is {MAX_CLASSES}. Are the labels ids?"
+            )
+        if len(spectra.x) > MAX_SIZE:
+            raise LimitError(f"The spectra have {len(spectra.x):,} points; the limit is {MAX_SIZE:,}.")
+        return cls(spectra, names.tolist(), truth, _groups(spectra))
+
+    @property
+    def x(self) -> Floats:
+        return self.spectra.x
+
+    @property
+    def y(self) -> Floats:
+        return self.spectra.y
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, rows: ArrayLike) -> Self:
+        """Some of the spectra. Classes that none of them has are dropped, and `truth` renumbered."""
+        rows = np.asarray(rows)
+        present, truth = np.unique(self.truth[rows], return_inverse=True)
+        return type(self)(self.spectra[rows], [self.classes[c] for c in present], truth, self.groups[rows])
+
+    def cropped(self, kept: Ints) -> Self:
+        """Only those points, at which every spectrum must be usable."""
+        if len(kept) < LEAST_POINTS:
+            raise DataError(f"Training needs at least {LEAST_POINTS} points per spectrum, not {len(kept)}.")
+        spectra = self.spectra
+        if len(kept) < len(self.x):
+            spectra = spectra.replace(x=self.x[kept], y=self.y.take(kept, axis=1))
+        low, high = spectra.y.min(axis=1), spectra.y.max(axis=1)
+        if (broken := np.flatnonzero(~((low > -1e100) & (high < 1e100)))).size:
+            where = spectra.x[~(np.abs(spectra.y[broken[0]]) < 1e100)][0]
+            raise DataError(
+                f"{_name(spectra, broken)} has a missing or infinite value at {where:g}. "
+                "Remove the spectrum, or leave that range out with a Crop step."
+            )
+        if (flat := np.flatnonzero(high - low <= FLAT * np.abs(high))).size:
+            raise DataError(f"{_name(spectra, flat)} is a flat line. Remove it.")
+        return replace(self, spectra=spectra)
+
+    def samples_per_class(self) -> Ints:
+        return np.bincount(np.unique([self.truth, self.groups], axis=1)[0])
+
+    def folds(self, count: int = 10, seed: int = 0) -> list[Fold]:
+        """Up to `count` (train, test) pairs. Samples stay whole, and every training part has every class."""
+        samples = self.samples_per_class()
+        if scarce := [name for name, n in zip(self.classes, samples, strict=True) if n < 2]:
+            raise DataError(
+                f"Validation needs at least 2 different samples of each class, but there is only one of: "
+                f"{', '.join(scarce[:10])}{' and more' * (len(scarce) > 10)}. Replicates and copies count as one."
+            )
+        _, groups = np.unique(self.groups, return_inverse=True)
+        # A sample with several labels counts towards the rarest of them.
+        rarity = np.argsort(np.argsort(samples, kind="stable"))
+        strata = np.full(groups.max() + 1, len(samples))
+        np.minimum.at(strata, groups, rarity[self.truth])
+        dealt = np.lexsort([np.random.default_rng(seed).permutation(len(strata)), strata])
+        fold_of = (np.argsort(dealt) % count)[groups]
+        folds = [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in np.unique(fold_of)]
+        if any(len(np.unique(self.truth[train])) < len(samples) for train, _ in folds):
+            raise DataError("Sample ids are shared between classes. Give each physical sample its own id.")
+        return folds
+
+
+def _groups(spectra: Spectra) -> Ints:
+    """Join spectra that have one sample id or the same values; a blank id joins nothing."""
+    count = len(spectra)
+    keys: list[list[object]] = [[hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y]]
+    if spectra.samples is not None:
+        keys.append([sample or row for row, sample in enumerate(spectra.samples.tolist())])
+    firsts: dict[object, int] = {}
+    links = np.array([(row, firsts.setdefault(key, row)) for kind in keys for row, key in enumerate(kind)])
+    graph = coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(count, count))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def _name(spectra: Spectra, rows: Ints) -> str:
+    sample = "" if spectra.samples is None else f" (sample {spectra.samples[rows[0]]})"
+    return f"Spectrum {rows[0] + 1}{sample}" + (f", like {len(rows) - 1} more," if len(rows) > 1 else "")

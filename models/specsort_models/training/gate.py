@@ -1,0 +1,90 @@
+"""Fitting the gate, and setting its threshold from spectra that it has not seen."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from specsort_models.features.algebra import class_means, pooled_covariance, principal_axes
+from specsort_models.preprocessing.msc import slope_row
+from specsort_models.runtime.gate import Gate
+from specsort_models.runtime.kernels import LEAST_STRENGTH
+from specsort_models.runtime.projection import Projection
+from specsort_models.training.dataset import Dataset, Fold
+from specsort_models.units import Floats
+
+_MOST_COMPONENTS = 15
+_ANY_LEVEL = np.array([-1e30, 1e30])
+
+
+class GateDesign:
+    """The choices that the gates of all folds share, so that their distances can be pooled."""
+
+    def __init__(self, data: Dataset, folds: list[Fold]) -> None:
+        (n, p), smallest = data.y.shape, min(len(train) for train, _ in folds)
+        self.components = max(1, min(_MOST_COMPONENTS, n // 3, p - 3, smallest - len(data.classes)))
+        total = data.y.sum(axis=0)
+        means = [total / n, *((total - data.y[test].sum(axis=0)) / len(train) for train, test in folds)]
+        self.uses_msc = bool((data.y @ np.transpose([slope_row(m) for m in means]) > LEAST_STRENGTH).all())
+
+    def fit(self, data: Dataset) -> Gate:
+        """A gate whose Q and M still have to be weighted; see `with_threshold`."""
+        y, levels = data.y, data.y.mean(axis=1)
+        slope = slope_row(y.mean(axis=0)) if self.uses_msc else np.zeros(y.shape[1])
+        fixed_strength = 0.0 if self.uses_msc else 1.0
+        strengths = y @ slope + fixed_strength
+        corrected = y - levels[:, None]
+        corrected /= strengths[:, None]
+        centre = corrected.mean(axis=0)
+        corrected -= centre
+        loadings = principal_axes(corrected, self.components)[1]
+        scores = corrected @ loadings.T
+        means = class_means(scores, data.truth)
+        variances, rotation = np.linalg.eigh(pooled_covariance(scores, data.truth, means))
+        return Gate(
+            slope=slope,
+            fixed_strength=fixed_strength,
+            centre=centre,
+            loadings=rotation.T @ loadings,
+            precision=1 / variances,
+            means=means @ rotation,
+            strengths=np.array([strengths.min() / 2, strengths.max() * 2]),
+            levels=levels.mean() + np.array([-1, 1]) * _reach(levels, data),
+        )
+
+
+def _reach(levels: Floats, data: Dataset) -> float:
+    """How far from the usual baseline a good spectrum may lie."""
+    return float(max(3 * np.abs(levels - levels.mean()).max(), 0.01 * np.ptp(data.y[0])))
+
+
+def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
+    """Weight Q and M, given their out-of-fold values (2, n), so that the threshold is a score of 1."""
+    # Noise-free spectra can leave no residual at all, and then rounding must not set the scale.
+    means = np.maximum(distances.mean(axis=1), [1e-14 * (gate.centre @ gate.centre) + 1e-30, 1e-9])
+    freedom = np.clip(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9), 1, 250)
+    weights = freedom / means
+    scores = np.sort(weights @ distances)
+    rank = math.ceil((len(scores) + 1) * (1 - false_reject))
+    threshold = (
+        scores[rank - 1] if rank <= len(scores) else max(scores[-1], chdtri(freedom.sum(), false_reject))
+    )
+    q_weight, m_weight = weights / max(threshold, 1e-3)
+    return replace(gate, q_weight=float(q_weight), m_weight=float(m_weight))
+
+
+def guarding(gate: Gate, projection: Projection) -> Gate:
+    """The gate cannot see an offset, so it limits the baseline, but only for a model that an offset can sway."""
+    swayed = np.abs(projection.rows.sum(axis=1)) > 1e-6 * np.abs(projection.rows).sum(axis=1)
+    return gate if swayed.any() else replace(gate, levels=_ANY_LEVEL)
+
+
+def fit_gate(data: Dataset, false_reject: float = 0.01, seed: int = 0) -> tuple[Gate, Floats]:
+    """A gate on its own, and the out-of-fold scores (n,) of the training spectra."""
+    folds = data.folds(seed=seed)
+    design, distances = GateDesign(data, folds), np.empty((2, len(data)))
+    for train, test in folds:
+        distances[:, test] = design.fit(data[train]).distances(data.y[test])
+    gate = replace(with_threshold(design.fit(data), distances, false_reject), levels=_ANY_LEVEL)
+    return gate, gate.limits[:2] @ distances

@@ -1,0 +1,124 @@
+"""A recipe's steps fitted as plain scikit-learn estimators."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from specsort_models.catalogue import estimator
+from specsort_models.errors import RecipeError
+from specsort_models.preprocessing.crop import Crop
+from specsort_models.recipes import Recipe, Step
+from specsort_models.runtime.part import Ints
+from specsort_models.training.dataset import Dataset
+from specsort_models.units import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Attributes:
+    x, kept: the training axis, and the indices of the points that a Crop leaves.
+    steps: the fitted estimators that follow the Crop. The last one classifies.
+    notes: what was adapted to the data or chosen from it, in words.
+    """
+
+    x: Floats
+    kept: Ints
+    steps: list[Any]
+    notes: list[str]
+
+    @classmethod
+    def fit(cls, recipe: Recipe, data: Dataset, seed: int = 0) -> Self:
+        kept = kept_points(recipe, data.x)
+        cropped = data.cropped(kept)
+        values, axis, steps, notes = cropped.y, cropped.x, [], []
+        wanted = [step for step in recipe.steps if step.method != "Crop"]
+        _check_order(recipe, wanted)
+        for step in wanted:
+            with _blaming(recipe, step):
+                method = _build(
+                    step, random_state=seed, x_axis=axis if len(axis) == values.shape[1] else None
+                )
+                if recipe.adapt:
+                    notes += _adapt(method, len(values), values.shape[1], len(data.classes))
+                grouping = {"groups": data.groups} if has_fit_parameter(method, "groups") else {}
+                method.fit(values, data.truth, **grouping)
+                notes += getattr(method, "notes_", [])
+                if step is not wanted[-1]:
+                    values = method.transform(values)
+            steps.append(method)
+        return cls(data.x, kept, steps, notes)
+
+    def features(self, y: Floats) -> Floats:
+        """What the last step sees of spectra on the training axis."""
+        return self._through(self.steps[:-1], y)
+
+    def preprocess(self, y: Floats) -> tuple[Floats, Floats]:
+        """The axis and the spectra after the steps that leave them spectra; for `auto`, its main member's."""
+        steps = [*self.steps[:-1], *getattr(self.steps[-1], "preprocessing_", [])]
+        spectral = [type(step).__module__.startswith("specsort_models.preprocessing") for step in steps]
+        return self.x[self.kept], self._through(steps[: [*spectral, False].index(False)], y)
+
+    def _through(self, steps: list[Any], y: Floats) -> Floats:
+        values = y.take(self.kept, axis=1)
+        for step in steps:
+            values = step.transform(values)
+        return values
+
+
+def kept_points(recipe: Recipe, x: Floats) -> Ints:
+    """The indices of the points that the recipe's Crop leaves."""
+    first, *rest = recipe.steps
+    if any(step.method == "Crop" for step in rest):
+        raise RecipeError(
+            f"In the recipe {recipe.name}, Crop must be the first step. It takes `exclude` ranges too."
+        )
+    if first.method != "Crop":
+        return np.arange(len(x))
+    with _blaming(recipe, first):
+        crop: Crop = _build(first, x_axis=x)
+        return crop.fit(x[None]).kept_
+
+
+def _check_order(recipe: Recipe, steps: list[Step]) -> None:
+    classifies = [hasattr(estimator(step.method), "freeze") for step in steps]
+    if sum(classifies) != 1 or not classifies[-1]:
+        raise RecipeError(
+            f"The recipe {recipe.name} must have one classifier or clustering method, such as NearestMean, "
+            "as its last step."
+        )
+
+
+def _build(step: Step, **context: object) -> Any:
+    method = estimator(step.method)()
+    accepted = method.get_params(deep=False)
+    settable = [name for name in accepted if name != "x_axis"]
+    if unknown := [name for name in step.parameters if name not in settable]:
+        raise RecipeError(f"There is no parameter {unknown[0]!r}; it takes {', '.join(settable) or 'none'}.")
+    return method.set_params(**{k: v for k, v in context.items() if k in accepted} | step.parameters)
+
+
+def _adapt(method: Any, spectra: int, features: int, classes: int) -> list[str]:
+    limits = method.limits(spectra, features, classes) if hasattr(method, "limits") else {}
+    notes = []
+    for name, most in limits.items():
+        asked = getattr(method, name)
+        if isinstance(asked, int) and asked > most:
+            method.set_params(**{name: int(most)})
+            notes.append(
+                f"{type(method).__name__} {name} was lowered from {asked} to {most}, to suit {spectra} spectra "
+                f"of {features} values in {classes} classes."
+            )
+    return notes
+
+
+@contextmanager
+def _blaming(recipe: Recipe, step: Step) -> Iterator[None]:
+    """Parameters come from a user's file, so an estimator's complaint is a fault of the recipe."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise RecipeError(f"In the recipe {recipe.name}, step {step.method}: {error}") from error

@@ -1,0 +1,89 @@
+"""From labelled spectra and a recipe to a validated, frozen model."""
+
+import os
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from specsort_models.recipes import Recipe, load_recipe
+from specsort_models.runtime.manifest import Manifest
+from specsort_models.runtime.model import Model
+from specsort_models.runtime.probes import MAX_PROBES, Probes
+from specsort_models.spectra import Spectra
+from specsort_models.training.dataset import Dataset
+from specsort_models.training.pipeline import Pipeline
+from specsort_models.training.portrait import portray
+from specsort_models.training.validation import CrossValidation, Progress, Validation
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A model, with all that a report may want to know about its making."""
+
+    model: Model
+    data: Dataset
+    pipeline: Pipeline
+    validation: Validation
+
+
+def train(
+    spectra: Spectra,
+    recipe: Recipe | str | os.PathLike[str] = "auto",
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Model:
+    """Fit a recipe, validate it with replicates kept together, and freeze it.
+
+    Args:
+        spectra: with labels, and with sample ids wherever a sample was scanned more than once.
+        recipe: a built-in name, the path of a TOML file, or a `Recipe`.
+        seed: decides the folds and every random draw.
+        progress: called as `progress(done, total, what)`; it may raise to cancel.
+        executor: runs the validation folds. The model is the same with or without one.
+    """
+    return fit(spectra, recipe, seed=seed, progress=progress, executor=executor).model
+
+
+def fit(
+    spectra: Spectra,
+    recipe: Recipe | str | os.PathLike[str] = "auto",
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Training:
+    """`train`, keeping the plain pipeline and each spectrum's validation result."""
+    recipe, data = load_recipe(recipe), Dataset.of(spectra)
+    crossing = CrossValidation(data, recipe, seed)
+    total, report = len(crossing.folds) + 1, progress or (lambda *_: None)
+    report(0, total, "Fitting")
+    pipeline, uncalibrated = crossing.fit(data)
+    report(1, total, "Validating")
+    validation = crossing.run(lambda done: report(done + 1, total, "Validating"), executor)
+    frozen = crossing.calibrate(uncalibrated, validation.scores, validation.distances, np.arange(len(data)))
+    manifest = Manifest(
+        head=frozen.head.kind(),
+        recipe=recipe.model_dump(),
+        notes=pipeline.notes,
+        classes=data.classes,
+        x_unit=spectra.x_unit,
+        y_unit=spectra.y_unit,
+        simulated=spectra.simulated,
+        spectra=len(data),
+        samples=len(np.unique(data.groups)),
+        validation=validation.figures,
+        camera=_camera_facts(spectra),
+    )
+    portrait = portray(frozen, data, float(validation.distances[0].mean()))
+    probes = Probes.of(frozen, data.y[np.linspace(0, len(data) - 1, MAX_PROBES).astype(int)])
+    return Training(Model(manifest, frozen, portrait, probes), data, pipeline, validation)
+
+
+def _camera_facts(spectra: Spectra) -> dict[str, bool | float | str | None]:
+    facts = spectra.metadata[0].get("camera")
+    if not isinstance(facts, dict):
+        return {}
+    return {str(key): value for key, value in facts.items() if isinstance(value, int | float | str | None)}

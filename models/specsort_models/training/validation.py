@@ -1,0 +1,117 @@
+"""Grouped cross-validation: the source of a model's figures, its temperature and its gate's threshold."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from specsort_models.recipes import Recipe
+from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.frozen import Answers, Frozen, Settings
+from specsort_models.runtime.gate import Gate
+from specsort_models.runtime.head import Head
+from specsort_models.runtime.manifest import Figures
+from specsort_models.runtime.part import Ints
+from specsort_models.runtime.projection import Projection
+from specsort_models.training.calibration import fit_temperature
+from specsort_models.training.dataset import Dataset
+from specsort_models.training.folding import freeze
+from specsort_models.training.gate import GateDesign, guarding, with_threshold
+from specsort_models.training.pipeline import Pipeline, kept_points
+from specsort_models.units import Floats
+
+Progress = Callable[[int, int, str], object]
+
+# From this many samples on, five folds estimate as well as ten.
+_MANY_SAMPLES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Each spectrum as judged by a model, gate and calibration that never saw its sample.
+
+    Attributes:
+        scores, distances: the class scores (classes, n) and the gate's Q and M (2, n) behind `result`.
+    """
+
+    truth: Ints
+    result: Classification
+    figures: Figures
+    scores: Floats
+    distances: Floats
+
+
+class Uncalibrated(NamedTuple):
+    """A fitted model that still lacks its temperature and threshold."""
+
+    gate: Gate
+    projection: Projection
+    head: Head
+
+
+class CrossValidation:
+    """The folds of one data set, and the fitting of a recipe on any of them."""
+
+    def __init__(self, data: Dataset, recipe: Recipe, seed: int) -> None:
+        self.data, self.recipe, self.seed = data, recipe, seed
+        self.kept = kept_points(recipe, data.x)
+        cropped = data.cropped(self.kept)
+        self.folds = data.folds(5 if len(np.unique(data.groups)) >= _MANY_SAMPLES else 10, seed)
+        self._design = GateDesign(cropped, self.folds)
+
+    def fit(self, data: Dataset) -> tuple[Pipeline, Uncalibrated]:
+        pipeline = Pipeline.fit(self.recipe, data, self.seed)
+        projection, head = freeze(pipeline.steps, len(self.kept))
+        gate = guarding(self._design.fit(data.cropped(self.kept)), projection)
+        return pipeline, Uncalibrated(gate, projection, head)
+
+    def calibrate(self, model: Uncalibrated, scores: Floats, distances: Floats, rows: Ints) -> Frozen:
+        """Finish a model with the out-of-fold scores and distances of `rows`."""
+        samples = len(np.unique(self.data.groups[rows]))
+        temperature = fit_temperature(scores[:, rows], self.data.truth[rows], samples)
+        gate = with_threshold(model.gate, distances[:, rows], self.recipe.false_reject)
+        return self._frozen(model._replace(gate=gate), temperature)
+
+    def run(self, report: Callable[[int], object], executor: Executor | None) -> Validation:
+        """`report` gets the number of folds done."""
+        data, models = self.data, []
+        scores, distances = np.empty((len(data.classes), len(data))), np.empty((2, len(data)))
+        for model, (_, test) in zip(self._fit_folds(executor), self.folds, strict=True):
+            scores[:, test] = self._frozen(model, 1.0).scores(data.y[test])
+            distances[:, test] = model.gate.distances(data.y[np.ix_(test, self.kept)])
+            models.append(model)
+            report(len(models))
+        answers = [
+            self.calibrate(model, scores, distances, train).answer(data.y[test])
+            for model, (train, test) in zip(models, self.folds, strict=True)
+        ]
+        order = np.argsort(np.concatenate([test for _, test in self.folds]))
+        result = Classification(data.classes, Answers.join(answers, order))
+        return Validation(data.truth, result, Figures.of(data.classes, data.truth, result), scores, distances)
+
+    def fit_fold(self, train: Ints) -> Uncalibrated:
+        return self.fit(self.data[train])[1]
+
+    def _fit_folds(self, executor: Executor | None) -> Iterator[Uncalibrated]:
+        # Dropping the iterator of `Executor.map`, as a cancelling `report` does, cancels the waiting folds.
+        trains = [train for train, _ in self.folds]
+        return executor.map(self.fit_fold, trains) if executor else map(self.fit_fold, trains)
+
+    def _frozen(self, model: Uncalibrated, temperature: float) -> Frozen:
+        return Frozen(Settings(self.data.x, self.kept, temperature, self.recipe.min_confidence), *model)
+
+
+def validate(
+    data: Dataset,
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Validation:
+    """Cross-validate a recipe. The folds depend on the data and the seed alone, so recipes can be compared."""
+    crossing = CrossValidation(data, recipe, seed)
+    total = len(crossing.folds)
+    return crossing.run(lambda done: progress and progress(done, total, "Validating"), executor)

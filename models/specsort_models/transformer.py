@@ -1,0 +1,31 @@
+"""Input checks that every transformer shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from specsort_models.errors import RecipeError
+from specsort_models.units import Floats
+
+
+class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Rows are spectra. A linear step also has `pull_back(rows)`, which is `rows @ M` where the step
+    computes `M x + constant`; that is all that freezing needs of it."""
+
+    def _fitting(self, X: ArrayLike, **checks: Any) -> Floats:
+        values: Floats = validate_data(self, X, dtype=np.float64, **checks)
+        return values
+
+    def _applying(self, X: ArrayLike, **checks: Any) -> Floats:
+        check_is_fitted(self)
+        return self._fitting(X, reset=False, **checks)
+
+    def _axis(self, x_axis: ArrayLike | None) -> Floats:
+        """The given axis, or else the column numbers."""
+        axis = np.asarray(range(self.n_features_in_) if x_axis is None else x_axis, dtype=np.float64)
+        if axis.shape != (self.n_features_in_,):
+            raise RecipeError(f"x_axis has {axis.size} points but the spectra have {self.n_features_in_}.")
+        return axis
