@@ -16,7 +16,7 @@ _COMPANION_SUFFIXES = {
 
 
 class FileName(NamedTuple):
-    """`stem` is shared by a measurement's twins, `sample` by its replicates. `time` is the PC's local time."""
+    """`stem` is shared by a measurement's twins, `sample` by its replicates. `time` is local."""
 
     stem: str
     sample: str

@@ -5,10 +5,16 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from specsort_drivers.formats.encoding import as_utf8
 from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import ReadError
 from specsort_models.spectra import Spectra
 
 Reader = Callable[[bytes, ReadOptions], list[Spectra]]
+
+
+class NoSpectraError(ReadError):
+    """A file or sheet that is something other than spectra, such as notes."""
 
 
 class Format(NamedTuple):
@@ -23,12 +29,60 @@ class Format(NamedTuple):
         return reader(data, options)
 
 
-# The first match wins.
+# SPC shows only a version letter. Text with K, L or M there has no NUL, or in UTF-16 one to each letter.
+_NOT_TEXT = rb"(?!(?:\0[^\0]){4}).{0,30}\0"
+
+# In each table the first match wins.
 FORMATS = [
     Format("NIRscan DAT", rb"tpl\x00", "specsort_drivers.formats.nirscan_dat:read"),
-    Format("text table", rb"", "specsort_drivers.formats.text:read"),
+    Format("MicroLab A2R", rb"\x97\0\0\0\x03\xa0\x36\x27", "specsort_drivers.formats.microlab:read_a2r"),
+    Format("OMNIC", rb"Spectral Data File", "specsort_drivers.formats.containers:read_omnic"),
+    Format("OPUS", rb"\n\n\xfe\xfe", "specsort_drivers.formats.containers:read_opus"),
+    Format("MATLAB", rb"MATLAB 5\.0 MAT-file", "specsort_drivers.formats.matlab:read"),
+    Format("workbook", rb"PK\x03\x04", "specsort_drivers.formats.tables.workbook:read_zipped"),
+    Format("workbook", rb"\xd0\xcf\x11\xe0", "specsort_drivers.formats.tables.workbook:read_ole"),
+    Format("SPC", rb".K" + _NOT_TEXT, "specsort_drivers.formats.spc:read"),
+    Format("SPC", rb".M" + _NOT_TEXT, "specsort_drivers.formats.spc:read_old"),
+]
+_REFUSED = {
+    rb"A2R[23]\xff": "It is an Apple II disk image, which shares the extension of MicroLab's files.",
+    rb"Spectral Exte File": "It is an OMNIC series; save its spectra as SPA or SPG.",
+    rb"MATLAB 7\.3": "It is in MATLAB's HDF5 format; save it with save(..., '-v7').",
+    rb"\x97\0\0\0": "It is of an unknown MicroLab version; export it as SPC or ASP.",
+    rb".L" + _NOT_TEXT: "It is a big-endian SPC file; export it as CSV or JCAMP-DX.",
+}
+# These are matched against, and their readers given, the text as UTF-8.
+TEXT_FORMATS = [
+    Format(
+        "JCAMP-DX",
+        rb"(?i)\s*+(?:\$\$[^\n]*\s*+)*+##TITLE *=",
+        "specsort_drivers.formats.containers:read_jcamp",
+    ),
+    Format(
+        "MicroLab ASP",
+        rb"\s*\d{1,18}(?:\s*\Z|(?: *\r?\n\s*[\d.,]+(?=\s*\n|\s*\Z)){1,2}(?:\s*\Z|\s+\d{1,3}(?=\s*\n|\s*\Z)))",
+        "specsort_drivers.formats.microlab:read_asp",
+    ),
+    Format(
+        "NIRscan CSV",
+        rb"(?i).*?(?:Scan Config (?:Name|Info)|Host Date-Time|Sample Signal \(unitless\))",
+        "specsort_drivers.formats.nirscan_csv:read",
+    ),
+    Format("text table", rb"", "specsort_drivers.formats.tables.text:read"),
 ]
 
 
-def recognise(data: bytes) -> Format:
-    return next(format for format in FORMATS if re.match(format.signature, data[:4096], re.DOTALL))
+def recognise(data: bytes, options: ReadOptions) -> tuple[Format, bytes]:
+    """The format, and the content as its reader takes it."""
+    for format in FORMATS:
+        if _starts_with(format.signature, data):
+            return format, data
+    for signature, reason in _REFUSED.items():
+        if _starts_with(signature, data):
+            raise ReadError(reason)
+    text = as_utf8(data, options.encoding)
+    return next(format for format in TEXT_FORMATS if _starts_with(format.signature, text)), text
+
+
+def _starts_with(signature: bytes, data: bytes) -> bool:
+    return re.match(signature, data[:4096], re.DOTALL) is not None

@@ -1,0 +1,33 @@
+"""Text files of any usual encoding and line end, as one kind of bytes."""
+
+import codecs
+
+from specsort_models.errors import DataError, ReadError
+
+# GB2312, not its superset GB18030, which also accepts "Müsli" in the Western code page.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
+
+
+def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
+    """UTF-8 with LF or CRLF line ends. A file that is so already is not copied."""
+    if encoding is None:
+        import charset_normalizer  # binary formats do without it
+
+        # Columns of digits are in no language, and look like a mess in every encoding.
+        match = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, steps=1, chunk_size=8192, threshold=1.0, language_threshold=1.1
+        ).best()
+        if match is None:
+            raise ReadError("It is in no known format. If it is text, name its encoding with --encoding.")
+        encoding = match.encoding
+    try:
+        data = data if encoding == "utf_8" else data.decode(encoding).encode()
+    except (LookupError, ValueError) as error:
+        raise DataError(f"It cannot be read as {encoding}; name its encoding with --encoding.") from error
+    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
+def binary_text(field: bytes) -> str:
+    """A NUL-terminated field of a binary format, which Windows programs write in their code page."""
+    return field.partition(b"\0")[0].decode("cp1252", "replace").strip()

@@ -1,0 +1,227 @@
+"""Each spectrum's class and sample id: from the options, headings, subfolders or names, in that order."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
+
+from specsort_drivers.formats import headings
+from specsort_drivers.formats.file_names import parse_file_name
+from specsort_drivers.formats.name_patterns import match_pattern, without_replicate, word_parts
+from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.unit_names import fold, names_axis
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import DataError
+from specsort_models.spectra import Spectra
+
+_Columns = dict[str, list[str]]
+_LONGEST_NAME = 255
+
+
+def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
+    """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
+    columns = _columns(spectra)
+    folders = [PurePosixPath(entry.get("folder", "")).parts for entry in spectra.metadata]
+    name_column = _name_column(columns, options)
+    names, samples = _names(spectra, columns.get(name_column or ""))
+    matched = match_pattern(options.pattern, names) if options.pattern else {}
+
+    labels = _stated_labels(spectra, columns, matched, folders, options)
+    if labels is None:
+        choices = _label_choices(columns, name_column, names)
+        if len(choices) == 1:
+            ((source, labels),) = choices.items()
+            if source == f"--label-from {name_column!r}":
+                name_column, samples = None, _names(spectra, None)[1]
+        elif need_labels:
+            raise _no_labels(choices, columns)
+    if labels is not None:
+        labels = _one_spelling([_whole(label) for label in labels])
+        if need_labels and "" in labels:
+            raise DataError(
+                f"{labels.count('')} spectra have no class, the first being {names[labels.index('')]!r}."
+            )
+
+    if options.sample_from:
+        samples = [text or own for text, own in zip(columns[name_column or ""], samples, strict=True)]
+    elif "sample" in matched:
+        samples = _within_class(matched["sample"], labels)
+    else:
+        samples = [without_replicate(sample) for sample in samples]
+        if labels is not None and not (name_column and headings.is_sample(name_column)):
+            samples = _grouping(columns, labels, samples, need_labels)
+        if any(folders):
+            samples = _within_class(
+                ["/".join(path[1:]) or own for path, own in zip(folders, samples, strict=True)], labels
+            )
+    return spectra.replace(labels=labels, samples=_one_spelling(samples))
+
+
+def _columns(spectra: Spectra) -> _Columns:
+    rows = [entry.get("columns", {}) for entry in spectra.metadata]
+    spellings = {heading: fold(heading) for heading in dict.fromkeys(key for row in rows for key in row)}
+    first: dict[str, str] = {}
+    columns: _Columns = defaultdict(lambda: [""] * len(rows))
+    for at, row in enumerate(rows):
+        for heading, text in row.items():
+            columns[first.setdefault(spellings[heading], heading)][at] = text[:_LONGEST_NAME]
+    return dict(columns)
+
+
+def _chosen(columns: _Columns, wanted: str, option: str) -> str:
+    for heading in columns:
+        if fold(heading) == fold(wanted):
+            return heading
+    raise DataError(f"{option}: there is no column or title row {wanted!r}. {_listing(columns)}")
+
+
+def _listing(columns: _Columns) -> str:
+    return f"There are: {', '.join(map(repr, list(columns)[:20]))}." if columns else "There are none."
+
+
+def _name_column(columns: _Columns, options: ReadOptions) -> str | None:
+    if options.sample_from:
+        return _chosen(columns, options.sample_from, "--sample-from")
+    tests: list[Callable[[str], bool]] = [
+        headings.is_sample,
+        headings.is_name,
+        lambda heading: heading in (headings.NAME_ROW, "column 1") or names_axis(heading),
+        # Failing a telling heading, a column of words that are all different.
+        lambda heading: (
+            len(set(texts := columns[heading])) == len(texts) > 2
+            and not headings.is_circumstance(heading)
+            and not headings.is_class(heading)
+            and not _is_numeric(texts)
+        ),
+    ]
+    free = [h for h in columns if fold(h) != fold(options.label_from or "") and any(columns[h])]
+    for test in tests:
+        if found := [heading for heading in free if test(heading)]:
+            return min(found, key=lambda heading: len(set(columns[heading])))
+    return None
+
+
+def _names(spectra: Spectra, column: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """Each spectrum's full name, and the sample id that its table or file gives it."""
+    sources = [(entry.get("folder"), entry["file"]) for entry in spectra.metadata]
+    totals, seen = Counter(sources), Counter[tuple[str | None, str]]()
+    files = {file: parse_file_name(file) for _, file in totals}
+    names, samples = [], []
+    for at, (source, entry) in enumerate(zip(sources, spectra.metadata, strict=True)):
+        seen[source] += 1
+        file = files[source[1]]
+        own = (column[at] if column else "") or entry.get("name", "")
+        stated = "" if spectra.samples is None else str(spectra.samples[at])
+        if totals[source] == 1 and not own:
+            name, sample = file.stem, file.sample
+        else:
+            name = sample = own or f"{file.stem} #{seen[source]}"
+        names.append(name[:_LONGEST_NAME])
+        samples.append((stated or sample)[:_LONGEST_NAME])
+    return names, samples
+
+
+def _stated_labels(
+    spectra: Spectra,
+    columns: _Columns,
+    matched: _Columns,
+    folders: list[tuple[str, ...]],
+    options: ReadOptions,
+) -> list[str] | None:
+    if options.label_from:
+        return columns[_chosen(columns, options.label_from, "--label-from")]
+    if "label" in matched:
+        return matched["label"]
+    stated = _one_per_grouping(
+        {heading: texts for heading, texts in columns.items() if headings.is_class(heading)}
+    )
+    own = stated.popitem()[1] if len(stated) == 1 else [""] * len(spectra)
+    labels = [text or "".join(path[:1]) for text, path in zip(own, folders, strict=True)]
+    return labels if any(labels) else None
+
+
+def _label_choices(columns: _Columns, name_column: str | None, names: list[str]) -> _Columns:
+    """Whatever could be the classes, each under the option that would pick it."""
+    choices = {}
+    for heading, texts in columns.items():
+        if not _repeats(texts) or headings.is_circumstance(heading) or headings.is_sample(heading):
+            continue
+        is_numbered = heading == name_column and any(letter.isdigit() for text in texts for letter in text)
+        if headings.is_kind(heading) or headings.is_class(heading) or not (_is_numeric(texts) or is_numbered):
+            choices[f"--label-from {heading!r}"] = texts
+    return _one_per_grouping(
+        choices or {how: parts for how, parts in word_parts(names).items() if _repeats(parts)}
+    )
+
+
+def _no_labels(choices: _Columns, columns: _Columns) -> DataError:
+    if choices:
+        ways = [f"{how} ({', '.join(list(dict.fromkeys(texts))[:3])})" for how, texts in choices.items()]
+        return DataError(f"It is not clear which are the classes. Choose {' or '.join(ways[:8])}.")
+    return DataError(
+        "No classes were found. Name their column or title row with --label-from, take them from names with "
+        f"--pattern '{{label}}_*', or put each class's files in a subfolder. Columns and title rows: "
+        f"{', '.join(map(repr, list(columns)[:20])) or 'none'}."
+    )
+
+
+def _grouping(columns: _Columns, labels: list[str], samples: list[str], strict: bool) -> list[str]:
+    """The samples, or a column such as "bottle" that gathers them into several groups in each class."""
+    if len(set(samples)) < len(samples):
+        return samples
+    classes = len(set(labels))
+    choices = _one_per_grouping(
+        {
+            heading: texts
+            for heading, texts in columns.items()
+            if _repeats(texts)
+            and not headings.is_circumstance(heading)
+            and 2 * classes <= len(set(texts)) == len(set(zip(texts, labels, strict=True)))
+        }
+    )
+    if len(choices) > 1 and strict:
+        ways = " or ".join(f"--sample-from {heading!r}" for heading in list(choices)[:8])
+        raise DataError(f"It is not clear which spectra are replicates of one sample. Choose {ways}.")
+    return choices.popitem()[1] if len(choices) == 1 else samples
+
+
+def _within_class(samples: list[str], labels: list[str] | None) -> list[str]:
+    """Where each class numbers its own samples, the class becomes part of the id."""
+    if labels is None or len(set(samples)) == len(set(zip(samples, labels, strict=True))):
+        return samples
+    return [f"{label}/{sample}" for label, sample in zip(labels, samples, strict=True)]
+
+
+def _one_per_grouping(choices: _Columns) -> _Columns:
+    """Of a code and a name for the same groups, the name."""
+    kept: dict[tuple[int, ...], str] = {}
+    for key in sorted(choices, key=lambda key: _is_numeric(choices[key])):
+        codes: dict[str, int] = {}
+        kept.setdefault(
+            tuple(codes.setdefault(text, len(codes)) for text in _one_spelling(choices[key])), key
+        )
+    return {key: choices[key] for key in kept.values()}
+
+
+def _repeats(texts: Sequence[str]) -> bool:
+    different = {text.casefold() for text in texts}
+    return 2 <= len(different - {""}) <= len(texts) / 2 and 2 * list(texts).count("") < len(texts)
+
+
+def _is_numeric(texts: Sequence[str]) -> bool:
+    return all(number(text) is not None for text in set(texts) if text)
+
+
+def _whole(label: str) -> str:
+    """Class 1 comes back from a spreadsheet or pandas as 1.0."""
+    return label[:-2] if label[-2:] in (".0", ",0") and label[:-2].isdigit() else label
+
+
+def _one_spelling(texts: Sequence[str]) -> list[str]:
+    """Names that differ only in case, spacing or Unicode form all take their commonest spelling."""
+    tidy = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(texts)}
+    keys = {text: unicodedata.normalize("NFKC", text).casefold() for text in tidy.values()}
+    usual: dict[str, str] = {}
+    for text, _ in Counter(tidy[text] for text in texts).most_common():
+        usual.setdefault(keys[text], text)
+    return [usual[keys[tidy[text]]] for text in texts]

@@ -1,0 +1,48 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Spreadsheets, R, MATLAB and the Windows C library each have their own words for "no value".
+_MISSING = re.compile(r"|-|--|\?|#?n/?a|[+#-]?nan|null|none|#[a-z/0]+[!?]|-?1[.,]#(?:ind|qnan|inf)0*", re.I)
+_PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I)
+_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
+)
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def number(cell: str, mark: str | None = None) -> float | None:
+    """The cell's number, or None. The decimal `mark` settles 1,234 and 1.234, which are otherwise small."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    cell = cell.strip()
+    is_thousands = mark is not None and mark not in cell and _EITHER_WAY.fullmatch(cell)
+    if not is_thousands and _PLAIN.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    if grouped := _GROUPED.fullmatch(cell):
+        return float(cell.replace(grouped["group"], "").replace(",", "."))
+    return None
+
+
+def value(cell: str, mark: str | None = None) -> float | None:
+    """As `number`, but a cell that is empty or says "no value" is NaN."""
+    found = number(cell, mark)
+    return math.nan if found is None and _MISSING.fullmatch(cell.strip()) else found
+
+
+def is_nearly_number(cell: str) -> bool:
+    """A number with a slip in it, which must be reported rather than passed over as a word."""
+    return bool(re.fullmatch(r"[<>~']?[+-]?\d+(?:[.,]\d+)?(?:\D{1,3}|\D\d+)", cell))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that the first telling cell uses, if any cell tells."""
+    for cell in map(str.strip, cells):
+        if ("." in cell or "," in cell) and not _EITHER_WAY.fullmatch(cell) and number(cell) is not None:
+            last = max(".,", key=cell.rfind)
+            return last if cell.count(last) == 1 else _OTHER_MARK[last]
+    return None

@@ -1,0 +1,1 @@
+"""Tables of spectra: delimited text, and the sheets of a workbook."""

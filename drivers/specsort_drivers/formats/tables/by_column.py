@@ -1,0 +1,115 @@
+"""Tables with the axis in a column and a spectrum in each other column: the usual export of one spectrum."""
+
+import re
+
+import numpy as np
+
+from specsort_drivers.formats.headings import NAME_ROW, distinct
+from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.scale import with_scale
+from specsort_drivers.formats.tables.column_roles import Group, group_columns
+from specsort_drivers.formats.tables.delimited import Table, cell_at
+from specsort_drivers.formats.tables.layout import AxisColumn, Body, axis_numbers, headings_above
+from specsort_drivers.formats.tables.values import read_values, value_mark
+from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import IncompleteFileError, ReadError
+from specsort_models.spectra import Spectra
+from specsort_models.units import Floats
+
+_UNIT_KEY = re.compile(r"(xy|x|y) ?(label|units?)\b")
+# First x, and the last x of the usual range: Antaris II, then Cary 630 at each resolution.
+_USUAL_RANGES = {3999.64: 10001.0, 650.42: 3999.0, 648.56: 3999.0}
+
+
+def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> list[Spectra]:
+    _refuse_split_decimals(table, body, axis, options)
+    groups = group_columns(body, axis)
+    x_columns = {group.x for group in groups}
+    y_columns = sorted(column for group in groups for column in group.columns)
+    columns = sorted({*x_columns, *y_columns})
+
+    def is_aside(row: int, cells: list[str]) -> bool:
+        keys = [cell_at(cells, column) for column in x_columns]
+        if any(number(key) is not None for key in keys):
+            return False
+        has_values = any(number(cell_at(cells, column)) is not None for column in y_columns)
+        is_cut = table.ends_inside_line and row == len(table) - 1 and len(cells) == 1
+        return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
+
+    mark = value_mark(table, body, y_columns, options)
+    rows, numbers = read_values(table, len(axis.titles), columns, body.width, mark, is_aside)
+    _refuse_lost_points(table, rows, axis, y_columns)
+    position = {column: at for at, column in enumerate(columns)}
+    parts = []
+    for group in groups:
+        x = numbers[:, position[group.x]]
+        sampled = [cell for cell in body.column(group.x) if number(cell) is not None]
+        if (x >= 1e5).any() or axis_numbers(sampled).tolist() != [number(cell, mark) for cell in sampled]:
+            x = axis_numbers([cell_at(table.cells(row, group.x + 1), group.x) for row in rows])
+        y = numbers.T[[position[column] for column in group.columns]]
+        if len(x_columns) > 1:  # spectra side by side may differ in length
+            x, y = x[~np.isnan(x)], y[:, ~np.isnan(x)]
+        if len(y_columns) == 1 and options.points is None:
+            _refuse_short_export(x, body, axis)
+        parts.append(_spectra(x, y, axis.titles, group, len(y_columns) == 1, options))
+    return parts
+
+
+def _spectra(
+    x: Floats, y: Floats, titles: list[list[str]], group: Group, alone: bool, options: ReadOptions
+) -> Spectra:
+    stated = [" ".join(cells) for cells in titles if _UNIT_KEY.match(fold(cells[0]))]
+    # With spaces for separators, the words of a heading do not line up with the columns.
+    stated += [line for cells in titles[-1:] if alone and names_axis(line := " ".join(cells))]
+    x_unit = next(filter(None, map(x_unit_in, [*headings_above(titles, group.x)[:2], *stated])), None)
+    y_unit = group.y_unit or next(filter(None, map(y_unit_in, stated)), None)
+
+    named = []
+    for cells in titles:
+        key = (cell_at(cells, group.x) or cells[0]).rstrip(": ")
+        key = NAME_ROW if not key or names_axis(key) else key
+        # The heading of a lone spectrum is a word like "y", so its file gives the better name.
+        if any(cell_at(cells, column) for column in group.columns) and not (alone and key == NAME_ROW):
+            named.append((key, cells))
+    keys = distinct([key for key, _ in named])
+    metadata = [
+        {"columns": {key: cell_at(cells, column) for key, (_, cells) in zip(keys, named, strict=True)}}
+        for column in group.columns
+    ]
+    return Spectra(x, y, x_unit=x_unit, y_unit=with_scale(y_unit, y, options), metadata=metadata)
+
+
+def _refuse_split_decimals(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> None:
+    """3999,64,0,635 would pass for an axis and three spectra."""
+    if table.separator != "," or options.decimal == "point" or len(body.numeric) < 3:
+        return
+    is_headed = any(len(cells) == body.width for cells in axis.titles)
+    if not is_headed and not any(mark in cell for cells in body.samples for cell in cells for mark in ".,"):
+        raise ReadError(
+            "Its commas seem to be both separators and decimal marks; save it with semicolons or tabs. "
+            "If its numbers are all whole, say --decimal point."
+        )
+
+
+def _refuse_lost_points(table: Table, rows: list[int], axis: AxisColumn, y_columns: list[int]) -> None:
+    """A row inside the body that has values but no x is no comment."""
+    if not rows:
+        raise ReadError("It has headings but no values.")
+    for row in sorted(set(range(rows[0], rows[-1])) - set(rows)):
+        cells = table.cells(row)
+        if cells not in axis.titles and all(number(cell_at(cells, at)) is not None for at in y_columns):
+            key = cell_at(cells, axis.column)
+            raise ReadError(f"{table.place(row)} has {key[:40]!r} where the axis needs a number.")
+
+
+def _refuse_short_export(x: Floats, body: Body, axis: AxisColumn) -> None:
+    """An untouched export has no end mark, but the instruments' usual grids are known."""
+    is_thermo = re.search(r"\de\+00\d$", body.samples[0][0])
+    is_agilent = axis.titles and axis.titles[0][0] == "XLabel"
+    for first, last in _USUAL_RANGES.items():
+        if (is_thermo or is_agilent) and abs(x[0] - first) < 0.03 and x[0] <= x[-1] < last:
+            raise IncompleteFileError(
+                f"It seems cut off: it ends at {x[-1]:g} cm-1, and this instrument's range at {last:g}. "
+                f"If the method's range is shorter, say --points {len(x)}."
+            )

@@ -1,0 +1,63 @@
+"""Excel and OpenDocument workbooks. Each sheet is read as the text table that it would be saved as."""
+
+import io
+import zipfile
+from contextlib import suppress
+
+import orjson
+
+from specsort_drivers.formats.limits import MAX_UNPACKED_BYTES, check_limit
+from specsort_drivers.formats.recognition import NoSpectraError
+from specsort_drivers.formats.sandbox import unpack_apart
+from specsort_drivers.formats.tables import text
+from specsort_drivers.formats.tables.layout import FEW_POINTS
+from specsort_drivers.formats.unit_names import fold
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import DataError, IncompleteFileError, ReadError
+from specsort_models.spectra import Spectra
+
+
+def read_zipped(data: bytes, options: ReadOptions) -> list[Spectra]:
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise IncompleteFileError("It is cut off or damaged: its zip directory is missing.") from error
+    check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "bytes when unpacked")
+    if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+        raise NoSpectraError("It is a zip archive, not a workbook; unpack it first.")
+    return _read(data, options)
+
+
+def read_ole(data: bytes, options: ReadOptions) -> list[Spectra]:
+    if "Book".encode("utf-16-le") not in data and "Workbook".encode("utf-16-le") not in data:
+        raise ReadError(
+            "It is a cut-off workbook, or a format such as Resolutions Pro BSP or Shimadzu SPC. "
+            "Export the spectrum as CSV or Galactic SPC."
+        )
+    return _read(data, options)
+
+
+def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
+    sheets: dict[str, str] = orjson.loads(unpack_apart("workbook", data))
+    names = [name for name in sheets if options.sheet is None or fold(name) == fold(options.sheet)]
+    if not names:
+        raise ReadError(f"It has no sheet {options.sheet!r}. Its sheets are: {', '.join(map(repr, sheets))}.")
+    largest = max(names, key=lambda name: len(sheets[name]))
+    parts = []
+    for name in names:
+        if name == largest:
+            parts += _read_sheet(name, sheets[name], options)
+        elif sheets[name].count("\n") >= FEW_POINTS or sheets[name].count("\t") >= FEW_POINTS**2 // 4:
+            with suppress(NoSpectraError):  # notes, or a list of samples
+                parts += [
+                    part for part in _read_sheet(name, sheets[name], options) if len(part.x) >= FEW_POINTS
+                ]
+    return parts
+
+
+def _read_sheet(name: str, cells: str, options: ReadOptions) -> list[Spectra]:
+    try:
+        parts = text.read(cells.encode(), options, separator="\t")
+    except DataError as error:
+        raise type(error)(f"Sheet {name!r}: {error}") from None
+    return [part.replace(metadata=[{**entry, "sheet": name} for entry in part.metadata]) for part in parts]
