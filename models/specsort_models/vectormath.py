@@ -1,7 +1,7 @@
-"""`exp` and `log` for kernels: exact in float64, and in float32 a form that the compiler can vectorise.
+"""`exp`, `expm1` and `log` for kernels, in a form that the compiler can vectorise.
 
-Numba calls the C library once per value, which keeps a loop scalar. The float32 forms have no call and
-no branch, and are good to a few units in the last place.
+Numba calls the C library once per value, which keeps a loop scalar. These forms have no call and no
+branch, and are good to a few units in the last place, in float32 and in float64.
 """
 
 import math
@@ -9,51 +9,81 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import njit, types
 from numba.extending import overload
 
-_F, _I = np.float32, np.int32
-_OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
 # ln 2 in two parts, the first with so few bits that its multiples are exact.
-_LN2_HIGH, _LN2_LOW = _F(0.693359375), _F(math.log(2) - 0.693359375)
-_ROOT_HALF_BITS = int(_F(math.sqrt(0.5)).view(_I))
+_LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469057e-4
 
 
-def exp(x: Any) -> Any:
-    """e to the x. In float32, zero below -87, and no larger than at 88."""
+def exp(x: float) -> float:
+    """e to the x. Zero below -87 and constant above 87 in float32; in float64 the limit is 708."""
     return math.exp(x)
 
 
-def log(x: Any) -> Any:
-    """The natural logarithm. In float32, x must be finite and not negative; zero gives about -88."""
+def expm1(x: float) -> float:
+    """`exp(x) - 1`, accurate near zero."""
+    return math.expm1(x)
+
+
+def log(x: float) -> float:
+    """The natural logarithm of a finite x that is not negative. Zero gives about -88, or -709 in float64."""
     return math.log(x)
 
 
-def _exp32(x: Any) -> Any:
-    held = min(max(x, _F(-87)), _F(88))
-    power = np.rint(held * _F(1 / math.log(2)))
-    r = held - power * _LN2_HIGH - power * _LN2_LOW
-    tail = _F(1 / 6) + r * (_F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720)))
-    series = _F(1) + r * (_F(1) + r * (_F(1 / 2) + r * tail))
-    value = series * _I((_I(power) + _I(127)) << _I(23)).view(_F)
-    return _F(0) if x < _F(-87) else value
+def _forms(real: Any, whole: Any, exp_terms: int, log_terms: int) -> dict[Any, Callable[[Any], Any]]:
+    """The three functions for one float type and the integer type of its width."""
+    layout = np.finfo(real)
+    shift, bias = whole(layout.nmant), whole(layout.maxexp - 1)
+    limit = real(math.floor(-math.log(layout.tiny)))
+    # Adding this rounds a small number to an integer and leaves that integer in the lowest bits.
+    rounder = real(1.5 * 2.0**layout.nmant)
+    rounder_bits, root_half_bits = rounder.view(whole), real(math.sqrt(0.5)).view(whole)
+    exp_series = tuple(real(1 / math.factorial(k)) for k in range(exp_terms, 0, -1))
+    log_series = tuple(real(2 / (2 * k - 1)) for k in range(log_terms, 0, -1))
+
+    @njit(**_OPTIONS)
+    def split_exp(x: Any) -> Any:
+        """A power of two and a small rest, with e to the x = power * (1 + rest)."""
+        held = min(max(x, -limit), limit)
+        rounded = real(held * real(1 / math.log(2)) + rounder)
+        doublings = rounded - rounder
+        r = held - doublings * real(_LN2_HIGH) - doublings * real(_LN2_LOW)
+        series = exp_series[0]
+        for term in range(1, exp_terms):
+            series = series * r + exp_series[term]
+        return whole(whole(rounded.view(whole) + bias) << shift).view(real), series * r
+
+    def fast_exp(x: Any) -> Any:
+        power, rest = split_exp(x)
+        return real(0) if x < -limit else power * rest + power
+
+    def fast_expm1(x: Any) -> Any:
+        power, rest = split_exp(x)
+        return power * rest + (power - real(1))
+
+    def fast_log(x: Any) -> Any:
+        bits = real(x).view(whole)
+        doublings = whole(whole(bits - root_half_bits) >> shift)
+        mantissa = whole(bits - whole(doublings << shift)).view(real)
+        r = (mantissa - real(1)) / (mantissa + real(1))
+        series = log_series[0]
+        for term in range(1, log_terms):
+            series = series * (r * r) + log_series[term]
+        return (whole(rounder_bits + doublings).view(real) - rounder) * real(math.log(2)) + series * r
+
+    return {exp: fast_exp, expm1: fast_expm1, log: fast_log}
 
 
-def _log32(x: Any) -> Any:
-    bits = _F(x).view(_I)
-    power = _I(_I(bits - _I(_ROOT_HALF_BITS)) >> _I(23))
-    mantissa = _I(bits - _I(power << _I(23))).view(_F)
-    r = (mantissa - _F(1)) / (mantissa + _F(1))
-    r2 = r * r
-    series = r * (_F(2) + r2 * (_F(2 / 3) + r2 * (_F(2 / 5) + r2 * (_F(2 / 7) + r2 * _F(2 / 9)))))
-    return _F(power) * _F(math.log(2)) + series
+_SINGLE, _DOUBLE = _forms(np.float32, np.int32, 7, 5), _forms(np.float64, np.int64, 13, 10)
 
 
-@overload(exp, jit_options=_OPTIONS)
-def _compile_exp(x: Any) -> Callable[[Any], Any]:
-    return _exp32 if x == types.float32 else exp
+def _register(function: Callable[[float], float]) -> None:
+    @overload(function, jit_options=_OPTIONS)
+    def compile_for(x: Any) -> Callable[[Any], Any]:
+        return (_SINGLE if x == types.float32 else _DOUBLE)[function]
 
 
-@overload(log, jit_options=_OPTIONS)
-def _compile_log(x: Any) -> Callable[[Any], Any]:
-    return _log32 if x == types.float32 else log
+for _function in _SINGLE:
+    _register(_function)
