@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Test workers already fill the cores; BLAS threads on top of them only fight.
@@ -15,3 +16,36 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """Runs a test on each database. None stands for SQLite in the data folder."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+
+
+@pytest.fixture(scope="session")
+def fruit_model():
+    """A `pca-lda` model of `serving.fruit()`."""
+    import specsort
+    from tests.serving import fruit
+
+    return specsort.train(fruit(), recipe="pca-lda")
+
+
+@pytest.fixture
+def api(tmp_path, database_url, fruit_model):
+    """A running service, on each database, that has the model "fruit"."""
+    from tests.serving import running
+
+    with running(tmp_path / "data", database_url=database_url) as served:
+        served.service.models.add("fruit", fruit_model.to_bytes(), "tests")
+        yield served

@@ -1,0 +1,1 @@
+"""Instruments that are driven by their own software, and export files to a folder."""

@@ -1,0 +1,98 @@
+"""What the service asks of every kind of instrument."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TextIO, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from specsort.errors import ConflictError
+from specsort.findings import Finding
+from specsort.ingest import Arrival
+from specsort.settings import Name
+from specsort.store.results import Result
+from specsort_models.spectra import Spectra
+
+if TYPE_CHECKING:
+    from specsort.service import Service
+
+
+class InstrumentSettings(BaseModel):
+    """An `[instruments.NAME]` table. Each kind adds its own fields."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    kind: str
+    model: Name | None = None
+    simulated: bool = False
+
+
+class UnreadableFile(BaseModel):
+    path: str
+    reason: str
+
+
+class State(BaseModel):
+    status: Literal["connected", "busy", "fault"]
+    # What is wrong, and how to mend it.
+    message: str | None = None
+    reference_at: str | None = None
+    unreadable: list[UnreadableFile] = []
+    # Whatever else this kind has to say.
+    details: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class ScanRequest:
+    actor: str | None = None
+    sample: str | None = None
+    # From the Idempotency-Key; pass both on to `Arrival`.
+    key: str | None = None
+    fingerprint: str | None = None
+    # The class that a simulator should put in the beam.
+    simulate: str | None = None
+
+
+KindSettings = TypeVar("KindSettings", bound=InstrumentSettings)
+
+
+class Instrument(ABC, Generic[KindSettings]):
+    """Constructing one must not touch the hardware. Its methods block, and any thread may call them."""
+
+    Settings: ClassVar[type[InstrumentSettings]]
+    # The classes that `ScanRequest.simulate` may name.
+    simulates: tuple[str, ...] = ()
+
+    def __init__(self, name: str, settings: KindSettings, service: "Service") -> None:
+        self.name, self.settings, self.service = name, settings, service
+
+    @abstractmethod
+    def run(self) -> None:
+        """Work on a thread of its own until `service.stopping` is set. After an exception it is run again."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Answer at once, from memory."""
+
+    @classmethod
+    def examine(cls, settings: KindSettings, traffic: TextIO | None) -> Iterator[Finding]:
+        """Checks for `specsort doctor`, without a service. An error that is raised is shown as a problem.
+
+        Where `traffic` is given, a kind that talks to a device logs a trial measurement's bytes there.
+        """
+        yield Finding("ok", "The settings are valid.")
+
+    def scan(self, request: ScanRequest) -> list[Result]:
+        raise ConflictError(f"{self.name} cannot be told to scan; start the measurement in its own software.")
+
+    def take_reference(self, request: ScanRequest) -> None:
+        raise ConflictError(f"{self.name} takes its references in its own software.")
+
+    def arrival(self, parts: list[Spectra], request: ScanRequest | None = None, **more: Any) -> Arrival:
+        """Spectra of this instrument, ready for `service.ingest`."""
+        if self.settings.simulated:
+            parts = [part.replace(simulated=True) for part in parts]
+        if request:
+            more = {name: getattr(request, name) for name in ("actor", "sample", "key", "fingerprint")} | more
+        return Arrival(parts, self.settings.model, self.name, **more)

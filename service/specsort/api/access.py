@@ -1,0 +1,75 @@
+"""Who is calling, and whether they may. A route states its role by asking for one of the callers below."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+
+from specsort.errors import ForbiddenError, UnauthorizedError
+from specsort.roles import Role
+from specsort.service import Service
+from specsort.store import keys
+from specsort.store.keys import Caller
+from specsort_models.errors import DataError
+
+_MAX_KEY_LENGTH = 255
+
+
+async def authenticate(service: Service, headers: Headers) -> Caller:
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise UnauthorizedError("Send a key in the header 'Authorization: Bearer KEY'.")
+    digest, callers = keys.digest(secret.strip()), service.keys.callers
+    if caller := callers.peek(digest) or await run_in_threadpool(callers.get, digest):
+        return caller
+    raise UnauthorizedError("This key is unknown or has been revoked.")
+
+
+def require(request: Request, role: Role) -> Caller:
+    caller: Caller = request.scope["user"]
+    if not caller.role.covers(role):
+        raise ForbiddenError(
+            f"This needs the role {role}; the key {caller.name!r} has the role {caller.role}."
+        )
+    return caller
+
+
+def arrival_key(caller: Caller, idempotency_key: str | None) -> str | None:
+    """An Idempotency-Key as the store knows it. Two callers may use the same one."""
+    if idempotency_key and len(idempotency_key) > _MAX_KEY_LENGTH:
+        raise DataError(f"An Idempotency-Key may have at most {_MAX_KEY_LENGTH} characters.")
+    return f"request\n{caller.name}\n{idempotency_key}" if idempotency_key else None
+
+
+def fingerprint(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else repr(part).encode()
+        digest.update(len(content).to_bytes(8))
+        digest.update(content)
+    return digest.hexdigest()
+
+
+def _with_role(role: Role) -> Callable[[Request], Awaitable[Caller]]:
+    async def caller(request: Request) -> Caller:
+        return require(request, role)
+
+    return caller
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+Viewer = Annotated[Caller, Depends(_with_role(Role.VIEWER))]
+Operator = Annotated[Caller, Depends(_with_role(Role.OPERATOR))]
+Manager = Annotated[Caller, Depends(_with_role(Role.MANAGER))]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A request repeated with the same key is stored once."),
+]

@@ -1,0 +1,59 @@
+"""The HTTP application. Each module in `routes` brings a `router`, which is served under /api/v1."""
+
+import importlib
+import pkgutil
+from importlib import metadata
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from specsort.api import monitoring, problems, routes
+from specsort.api.gateway import Gateway
+from specsort.service import Service
+
+PREFIX = "/api/v1"
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": text,
+        "content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}},
+    }
+    for status, text in (("4XX", "The request was refused."), ("5XX", "Nothing was acknowledged; try again."))
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="specsort",
+        summary="Store and classify spectra.",
+        version=metadata.version("specsort"),
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        responses=_ERRORS,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    # Routes are matched in order, and this one takes nearly all the traffic.
+    names = sorted((module.name for module in pkgutil.iter_modules(routes.__path__)), key="classify".__ne__)
+    for name in names:
+        app.include_router(importlib.import_module(f"{routes.__name__}.{name}").router, prefix=PREFIX)
+    app.include_router(monitoring.router)
+    problems.install(app)
+    app.add_middleware(Gateway, service=service)
+    _declare_keys(app)
+    return app
+
+
+def _declare_keys(app: FastAPI) -> None:
+    """The gateway checks keys before any body is read, so FastAPI does not know of them."""
+    describe = app.openapi
+
+    def with_keys() -> dict[str, Any]:
+        description = describe()
+        description["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        description["security"] = [{"key": []}]
+        return description
+
+    app.openapi = with_keys  # type: ignore[method-assign]

@@ -1,0 +1,34 @@
+"""/health and /metrics."""
+
+import prometheus_client as prometheus
+import sqlalchemy as sa
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+
+from specsort import metrics
+from specsort.api.access import TheService, Viewer
+from specsort.errors import UnavailableError
+from specsort.store.keys import keys
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/health", openapi_extra={"security": []})
+def health(service: TheService) -> dict[str, str]:
+    """200 while the database answers, else 503. Needs no key, and so names no cause."""
+    try:
+        with service.database.read() as connection:
+            connection.execute(sa.select(keys.c.name).limit(1))
+    except UnavailableError:
+        raise UnavailableError("The database is not available.") from None
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
+    """Prometheus metrics of this process."""
+    for instrument in service.instruments:
+        metrics.INSTRUMENT_OK.labels(instrument.name).set(
+            service.instruments.state(instrument.name).status != "fault"
+        )
+    return PlainTextResponse(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_LATEST)

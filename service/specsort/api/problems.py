@@ -1,0 +1,64 @@
+"""Errors as RFC 9457 problems."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from specsort.api.replies import Json
+from specsort.errors import RequestError
+from specsort_models.errors import DataError, InstrumentError, LimitError, SpecsortError
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES = {LimitError: 413, DataError: 422, InstrumentError: 503}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_FAULTS_SHOWN = 3
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Json:
+    text = detail.encode(errors="replace").decode()  # it may quote a name that is not valid Unicode
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": text}
+    return Json(body | more, status, headers or _HEADERS.get(status), MEDIA_TYPE)
+
+
+def from_error(error: SpecsortError) -> Json:
+    if isinstance(error, RequestError):
+        return problem(error.status, str(error))
+    return problem(next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 500), str(error))
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's faults in one line."""
+    lines = (
+        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in faults[:_FAULTS_SHOWN]
+    )
+    return "; ".join(lines)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(SpecsortError)
+    async def ours(_: Request, error: SpecsortError) -> Json:
+        return from_error(error)
+
+    @app.exception_handler(HTTPException)
+    async def routing(_: Request, error: HTTPException) -> Json:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Json:
+        return problem(422, describe_faults(error.errors()))
+
+    @app.exception_handler(Exception)
+    async def unexpected(_: Request, error: Exception) -> Json:
+        return problem(500, "The service failed unexpectedly; its log has the cause.")

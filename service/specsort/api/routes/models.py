@@ -1,0 +1,87 @@
+"""Models and their versions."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from specsort.api.access import Manager, TheService, Viewer
+from specsort.api.replies import Download, attachment
+from specsort.api.schemas import Reason
+from specsort.store.models import MAX_VERSION
+
+_MODEL_FILE = {
+    "required": True,
+    "content": {Download.media_type: {"schema": {"type": "string", "format": "binary"}}},
+}
+
+router = APIRouter(tags=["models"])
+
+
+class Version(BaseModel):
+    version: int
+    created_at: str
+    created_by: str
+    sha256: str
+    manifest: dict[str, Any]
+
+
+class NamedModel(BaseModel):
+    name: str
+    active_version: int
+    versions: list[Version]
+
+
+class ModelList(BaseModel):
+    models: list[NamedModel]
+
+
+class AddedVersion(BaseModel):
+    name: str
+    version: int
+    active: bool
+
+
+class Activation(Reason):
+    version: int = Field(ge=1, le=MAX_VERSION, strict=True)
+
+
+@router.get("/models", response_model=ModelList)
+def list_models(service: TheService, _: Viewer) -> Any:
+    return {"models": service.models.describe()}
+
+
+@router.get("/models/{name}", response_model=NamedModel)
+def get_model(name: str, service: TheService, _: Viewer) -> Any:
+    return service.models.describe(name)[0]
+
+
+@router.put("/models/{name}", status_code=201, openapi_extra={"requestBody": _MODEL_FILE})
+async def add_model_version(
+    name: str, request: Request, service: TheService, caller: Manager
+) -> AddedVersion:
+    """Add a model file as the name's next version. Only the first becomes active by itself."""
+    version = await run_in_threadpool(service.models.add, name, await request.body(), caller.name)
+    return AddedVersion(name=name, version=version, active=version == 1)
+
+
+@router.get("/models/{name}/versions/{version}", response_class=Download)
+def download_model_version(
+    name: str, version: Annotated[int, Path(ge=1, le=MAX_VERSION)], service: TheService, _: Viewer
+) -> Download:
+    """The model file, byte for byte."""
+    return Download(service.models.content(name, version), headers=attachment(f"{name}-{version}.specsort"))
+
+
+@router.post("/models/{name}/activate", response_model=NamedModel)
+def activate_model(name: str, activation: Activation, service: TheService, caller: Manager) -> Any:
+    service.models.activate(name, activation.version, caller.name, activation.reason)
+    return service.models.describe(name)[0]
+
+
+@router.post("/models/{name}/rollback", response_model=NamedModel)
+def roll_back_model(name: str, service: TheService, caller: Manager, why: Reason | None = None) -> Any:
+    """Return to the version that was active before. Calling it again goes further back."""
+    service.models.roll_back(name, caller.name, why.reason if why else None)
+    return service.models.describe(name)[0]

@@ -1,0 +1,40 @@
+"""Shapes that several routes share, for the OpenAPI description."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    spectrum_id: str
+    created_at: str
+    instrument: str | None
+    sample: str | None
+    verdict: Literal["classified", "ambiguous", "unknown", "bad_scan"]
+    label: str | None = Field(description="Set only when the verdict is classified.")
+    nearest: str | None = Field(description="The most likely class, wherever it can be computed.")
+    confidence: float | None = Field(description="The calibrated probability of the nearest class.")
+    membership: dict[str, float | None] | None
+    gate_score: float | None = Field(description="How unlike the training data it is; above 1 is unknown.")
+    reason: str | None
+    model: str | None
+    model_version: int | None
+    simulated: bool
+    typicality: dict[str, float | None] | None = None
+    noise: float | None = None
+    error: Literal["axis", "no_model"] | None = Field(
+        default=None, description="Why no model could judge it."
+    )
+
+
+class Results(BaseModel):
+    results: list[Result]
+
+
+class Reason(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: str | None = Field(default=None, max_length=2000, description="Kept in the audit trail.")

@@ -1,0 +1,36 @@
+"""Files sent as a multipart form, with the options for reading them."""
+
+from dataclasses import dataclass
+
+from fastapi import Request
+from pydantic import TypeAdapter, ValidationError
+from starlette.datastructures import UploadFile
+
+from specsort.api.problems import describe_faults
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import DataError
+
+MAX_FILES = 1000
+_OPTIONS = TypeAdapter(ReadOptions)
+
+
+@dataclass(frozen=True)
+class Upload:
+    files: list[tuple[str, bytes]]
+    # The form's text fields and the query's parameters.
+    fields: dict[str, str]
+    options: ReadOptions
+
+
+async def receive(request: Request) -> Upload:
+    async with request.form(max_files=MAX_FILES) as form:
+        sent = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+        files = [(part.filename or "upload", await part.read()) for part in sent]
+        given = [*request.query_params.items(), *form.items()]
+    if not files:
+        raise DataError("The form has no file in a field named 'file'. With curl, write -F file=@PATH.")
+    fields = {name: value for name, value in given if isinstance(value, str) and value}
+    try:
+        return Upload(files, fields, _OPTIONS.validate_python(fields))
+    except ValidationError as error:
+        raise DataError(describe_faults(error.errors())) from None

@@ -1,0 +1,1 @@
+"""The demo: simulators behind the real drivers. A module here joins it by having `BENCHES`."""

@@ -1,0 +1,61 @@
+"""Set up the demo's benches, and measure at them as operators would."""
+
+import importlib
+import itertools
+import pkgutil
+import random
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import structlog
+from specsort_models.training import train
+
+from specsort import demo
+from specsort.acquisition.instrument import Instrument, ScanRequest
+from specsort.demo.bench import Bench
+from specsort.errors import NotFoundError
+from specsort.service import Service
+from specsort_models.errors import SpecsortError
+
+log = structlog.get_logger(__name__)
+
+
+def benches() -> list[Bench]:
+    names = (f"{demo.__name__}.{module.name}" for module in pkgutil.iter_modules(demo.__path__))
+    return [bench for name in names for bench in getattr(importlib.import_module(name), "BENCHES", ())]
+
+
+def set_up(service: Service, announce: Callable[[str], object]) -> list[Instrument[Any]]:
+    """Train the models that are missing and add the instruments. Returns those that need an operator."""
+    operated = []
+    for bench in benches():
+        folder = service.settings.data_dir.absolute() / "simulated" / bench.model
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            service.models.get(bench.model)
+        except NotFoundError:
+            announce(f"Training the {bench.model} model on simulated spectra")
+            service.models.add(
+                bench.model, train(bench.training_set(folder), bench.recipe).to_bytes(), "demo"
+            )
+        service.instruments.add(instrument := bench.instrument(service, folder))
+        if bench.operated:
+            operated.append(instrument)
+    return operated
+
+
+def operate(service: Service, instrument: Instrument[Any], interval: float) -> None:
+    """Measure a random class about every `interval` seconds, on a thread that ends with the service."""
+
+    def work() -> None:
+        for number in itertools.count(random.randrange(1, 90) * 1000):
+            if service.stopping.wait(random.uniform(0.5, 1.5) * (interval if number % 1000 else 1)):
+                return
+            sample = f"{instrument.settings.model}-{number}"
+            try:
+                instrument.scan(ScanRequest("demo", sample, simulate=random.choice(instrument.simulates)))
+            except SpecsortError as error:
+                log.info("scan failed", instrument=instrument.name, reason=str(error))
+
+    threading.Thread(target=work, name=f"{instrument.name} operator", daemon=True).start()

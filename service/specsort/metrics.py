@@ -1,0 +1,26 @@
+"""Prometheus metrics."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import prometheus_client as prometheus
+
+_RESULTS = prometheus.Counter("specsort_results", "Results stored", ["model", "verdict"])
+_REQUESTS = prometheus.Histogram(
+    "specsort_request_seconds",
+    "Time to answer an HTTP request",
+    ["operation", "status"],
+    buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10),
+)
+INSTRUMENT_OK = prometheus.Gauge(
+    "specsort_instrument_ok", "1 unless the instrument has a fault", ["instrument"]
+)
+
+request_timer = functools.cache(_REQUESTS.labels)
+
+
+def count_results(results: Iterable[Mapping[str, Any]]) -> None:
+    for labels, count in Counter((result["model"] or "", result["verdict"]) for result in results).items():
+        _RESULTS.labels(*labels).inc(count)

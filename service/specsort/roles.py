@@ -1,0 +1,19 @@
+"""What a key may do."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    MANAGER = "manager"
+
+    def covers(self, needed: "Role") -> bool:
+        return needed in _COVERED[self]
+
+
+_COVERED = {
+    Role.VIEWER: {Role.VIEWER},
+    Role.OPERATOR: {Role.VIEWER, Role.OPERATOR},
+    Role.MANAGER: set(Role),
+}

@@ -1,0 +1,75 @@
+"""The running service without its HTTP shell: the store, the models, ingest and the instruments."""
+
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+import structlog
+
+from specsort.acquisition.instruments import Instruments
+from specsort.ingest import Ingest
+from specsort.settings import Settings
+from specsort.store.database import Database
+from specsort.store.keys import Keys
+from specsort.store.models import Models
+from specsort.store.schema import migrate
+from specsort_models.errors import DataError, ModelFileError
+
+log = structlog.get_logger(__name__)
+
+
+def open_database(settings: Settings) -> Database:
+    """The settings' database, at this release's schema."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    database = Database(settings.database)
+    try:
+        migrate(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+class Service:
+    """Open once constructed, measuring after `start`, and closed by leaving a `with` block."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.stopping = threading.Event()
+        with ExitStack() as parts:
+            self.database = open_database(settings)
+            parts.callback(self.database.close)
+            self.keys = Keys(self.database)
+            self.models = Models(self.database)
+            self.ingest = Ingest(self.database, self.models)
+            parts.callback(self.ingest.close)
+            self.instruments = Instruments(self)
+            parts.callback(self.instruments.close)
+            self._install_model_files()
+            self._parts = parts.pop_all()
+
+    def start(self) -> None:
+        """Warm the active models, then let the instruments measure."""
+        for described in self.models.describe():
+            try:
+                self.models.get(described["name"])
+            except DataError as error:
+                log.error("model cannot be loaded", model=described["name"], reason=str(error))
+        self.instruments.start()
+
+    def close(self) -> None:
+        self.stopping.set()
+        self._parts.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _install_model_files(self) -> None:
+        for name, file in self.settings.models.items():
+            try:
+                self.models.install(name, (self.settings.base / file.expanduser()).read_bytes(), "settings")
+            except ModelFileError as error:
+                raise ModelFileError(f"{file}: {error}") from error

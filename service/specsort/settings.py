@@ -1,0 +1,89 @@
+"""Settings: command-line options, over `SPECSORT_*` variables, over `specsort.toml`."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, ValidationInfo
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from specsort.errors import ConfigError
+
+DEFAULT_FILE = Path("specsort.toml")
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    base: Path = (info.context or {}).get("base", Path.cwd())
+    return base / path.expanduser()
+
+
+# A relative path counts from the settings file's folder.
+FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SPECSORT_", env_ignore_empty=True, extra="forbid")
+
+    data_dir: Path = Path("specsort-data")
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    allowed_hosts: list[str] = []
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    models: dict[Name, Path] = {}
+    instruments: dict[Name, dict[str, Any]] = {}
+    base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")
+
+    @property
+    def database(self) -> str | sa.URL:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return sa.URL.create("sqlite", database=str(self.data_dir / "specsort.db"))
+
+
+def load_settings(file: Path | None = None, **options: Any) -> Settings:
+    """`file` defaults to specsort.toml, if the current folder has one. An option of None is not set."""
+    if file is None and DEFAULT_FILE.exists():
+        file = DEFAULT_FILE
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(**(_read(file) if file else {}) | given)
+    except ValidationError as error:
+        raise _complaint(str(file or "Settings"), error) from None
+    except ValueError as error:
+        raise ConfigError(f"{file or 'Settings'}: {error}") from None
+
+
+def check_table(kind: type[Checked], table: Mapping[str, Any], where: str, base: Path) -> Checked:
+    """One table of the settings file, as the class that describes it."""
+    try:
+        return kind.model_validate(table, context={"base": base})
+    except ValidationError as error:
+        raise _complaint(where, error) from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(file.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        hint = "Save it as UTF-8, and put Windows paths in single quotes: folder = 'C:\\Exports'."
+        raise ConfigError(f"{file} is not valid TOML: {error}. {hint}") from None
+    base = file.absolute().parent
+    table |= {"base": base, "data_dir": base / Path(str(table.get("data_dir", "specsort-data"))).expanduser()}
+    return {name: value for name, value in table.items() if not os.environ.get(f"SPECSORT_{name.upper()}")}
+
+
+def _complaint(where: str, error: ValidationError) -> ConfigError:
+    faults = (
+        f"{'.'.join(map(str, fault['loc']))}: "
+        + ("there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    )
+    return ConfigError(f"{where}: {'; '.join(faults)}")

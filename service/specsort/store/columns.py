@@ -1,0 +1,35 @@
+"""What every table shares: the metadata, column types, ids and times."""
+
+import os
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s"})
+
+# SQLite numbers rows by itself only in a column of exactly this type.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+MAX_SERIAL = 2**63 - 1
+
+
+class Text(sa.TypeDecorator[str]):
+    """Text that both databases accept: Postgres refuses NUL."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
+def new_id() -> str:
+    """Unique across machines, and rising with time, so that an index grows only at its end."""
+    return f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A moment (by default, now) as UTC text of fixed width: it sorts, and is the same in any database."""
+    utc = moment.astimezone(UTC) if moment else datetime.now(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")

@@ -1,0 +1,106 @@
+"""Connections to SQLite or Postgres, with one rule for both: writers take turns."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from specsort.errors import ConfigError, UnavailableError
+
+WAIT_SECONDS = 15
+_WRITERS_LOCK = int.from_bytes(b"specsort")
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": WAIT_SECONDS * 1000,
+    "keepalives_idle": WAIT_SECONDS,
+    # A replica that hangs in the middle of a write must not keep the others from writing.
+    "options": f"-c lock_timeout={WAIT_SECONDS}s -c idle_in_transaction_session_timeout=60s",
+}
+
+
+class Database:
+    def __init__(self, url: str | sa.URL) -> None:
+        self.engine = _create_engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
+        self._turn = threading.Lock()
+
+    def __str__(self) -> str:
+        return self.engine.url.set(query={}).render_as_string(hide_password=True)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", "no connection is free")).partition("\n")[0]
+            raise UnavailableError(f"The database is not available ({cause}). Try again.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction, durable once the block ends.
+
+        One runs at a time across all processes. So a check followed by an insert cannot race, and serial
+        numbers become visible in order, which is why a polling cursor never skips a row.
+        """
+        if not self._turn.acquire(timeout=WAIT_SECONDS):
+            raise UnavailableError("The database is busy. Try again.")
+        try:
+            with self.read() as connection:
+                connection.exec_driver_sql(
+                    "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+                )
+                yield connection
+                connection.commit()
+        finally:
+            self._turn.release()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _create_engine(address: str | sa.URL) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise ConfigError("The database URL must look like postgresql://user:password@host/name.") from None
+    shared: dict[str, Any] = {
+        "json_serializer": lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+        "json_deserializer": orjson.loads,
+        "pool_size": 8,
+        "pool_timeout": WAIT_SECONDS,
+        "hide_parameters": True,
+    }
+    if url.get_backend_name() == "sqlite":
+        if url.database in (None, "", ":memory:"):
+            raise ConfigError("A database in memory would lose every spectrum; give SQLite a file.")
+        engine = sa.create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **shared)
+        sa.event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise ConfigError(f"specsort stores in SQLite or Postgres, not {url.get_backend_name()}.")
+    options = {name: value for name, value in _POSTGRES_OPTIONS.items() if name not in url.query}
+    try:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"), connect_args=options, pool_pre_ping=True, **shared
+        )
+    except ImportError as error:
+        raise ConfigError(
+            'Postgres needs an extra; in the checkout run: pip install ".[postgres]"'
+        ) from error
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # `write` begins its own transactions
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")

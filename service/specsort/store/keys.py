@@ -1,0 +1,106 @@
+"""API keys. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.errors import ConflictError, NotFoundError
+from specsort.roles import Role
+from specsort.store import audit
+from specsort.store.columns import Text, metadata, timestamp
+from specsort.store.database import Database
+from specsort.store.snapshot import Snapshot
+from specsort_models.errors import DataError
+
+FIRST_KEY = "first"
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("digest", Text, primary_key=True),
+    sa.Column("name", Text, nullable=False),
+    sa.Column("role", Text, nullable=False),
+    sa.Column("created_at", Text, nullable=False),
+    sa.Column("revoked_at", Text),
+)
+_IN_FORCE = keys.c.revoked_at.is_(None)
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+
+
+def digest(secret: str) -> str:
+    # Generated keys hold 256 random bits, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Keys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.callers = Snapshot(database, _callers_by_digest)
+
+    def create(self, name: str, role: Role, actor: str, reason: str | None = None) -> str:
+        """Make a key and return its secret, which cannot be shown again."""
+        if not (name.strip() and name.isprintable() and len(name) <= 64):
+            raise DataError("A key's name is 1 to 64 printable characters.")
+        with self._database.write() as connection:
+            if connection.scalar(sa.select(keys.c.name).where(keys.c.name == name, _IN_FORCE)):
+                raise ConflictError(f"A key named {name!r} is in force; revoke it or choose another name.")
+            return _add(connection, name, role, None, actor, reason)
+
+    def revoke(self, name: str, actor: str, reason: str | None = None) -> None:
+        with self._database.write() as connection:
+            if not _revoke(connection, name, actor, reason):
+                raise NotFoundError(f"No key named {name!r} is in force.")
+        self.callers.expire()
+
+    def describe(self) -> list[dict[str, Any]]:
+        shown = sa.select(keys.c.name, keys.c.role, keys.c.created_at, keys.c.revoked_at)
+        with self._database.read() as connection:
+            return [row._asdict() for row in connection.execute(shown.order_by(keys.c.created_at))]
+
+    def ensure_first(self, secret: str | None) -> str | None:
+        """Put a given secret in force as the first key, in place of an earlier one.
+
+        Without one, a database that never had a key gets a generated secret, which is returned.
+        A secret that was revoked stays revoked.
+        """
+        seen = sa.select(keys.c.name).where(keys.c.digest == digest(secret) if secret else sa.true()).limit(1)
+        with self._database.write() as connection:
+            if connection.scalar(seen):
+                return None
+            _revoke(connection, FIRST_KEY, "settings", "SPECSORT_API_KEY changed")
+            added = _add(connection, FIRST_KEY, Role.MANAGER, secret, "settings", None)
+        self.callers.expire()
+        return None if secret else added
+
+
+def _callers_by_digest(connection: sa.Connection) -> dict[str, Caller]:
+    return {
+        row.digest: Caller(row.name, Role(row.role))
+        for row in connection.execute(keys.select().where(_IN_FORCE))
+    }
+
+
+def _add(
+    connection: sa.Connection, name: str, role: Role, secret: str | None, actor: str, reason: str | None
+) -> str:
+    secret = secret or f"ssk_{secrets.token_urlsafe(32)}"
+    connection.execute(
+        keys.insert().values(digest=digest(secret), name=name, role=role, created_at=timestamp())
+    )
+    audit.record(connection, actor, "key created", name, reason, role=role)
+    return secret
+
+
+def _revoke(connection: sa.Connection, name: str, actor: str, reason: str | None) -> bool:
+    change = keys.update().where(keys.c.name == name, _IN_FORCE).values(revoked_at=timestamp())
+    if revoked := connection.execute(change).rowcount > 0:
+        audit.record(connection, actor, "key revoked", name, reason)
+    return revoked

@@ -1,0 +1,178 @@
+"""Named models: their immutable versions, and which one is active."""
+
+import functools
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from specsort_models.runtime import Model, loads
+
+from specsort.errors import ConflictError, NotFoundError
+from specsort.store import audit
+from specsort.store.columns import Text, metadata, timestamp
+from specsort.store.database import Database
+from specsort.store.snapshot import Snapshot
+from specsort_models.errors import DataError
+
+MAX_VERSION = 2**31 - 1
+_KEPT_IN_MEMORY = 32
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("name", Text, primary_key=True),
+    # The active version comes last; rolling back drops it.
+    sa.Column("activated", sa.JSON, nullable=False),
+)
+versions = sa.Table(
+    "model_versions",
+    metadata,
+    sa.Column("name", Text, sa.ForeignKey("models.name"), primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("created_at", Text, nullable=False),
+    sa.Column("created_by", Text, nullable=False),
+    sa.Column("sha256", Text, nullable=False),
+    sa.Column("manifest", sa.JSON, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    name: str
+    version: int
+    model: Model
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise DataError(f"{name!r} cannot name a model: use up to 64 letters, digits, '_', '.' and '-'.")
+    return name
+
+
+class Models:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._active = Snapshot(database, active_versions)
+        self._serving: dict[str, ModelVersion] = {}
+        self._load = functools.lru_cache(_KEPT_IN_MEMORY)(self._read)
+
+    def peek(self, name: str) -> ModelVersion | None:
+        """The active version if it is at hand. Never blocks, so an event loop may call it."""
+        serving = self._serving.get(name)
+        return serving if serving and serving.version == self._active.peek(name) else None
+
+    def get(self, name: str, version: int | None = None) -> ModelVersion:
+        """A version, by default the active one, loaded and warm."""
+        if version is not None:
+            return self._load(name, version)
+        if (active := self._active.get(name)) is None:
+            raise _no_such_model(name)
+        serving = self._serving.get(name)
+        if serving is None or serving.version != active:
+            serving = self._serving[name] = self._load(name, active)
+        return serving
+
+    def content(self, name: str, version: int) -> bytes:
+        """The model file, byte for byte."""
+        with self._database.read() as connection:
+            content: bytes = _column(connection, versions.c.content, name, version)
+        return content
+
+    def add(self, name: str, content: bytes, actor: str) -> int:
+        """Check a model file and keep it as the name's next version. The first version becomes active."""
+        check_name(name)
+        manifest = loads(content).manifest.model_dump(mode="json")
+        with self._database.write() as connection:
+            return _add(connection, name, content, manifest, actor)
+
+    def install(self, name: str, content: bytes, actor: str) -> None:
+        """Add and activate a model file, unless the name already has it as a version."""
+        check_name(name)
+        manifest = loads(content).manifest.model_dump(mode="json")
+        same = sa.select(versions.c.version).filter_by(name=name, sha256=hashlib.sha256(content).hexdigest())
+        with self._database.write() as connection:
+            if connection.scalar(same) is None:
+                _activate(connection, name, _add(connection, name, content, manifest, actor), actor, None)
+        self._active.expire()
+
+    def activate(self, name: str, version: int, actor: str, reason: str | None = None) -> None:
+        self._load(name, version)
+        with self._database.write() as connection:
+            _activate(connection, name, version, actor, reason)
+        self._active.expire()
+
+    def roll_back(self, name: str, actor: str, reason: str | None = None) -> None:
+        """Return to the version that was active before this one."""
+        with self._database.write() as connection:
+            *earlier, current = _activated(connection, name)
+            if not earlier:
+                raise ConflictError(f"No version of {name!r} was active before version {current}.")
+            connection.execute(models.update().filter_by(name=name).values(activated=earlier))
+            audit.record(
+                connection, actor, "model rolled back", name, reason, version=earlier[-1], was=current
+            )
+        self._active.expire()
+
+    def describe(self, name: str | None = None) -> list[dict[str, Any]]:
+        """Every model, or the one named, with its versions and their manifests."""
+        shown = sa.select(models.c.activated, *(c for c in versions.c if c is not versions.c.content))
+        shown = shown.join_from(models, versions).order_by(versions.c.name, versions.c.version)
+        found: dict[str, dict[str, Any]] = {}
+        with self._database.read() as connection:
+            for row in connection.execute(shown if name is None else shown.where(models.c.name == name)):
+                blank = {"name": row.name, "active_version": row.activated[-1], "versions": []}
+                version = {
+                    key: value for key, value in row._asdict().items() if key not in ("name", "activated")
+                }
+                found.setdefault(row.name, blank)["versions"].append(version)
+        if name is not None and not found:
+            raise _no_such_model(name)
+        return list(found.values())
+
+    def _read(self, name: str, version: int) -> ModelVersion:
+        return ModelVersion(name, version, loads(self.content(name, version)))
+
+
+def active_versions(connection: sa.Connection) -> dict[str, int]:
+    return {row.name: row.activated[-1] for row in connection.execute(models.select())}
+
+
+def _no_such_model(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no model named {name!r}. Add one with PUT /api/v1/models/NAME.")
+
+
+def _column(connection: sa.Connection, column: sa.Column[Any], name: str, version: int) -> Any:
+    query = sa.select(column).filter_by(name=name, version=version)
+    if not 0 < version <= MAX_VERSION or (value := connection.scalar(query)) is None:
+        raise NotFoundError(f"There is no version {version} of a model named {name!r}.")
+    return value
+
+
+def _activated(connection: sa.Connection, name: str) -> list[int]:
+    activated: list[int] | None = connection.scalar(sa.select(models.c.activated).filter_by(name=name))
+    if activated is None:
+        raise _no_such_model(name)
+    return activated
+
+
+def _add(connection: sa.Connection, name: str, content: bytes, manifest: object, actor: str) -> int:
+    version: int = 1 + (
+        connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
+    )
+    if version == 1:
+        connection.execute(models.insert().values(name=name, activated=[1]))
+    sha256 = hashlib.sha256(content).hexdigest()
+    row = {"created_at": timestamp(), "created_by": actor, "manifest": manifest, "content": content}
+    connection.execute(versions.insert().values(name=name, version=version, sha256=sha256, **row))
+    audit.record(connection, actor, "model added", name, version=version, sha256=sha256, active=version == 1)
+    return version
+
+
+def _activate(connection: sa.Connection, name: str, version: int, actor: str, reason: str | None) -> None:
+    activated = _activated(connection, name)
+    if activated[-1] != version:
+        connection.execute(models.update().filter_by(name=name).values(activated=[*activated, version]))
+        audit.record(connection, actor, "model activated", name, reason, version=version, was=activated[-1])

@@ -1,0 +1,109 @@
+"""Raw data: each arrival with its original bytes, and the unconverted spectra that it held."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from specsort.errors import NotFoundError
+from specsort.store.columns import Text, metadata
+from specsort_models.spectra import Spectra
+from specsort_models.units import Floats
+
+arrivals = sa.Table(
+    "arrivals",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    # An arrival with a key that is already here is a repeat; the fingerprint tells if it really is the same.
+    sa.Column("key", Text),
+    sa.Column("fingerprint", Text),
+    sa.Column("created_at", Text, nullable=False),
+    sa.Column("actor", Text),
+    sa.Column("file_name", Text),
+    sa.Column("original", sa.LargeBinary),
+    sa.Index(
+        "ix_arrivals_key",
+        "key",
+        unique=True,
+        sqlite_where=sa.text('"key" IS NOT NULL'),
+        postgresql_where=sa.text('"key" IS NOT NULL'),
+    ),
+)
+axes = sa.Table(
+    "axes",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("x", sa.LargeBinary, nullable=False),
+)
+spectra = sa.Table(
+    "spectra",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("arrival_id", Text, sa.ForeignKey("arrivals.id"), nullable=False, index=True),
+    sa.Column("axis_id", Text, sa.ForeignKey("axes.id"), nullable=False),
+    sa.Column("created_at", Text, nullable=False),
+    sa.Column("instrument", Text),
+    sa.Column("sample", Text),
+    sa.Column("x_unit", Text),
+    sa.Column("y_unit", Text),
+    sa.Column("simulated", sa.Boolean, nullable=False),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("y", sa.LargeBinary, nullable=False),
+)
+
+SPECTRA_WITH_AXES = sa.select(spectra, axes.c.x).join_from(spectra, axes).order_by(spectra.c.id)
+
+
+def pack(values: Floats) -> bytes:
+    return values.astype("<f8", copy=False).tobytes()
+
+
+def unpack(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<f8").astype(np.float64)
+
+
+def axis_id(packed: bytes) -> str:
+    return hashlib.sha256(packed).hexdigest()[:32]
+
+
+def get(connection: sa.Connection, spectrum_id: str) -> sa.Row[Any]:
+    """A row of `SPECTRA_WITH_AXES`."""
+    if row := connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id)).first():
+        return row
+    raise NotFoundError(f"There is no spectrum {spectrum_id!r}.")
+
+
+def of_arrivals(connection: sa.Connection, arrival_ids: Iterable[str]) -> list[sa.Row[Any]]:
+    return list(connection.execute(SPECTRA_WITH_AXES.where(spectra.c.arrival_id.in_(list(arrival_ids)))))
+
+
+def original(connection: sa.Connection, spectrum_id: str) -> tuple[str | None, bytes]:
+    """The name and bytes of what the spectrum arrived in."""
+    query = sa.select(arrivals.c.file_name, arrivals.c.original).join_from(spectra, arrivals)
+    row = connection.execute(query.where(spectra.c.id == spectrum_id)).first()
+    if row is None or row.original is None:
+        raise NotFoundError(f"There is no original file for spectrum {spectrum_id!r}.")
+    return row.file_name, row.original
+
+
+def regroup(rows: Iterable[sa.Row[Any]]) -> Iterator[tuple[list[sa.Row[Any]], Spectra]]:
+    """Rows of `SPECTRA_WITH_AXES` as `Spectra`, one for each axis and pair of units."""
+    groups: dict[tuple[object, ...], list[sa.Row[Any]]] = {}
+    for row in rows:
+        groups.setdefault((row.axis_id, row.x_unit, row.y_unit, row.simulated), []).append(row)
+    for group in groups.values():
+        first = group[0]
+        yield (
+            group,
+            Spectra(
+                unpack(first.x),
+                unpack(b"".join(row.y for row in group)).reshape(len(group), -1),
+                x_unit=first.x_unit,
+                y_unit=first.y_unit,
+                samples=[row.sample or row.id for row in group],
+                metadata=[row.metadata for row in group],
+                simulated=first.simulated,
+            ),
+        )

@@ -1,0 +1,49 @@
+import httpx
+import numpy as np
+import pytest
+
+import specsort
+from tests.serving import AXIS, KEY, fruit, running, two_columns
+
+NEW = fruit(per_class=1, seed=1)
+
+
+@pytest.fixture
+def client(tmp_path, fruit_model):
+    with running(tmp_path / "data") as api, specsort.Client(api.url, KEY) as client:
+        assert client.put_model("fruit", fruit_model) == 1
+        yield client
+
+
+def test_a_round_trip(client, tmp_path, fruit_model):
+    (file := tmp_path / "a.csv").write_bytes(two_columns(AXIS, NEW.y[1]))
+    results = client.classify("fruit", NEW) + client.classify("fruit", NEW.y[0], sample="x")
+    results += client.classify_files("fruit", file, sample="y")
+    assert [result["nearest"] for result in results] == [*NEW.labels, "apple", "pear"]
+    assert [result["sample"] for result in results] == [*NEW.samples, "x", "y"]
+    assert list(client.results()) == results
+    np.testing.assert_array_equal(client.spectrum(results[2]["spectrum_id"]).y[0], NEW.y[2])
+    assert client.original(results[-1]["spectrum_id"]) == file.read_bytes()
+    client.activate("fruit", client.put_model("fruit", fruit_model))
+    assert client.models()[0]["active_version"] == 2
+    assert client.roll_back("fruit") == 1
+
+
+def test_a_refusal_carries_the_services_words(client):
+    with pytest.raises(specsort.ServiceError, match="no model named 'veg'") as raised:
+        client.classify("veg", NEW)
+    assert raised.value.status == 404
+
+
+def test_a_lost_reply_is_retried_and_stored_once(client, monkeypatch):
+    send, losses = httpx.Client.send, [httpx.ReadError("lost")] * 2
+
+    def lose_replies(*arguments, **options):
+        reply = send(*arguments, **options)
+        if losses:
+            raise losses.pop()
+        return reply
+
+    monkeypatch.setattr(httpx.Client, "send", lose_replies)
+    assert client.classify("fruit", NEW.y[0]) == list(client.results())
+    assert not losses
