@@ -13,7 +13,18 @@ from specsort_models.units import Floats, convert_x, convert_y
 _Key = TypeVar("_Key")
 
 
-def same_axis(one: Floats, other: Floats) -> bool:
+def are_twins(one: Spectra, other: Spectra) -> bool:
+    """Whether two exports hold the same measurement, but for its unit and their rounding."""
+    if len(one) != len(other) or not _same_axis(one.x, other.x):
+        return False
+    try:
+        y = convert_y(one.y, one.y_unit, other.y_unit)
+    except AxisError:
+        return False
+    return bool(np.isclose(y, other.y, rtol=1e-3, atol=1e-3, equal_nan=True).mean() > 0.95)
+
+
+def _same_axis(one: Floats, other: Floats) -> bool:
     """Equal but for the rounding of an export."""
     return len(one) == len(other) and bool(np.abs(one - other).max() < 0.05 * np.diff(one).min())
 
@@ -32,7 +43,7 @@ def join(parts: Sequence[Spectra]) -> Spectra:
     for part, axis in zip(parts, axes, strict=True):
         try:
             y = convert_y(part.y, part.y_unit, y_unit)
-            rows.append(y if same_axis(x, axis) else _resampled(Spectra(axis, y, x_unit=x_unit), x))
+            rows.append(y if _same_axis(x, axis) else _resampled(Spectra(axis, y, x_unit=x_unit), x))
         except AxisError as error:
             raise AxisError(f"{_source(part)} does not go with {_source(parts[usual])}. {error}") from None
     return Spectra(

@@ -66,7 +66,7 @@ def read_asp(text: bytes, options: ReadOptions) -> list[Spectra]:
         )
     if len(lines) > points + _ASP_HEADER:
         raise ReadError(f"It has {len(lines) - _ASP_HEADER} values, but its first line says {points}.")
-    if not text[-1:].isspace():
+    if not text[-1:].isspace() and _digits(lines[-1]) < max(map(_digits, lines[-200:])):
         raise IncompleteFileError(
             "It may be cut off inside its last value. If it is whole, end the last line."
         )
@@ -76,6 +76,10 @@ def read_asp(text: bytes, options: ReadOptions) -> list[Spectra]:
     _, first, last, x_code, y_code, resolution = numbers[:_ASP_HEADER]
     metadata = {"resolution": f"{resolution:g} cm-1"}
     return [_spectrum(first, last, int(x_code), int(y_code), numbers[_ASP_HEADER:], metadata)]
+
+
+def _digits(line: bytes) -> int:
+    return len(line.upper().partition(b"E")[0].translate(None, b"-.,").lstrip(b"0"))
 
 
 def _asp_numbers(lines: list[bytes]) -> Floats:

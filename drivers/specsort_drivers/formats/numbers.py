@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Iterable
 
 # Spreadsheets, R, MATLAB and the Windows C library each have their own words for "no value".
-_MISSING = re.compile(r"|-|--|\?|#?n/?a|[+#-]?nan|null|none|#[a-z/0]+[!?]|-?1[.,]#(?:ind|qnan|inf)0*", re.I)
+_MISSING = re.compile(
+    r"|-|--|\?|#?n/?a|[+#-]?nan(?:\(\w+\))?|null|none|#[a-z/0]+[!?]|-?1[.,]#(?:ind|qnan|inf)0*", re.I
+)
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I)
 _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"

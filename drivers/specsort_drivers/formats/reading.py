@@ -11,7 +11,7 @@ import numpy as np
 
 from specsort_drivers.formats.file_names import parse_file_name
 from specsort_drivers.formats.identity import identify
-from specsort_drivers.formats.joining import join, same_axis
+from specsort_drivers.formats.joining import are_twins, join
 from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit
 from specsort_drivers.formats.recognition import NoSpectraError, recognise
 from specsort_drivers.read_options import ReadOptions
@@ -77,8 +77,8 @@ def _load_folder(root: Path, options: ReadOptions) -> Iterator[Spectra]:
         except NoSpectraError as error:
             _log.warning("Skipped %s", error)
             continue
-        twins = measurements.setdefault((folder, path.stem), [])
-        twins += [part for part in parts if not any(_are_twins(part, twin) for twin in twins)]
+        twins = measurements.setdefault((folder, parse_file_name(path.name).stem), [])
+        twins += [part for part in parts if not any(are_twins(part, twin) for twin in twins)]
     for parts in measurements.values():
         yield from parts
 
@@ -92,12 +92,6 @@ def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
             yield from _files(path, above | {real})
         elif path.is_file() and not parse_file_name(path.name).is_companion:
             yield path
-
-
-def _are_twins(one: Spectra, other: Spectra) -> bool:
-    return (
-        len(one) == len(other) and same_axis(one.x, other.x) and np.allclose(one.y, other.y, 1e-4, 1e-6, True)
-    )
 
 
 def _load_file(path: Path, folder: str, options: ReadOptions) -> list[Spectra]:

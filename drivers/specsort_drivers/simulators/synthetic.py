@@ -45,7 +45,7 @@ class Produce:
         if label not in self.mixtures:
             raise DataError(f"The simulator has no {label!r}; it has: {', '.join(self.mixtures)}.")
         nature = np.random.default_rng(zlib.crc32(f"{label}/{sample}".encode()))
-        y = np.zeros_like(x)
+        y: Floats = np.zeros_like(x)
         for name, amount in self.mixtures[label].items():
             constituent = self.constituents[name]
             y += amount * nature.normal(1, constituent.spread) * constituent.profile(x)

@@ -1,9 +1,11 @@
 """Tables with one spectrum in each row, under a row of headings that is the axis."""
 
+import re
+
 import numpy as np
 
 from specsort_drivers.formats.headings import distinct, is_summary
-from specsort_drivers.formats.numbers import is_nearly_number, number
+from specsort_drivers.formats.numbers import number, value
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import Body, HeadingRow
@@ -25,9 +27,7 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
             "names, or be the decimal mark too."
         )
 
-    for column in sorted(set(body.numeric) - set(columns)):
-        if is_nearly_number(headings[column]) or (not headings[column] and columns[0] < column < columns[-1]):
-            raise ReadError(f"Column {column + 1} has the heading {headings[column]!r}, which is no number.")
+    _refuse_lost_points(body, headings, columns)
 
     def is_aside(row: int, cells: list[str]) -> bool:
         values = cells[columns[0] : columns[-1] + 1]
@@ -63,6 +63,18 @@ def _has_unheaded_row_names(table: Table, body: Body, axis: HeadingRow) -> bool:
     first = axis.columns[0]
     is_named = first not in body.numeric or (first == 0 and all(cells[0].isdigit() for cells in body.samples))
     return table.separator in "\t " and body.width == len(table.cells(axis.row)) + 1 and is_named
+
+
+def _refuse_lost_points(body: Body, headings: list[str], columns: list[int]) -> None:
+    """A column of values in or beside the axis, under a spoilt heading, is no extra column."""
+    beside = range(columns[0] - 1, columns[-1] + 2)
+    for column in sorted(set(beside).intersection(body.numeric).difference(columns)):
+        heading = headings[column]
+        is_spoilt = value(heading) is not None or re.search(r"\d{3}", heading)
+        if is_spoilt and not all(map(str.isdigit, filter(None, body.column(column)[1:]))):
+            raise ReadError(
+                f"Column {column + 1} has the heading {heading!r}, which is no place on the axis."
+            )
 
 
 def _spectrum_rows(texts: list[list[str]], y: Floats, x: Floats) -> list[int]:

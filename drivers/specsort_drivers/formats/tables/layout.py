@@ -183,12 +183,8 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
                 _is_mostly_ordered(x) and (after_index or (not found and likeness > 0)) and x.min() > 150
             )
         if is_possible:
-            found.append(
-                (
-                    likeness - 1.5 * (likeness < 2 and any(map(names_sample, headings))),
-                    AxisColumn(column, titles),
-                )
-            )
+            is_id = likeness < 2 and any(map(names_sample, headings))
+            found.append(AxisColumn(column, titles, likeness - 1.5 * is_id))
     return max(found, key=lambda axis: axis.likeness, default=None)
 
 

@@ -9,7 +9,7 @@ from specsort_models.spectra import Spectra
 
 
 def read(text: bytes, options: ReadOptions, separator: str | None = None) -> list[Spectra]:
-    if b"\0" in text[:64]:
+    if text[:512].count(b"\0") > 1:
         raise NoSpectraError("It is in no known format.")
     table = Table(text, separator)
     body, axis = find_layout(table, options)
