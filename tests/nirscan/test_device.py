@@ -75,7 +75,7 @@ def test_papers_routine_drops_an_outlying_scan_and_keeps_all_three(firmware, ben
     firmware.optics.sample = lambda nm: next(samples)(nm)
     measurement = measure(bench.connect(), Settings(points=400, scans=3))
     assert measurement.spectrum.metadata[0]["dropped_scan"] == 2
-    first, second, third = (read_bytes(data, "scan.dat")[0] for data in measurement.dat_files())
+    first, second, third = (read_bytes(data, "scan.dat")[0] for data in measurement.dat_files().values())
     assert_allclose(measurement.spectrum.y, (first.y + third.y) / 2)
     assert second.simulated and np.median(second.y - first.y) == pytest.approx(0.1, abs=1e-3)
 
@@ -105,6 +105,16 @@ def test_configuration_that_another_program_broke_is_applied_again(bench):
     with pytest.raises(ScanError, match="configuration is invalid"):
         device.scan(Settings())
     assert len(device.scan(Settings()).counts) == 228
+
+
+def test_unit_that_keeps_no_configuration_is_not_written_to_for_ever(firmware, bus, monkeypatch):
+    start_scan = firmware._start_scan
+    monkeypatch.setattr(firmware, "_start_scan", lambda card: firmware.restart() or start_scan(card))
+    with connect() as device:
+        for _ in range(8):
+            with pytest.raises(ScanError):
+                device.scan(Settings(points=400))
+    assert firmware.eeprom_writes == 3
 
 
 def test_swapped_unit_is_noticed(firmware, bench):

@@ -1,6 +1,7 @@
 """A connected NIRscan: its configurations, its factory reference, and one trustworthy scan at a time."""
 
 import time
+from collections import deque
 from contextlib import suppress
 from functools import cached_property
 from typing import Self
@@ -33,6 +34,8 @@ _FEWEST_PATTERNS = 24
 # Enough of a scan's blob to hold its index, its configuration and its first readings.
 _OPENING_BYTES = 500
 _OPENING_READINGS = 40
+# Repeated scanning must not wear out the EEPROM of a unit that will not keep a configuration.
+_FRUITLESS_WRITES, _FRUITLESS_SECONDS = 3, 600
 
 
 class Device:
@@ -42,6 +45,7 @@ class Device:
         self.link = link
         self.identity = identity
         self._in_force: tuple[Section, ...] | None = None
+        self._written_at: deque[float] = deque(maxlen=_FRUITLESS_WRITES)
 
     def __enter__(self) -> Self:
         return self
@@ -128,6 +132,7 @@ class Device:
             blob, raw = self._run(settings.repeats or wanted.repeats, settings.gain)
             self._in_force = raw.configuration.sections
             if self._in_force == wanted.sections:
+                self._written_at.clear()
                 return blob
         raise ScanError(f"The NIRscan scanned with {raw.configuration} when asked for {wanted}. Restart it.")
 
@@ -178,6 +183,10 @@ class Device:
         raise ScanError(f"The NIRscan did not finish within {limit:.1f} s. If this recurs, restart it.")
 
     def _apply(self, wanted: Configuration) -> None:
+        now = time.monotonic()
+        if sum(now - then < _FRUITLESS_SECONDS for then in self._written_at) == _FRUITLESS_WRITES:
+            raise ScanError(f"The NIRscan keeps failing to take {wanted}. Restart it, or choose another.")
+        self._written_at.append(now)
         # A rejected configuration leaves the device with none.
         self._in_force = ()
         is_stored = wanted in self.configurations

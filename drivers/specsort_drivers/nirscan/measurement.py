@@ -1,5 +1,8 @@
 """One spectrum of one sample: several scans, an outlying one dropped, the rest averaged."""
 
+import io
+import re
+import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -25,10 +28,26 @@ class Measurement:
     spectrum: Spectra
     scans: list[Scan]
     reference: Scan
+    taken_at: datetime
 
-    def dat_files(self) -> list[bytes]:
-        """Each scan with the reference, as the vendors' GUIs save it."""
-        return [scan.blob + self.reference.blob for scan in self.scans]
+    def dat_files(self) -> dict[str, bytes]:
+        """Each scan with the reference, as the vendors' GUIs save it, by file name."""
+        numbered = enumerate(self.scans, start=1)
+        return {f"{self._stem()}_{number}.dat": scan.blob + self.reference.blob for number, scan in numbered}
+
+    def raw_file(self) -> tuple[str, bytes]:
+        """The name and content of the one `.dat` file, or of a zip of them all."""
+        files = self.dat_files()
+        if len(files) == 1:
+            return files.popitem()
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+        return f"{self._stem()}.zip", content.getvalue()
+
+    def _stem(self) -> str:
+        serial = re.sub(r"\W", "", self.scans[0].serial)
+        return f"{serial}_{self.taken_at:%Y%m%dT%H%M%S.%f}Z"
 
 
 def measure(
@@ -42,13 +61,14 @@ def measure(
         )
     reference = white.scan if white else device.factory_reference
     scans = [device.scan(settings) for _ in range(settings.scans)]
+    taken_at = datetime.now(UTC)
     values = np.array([absorbance(scan, reference, device.width_table) for scan in scans])
     dropped = find_outlier(values)
     kept = [index for index in range(len(scans)) if index != dropped]
     metadata: dict[str, Any] = scans[kept[0]].metadata() | {
         "model": device.identity.model,
         "firmware": device.identity.version,
-        "measured_at": datetime.now(UTC).isoformat(),
+        "measured_at": taken_at.isoformat(timespec="microseconds"),
         "scans": len(scans),
         "dropped_scan": None if dropped is None else dropped + 1,
         "reference": "white" if white else "factory",
@@ -61,7 +81,7 @@ def measure(
     spectrum = as_spectra(
         scans[0].wavelengths, mean, YUnit.ABSORBANCE, metadata=[metadata], simulated=device.identity.simulated
     )
-    return Measurement(spectrum, scans, reference)
+    return Measurement(spectrum, scans, reference, taken_at)
 
 
 def find_outlier(values: Floats) -> int | None:

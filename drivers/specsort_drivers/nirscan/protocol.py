@@ -9,6 +9,7 @@ from specsort_drivers.nirscan.commands import Command, File
 from specsort_drivers.nirscan.errors import LinkError, LostReplyError, RefusedError
 from specsort_drivers.nirscan.framing import Framing, Reply, Request, Status, UartFraming, UsbFraming
 from specsort_drivers.nirscan.transports import REPORT_SIZE, Transport
+from specsort_models.errors import InstrumentError
 
 TIMEOUT = 5.0
 _ATTEMPTS = 3
@@ -34,7 +35,7 @@ class Link:
                 status, data = self._exchange(command, arguments)
             except LostReplyError as error:
                 self.drain()
-                failure: LinkError = LostReplyError(
+                failure: InstrumentError = LostReplyError(
                     f"The NIRscan did not answer {command}: {error}. Check the cable and the power."
                 )
                 if command.repeatable:
@@ -44,7 +45,7 @@ class Link:
                 return data
             if status != Status.NOT_RECEIVED:
                 raise RefusedError(f"The NIRscan refused {command}.")
-            failure = LinkError(f"{command} keeps reaching the NIRscan damaged. Check the UART wiring.")
+            failure = RefusedError(f"The NIRscan did not understand {command}. Check the UART's wiring.")
         raise failure
 
     def ask(self, command: Command, *arguments: int | bytes) -> Any:

@@ -1,7 +1,7 @@
 """A written record of a device's traffic, for reporting faults that only real hardware shows."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -48,3 +48,8 @@ class RecordingTransport:
 
     def _note(self, mark: str, text: str) -> None:
         print(f"{time.monotonic() - self._start:.4f} {mark} {text}", file=self._log, flush=True)
+
+
+def recorded(transports: Sequence[Transport], log: TextIO | None) -> Sequence[Transport]:
+    """The transports, logging if there is a log."""
+    return [RecordingTransport(transport, log) for transport in transports] if log else transports

@@ -1,6 +1,8 @@
 """The UART, through pyserial."""
 
 import errno
+import os
+import time
 from contextlib import suppress
 
 import serial
@@ -8,6 +10,8 @@ import serial
 from specsort_drivers.nirscan.errors import LinkError
 from specsort_drivers.nirscan.transports import reporting_loss
 
+# Changing pyserial's timeout sets the whole port up again, so reads wait in short, equal steps.
+_WAIT_SECONDS = 0.02
 _CURES: dict[int | None, str] = {
     errno.ENOENT: "Plug the adapter in, or correct the port's name.",
     errno.EACCES: "Join the port's group (`sudo usermod -aG dialout $USER`) and log in again.",
@@ -19,7 +23,7 @@ class UartTransport:
 
     def __init__(self, port: str) -> None:
         self.name = port
-        self._port = serial.Serial(baudrate=115_200, write_timeout=5, exclusive=True)
+        self._port = serial.Serial(baudrate=115_200, timeout=_WAIT_SECONDS, write_timeout=5, exclusive=True)
         self._port.port = port
 
     def open(self) -> None:
@@ -27,16 +31,20 @@ class UartTransport:
             self._port.open()
         except OSError as error:
             cure = _CURES.get(error.errno, "Check the port's name, and that no other program is using it.")
-            raise LinkError(f"{self.name} cannot be opened ({error.strerror or error}). {cure}") from error
+            cause = os.strerror(error.errno) if error.errno else error
+            raise LinkError(f"{self.name} cannot be opened ({cause}). {cure}") from error
 
     def write(self, data: bytes) -> None:
         with reporting_loss(self.name):
             self._port.write(data)
 
     def read(self, size: int, timeout: float) -> bytes:
+        data, deadline = b"", time.monotonic() + timeout
         with reporting_loss(self.name):
-            self._port.timeout = timeout
-            return self._port.read(size)
+            while True:
+                data += self._port.read(size - len(data))
+                if len(data) == size or time.monotonic() >= deadline:
+                    return data
 
     def close(self) -> None:
         with suppress(OSError):

@@ -35,7 +35,7 @@ class Firmware:
     """One unit. Scans take their real time divided by `speed`; `unit` numbers its serial."""
 
     def __init__(
-        self, *, unit: int = 1, innospectra: bool = False, speed: float = 1.0, seed: int = 0
+        self, *, unit: int = 1, innospectra: bool = False, speed: float = 1.0, seed: int | None = 0
     ) -> None:
         self.optics = Optics(f"{SIMULATED_SERIAL}{unit:04}", seed)
         self.faults = Faults()

@@ -21,6 +21,7 @@ from specsort_models.units import Floats
 Absorbance = Callable[[Floats], Floats]
 
 CALIBRATION = Calibration(1770.0, -0.92, -0.000237)
+FACTORY_CONFIGURATION = Configuration("SystemTest", (Section(),), repeats=30)
 _AUTOMATIC_PEAK = 0.9 * FULL_SCALE
 _BLACK_LEVEL = 12_000
 _NOISE = 90.0
@@ -42,14 +43,14 @@ def white(wavelengths: Floats) -> Floats:
 class Optics:
     """`sample` gives the absorbance, by wavelength, of what lies on the window."""
 
-    def __init__(self, serial: str, seed: int, calibration: Calibration = CALIBRATION) -> None:
+    def __init__(self, serial: str, seed: int | None, calibration: Calibration = CALIBRATION) -> None:
         self.serial = serial
         self.calibration = calibration
         self.sample: Absorbance = white
         self._random = np.random.default_rng(seed)
         self._recording: RawScan | None = None
-        factory = Configuration("SystemTest", (Section(),), repeats=30)
-        self.factory_reference = self.blob(self.expose(factory, factory.repeats, gain=64).raw)
+        factory = self.expose(FACTORY_CONFIGURATION, FACTORY_CONFIGURATION.repeats, gain=64)
+        self.factory_reference = self.blob(factory.raw)
 
     def replay(self, dat: bytes) -> None:
         """Become the unit that recorded this `.dat` file, and see its scan from now on."""

@@ -11,12 +11,13 @@ from specsort_drivers.nirscan.configuration import Configuration, Section
 from specsort_drivers.nirscan.scan import Scan
 from specsort_drivers.nirscan.transports import Transport, libusb
 from specsort_drivers.simulators.nirscan.firmware import Firmware
-from specsort_drivers.simulators.nirscan.optics import Absorbance, white
+from specsort_drivers.simulators.nirscan.optics import FACTORY_CONFIGURATION, Absorbance, white
 from specsort_drivers.simulators.nirscan.usb import UsbBackend
+from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, XUnit, YUnit
 
-_SECTION = Section(points=400)
+_CONFIGURATION = Configuration("tea", (Section(points=400),))
 _SAMPLES_PER_GRADE = 80
 # Centre and width in nm: O-H and C-H overtones, a C-H combination, water, N-H, cellulose and C-H again.
 _BANDS = np.array([[975, 35], [1200, 42], [1365, 28], [1450, 48], [1510, 40], [1580, 55], [1700, 35]])
@@ -32,9 +33,10 @@ class TeaSimulator:
     """A unit on a simulated USB bus, and samples to put on its window."""
 
     classes = tuple(_GRADES)
-    settings = Settings(points=_SECTION.points, scans=3)
+    samples = (*classes, "plastic")
+    settings = Settings(points=_CONFIGURATION.sections[0].points, scans=3)
 
-    def __init__(self, seed: int = 0, speed: float = 1.0) -> None:
+    def __init__(self, seed: int | None = 0, speed: float = 1.0) -> None:
         self.firmware = Firmware(innospectra=True, speed=speed, seed=seed)
         self.backend = UsbBackend(self.firmware)
         self._random = np.random.default_rng(seed)
@@ -43,19 +45,20 @@ class TeaSimulator:
         return libusb.find(self.backend)
 
     def present(self, label: str | None) -> None:
-        """Put a new sample on the window: a grade, "white" for the standard, or None for plastic."""
+        """Put a new sample on the window: one of `samples`, "white", or None for any grade."""
+        if label not in (None, "white", *self.samples):
+            raise DataError(f"The simulator has no {label!r}; it has: {', '.join(self.samples)}, white.")
+        label = label or str(self._random.choice(self.classes))
         self.firmware.optics.sample = white if label == "white" else self._sample(label)
 
     def training_set(self) -> Spectra:
-        optics, configuration = self.firmware.optics, Configuration("specsort", (_SECTION,))
-        reference = Scan.decode(optics.factory_reference)
+        """Measured as the routine does, against references of both kinds, so that a model suits either."""
         labels = np.repeat(self.classes, _SAMPLES_PER_GRADE)
         rows = []
-        for label in labels:
-            self.present(label)
+        for number, label in enumerate(labels):
+            reference = self._scan("white", _CONFIGURATION if number % 2 else FACTORY_CONFIGURATION)
             # One long scan has the noise of the routine's three short ones averaged.
-            exposure = optics.expose(configuration, configuration.repeats * self.settings.scans, gain=None)
-            scan = Scan.decode(optics.blob(exposure.raw))
+            scan = self._scan(label, _CONFIGURATION, self.settings.scans)
             rows.append(absorbance(scan, reference))
         return Spectra(
             scan.wavelengths,
@@ -67,8 +70,13 @@ class TeaSimulator:
             simulated=True,
         )
 
-    def _sample(self, label: str | None) -> Absorbance:
-        heights = np.array(_PLASTIC if label is None else _GRADES[label])
+    def _scan(self, label: str, configuration: Configuration, times: int = 1) -> Scan:
+        self.present(label)
+        optics = self.firmware.optics
+        return Scan.decode(optics.blob(optics.expose(configuration, times * configuration.repeats, None).raw))
+
+    def _sample(self, label: str) -> Absorbance:
+        heights = np.array(_GRADES.get(label, _PLASTIC))
         composition = heights * self._random.normal(1, 0.012, len(heights))
         packing, offset, tilt = self._random.normal((1, 0.16, 0.03), (0.05, 0.015, 0.002))
         return partial(_absorbance, packing * composition, offset, tilt)

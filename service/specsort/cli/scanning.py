@@ -1,0 +1,129 @@
+"""What `specsort scan` reads, saves and prints."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from specsort.cli.output import err, out, plain, print_json
+from specsort_drivers.formats.nirscan_csv import write_csv
+from specsort_drivers.nirscan import Device, Measurement, Section, WhiteReference, find_transports
+from specsort_drivers.nirscan.health import Identity
+from specsort_drivers.nirscan.transports import Transport
+from specsort_models.errors import DataError, InstrumentError
+from specsort_models.spectra import Spectra, describe_axis
+
+if TYPE_CHECKING:
+    from specsort_models.runtime import Model
+
+_SECTION_FIELDS = {name: type(default) for name, default in asdict(Section()).items()}
+
+
+def parse_sections(texts: Sequence[str]) -> tuple[Section, ...]:
+    sections = []
+    for text in texts:
+        pairs = (pair.partition("=") for pair in text.lower().replace(" ", "").split(","))
+        try:
+            fields = {name: _SECTION_FIELDS[name](value) for name, _, value in pairs}
+        except (KeyError, ValueError):
+            raise DataError(
+                f"{text!r} is not a section. Write NAME=VALUE,... with any of: {', '.join(_SECTION_FIELDS)}."
+            ) from None
+        sections.append(Section(**fields))
+    return tuple(sections)
+
+
+def load_model(file: Path) -> "Model":
+    from specsort_models.runtime import load
+
+    return load(file)
+
+
+def transports(port: str | None, simulate: str | None) -> Sequence[Transport]:
+    if simulate is None:
+        return find_transports(port)
+    from specsort_drivers.simulators.nirscan import TeaSimulator
+
+    simulator = TeaSimulator(seed=None, speed=20)
+    simulator.present(simulate)
+    return simulator.transports()
+
+
+def check_destinations(output: Path | None, raw: Path | None) -> None:
+    if output and output.exists():
+        raise DataError(f"{output} exists already, and a scan never replaces another. Choose a new name.")
+    for folder in filter(None, [output and output.parent, raw]):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def save(measurement: Measurement, output: Path | None, raw: Path | None) -> None:
+    if raw:
+        for name, content in measurement.dat_files().items():
+            (raw / name).write_bytes(content)
+    if output:
+        output.write_bytes(write_csv(measurement.spectrum))
+
+
+def save_white(white: WhiteReference, file: Path) -> None:
+    file.write_text(white.to_json())
+    err.print(plain(f"Saved the white reference. Scan against it with --white {file}"), soft_wrap=True)
+
+
+def show_devices(found: Mapping[str, Identity | InstrumentError], as_json: bool) -> None:
+    if as_json:
+        print_json(
+            [
+                {"connection": name} | (asdict(who) if isinstance(who, Identity) else {"problem": str(who)})
+                for name, who in found.items()
+            ]
+        )
+    else:
+        _say(*([f"{name}: {who}" for name, who in found.items()] or ["No NIRscan is connected by USB."]))
+
+
+def show_status(device: Device, as_json: bool) -> None:
+    facts = asdict(device.health()) | {"configurations": [str(each) for each in device.configurations]}
+    if as_json:
+        print_json(asdict(device.identity) | facts)
+        return
+    _say(device.identity)
+    for name, value in facts.items():
+        _say(f"  {name}: {(', '.join(value) or 'none') if isinstance(value, list) else value}")
+
+
+def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) -> None:
+    facts, y = spectrum.metadata[0], spectrum.y[0]
+    result = model.classify(spectrum).records()[0] if model else None
+    simulated = spectrum.simulated or bool(model and model.simulated)
+    if as_json:
+        units = {"x_unit": spectrum.x_unit, "y_unit": spectrum.y_unit}
+        print_json(
+            {"x": spectrum.x, "y": y, **units, "metadata": facts, "simulated": simulated, "result": result}
+        )
+        return
+    age = facts["reference_age_seconds"]
+    dropped = f", number {facts['dropped_scan']} dropped as outlying" if facts["dropped_scan"] else ""
+    lit = y[np.isfinite(y)]
+    _say(
+        f"Device      {facts['model']} {facts['serial']}{' (simulated)' if spectrum.simulated else ''}",
+        f"Scans       {facts['scans']}{dropped}; {facts['repeats']} repeats, gain {facts['gain']}",
+        f"Reference   {'factory' if age is None else f'white, {timedelta(seconds=age)} old'}",
+        f"Axis        {len(y)} points, {describe_axis(spectrum.x, spectrum.x_unit)}",
+        f"Absorbance  {f'{lit.min():.4f} to {lit.max():.4f}' if lit.size else 'none'}"
+        + (f"; {len(y) - lit.size} points had no light" if lit.size < len(y) else ""),
+    )
+    if result:
+        answer = (
+            f"{result['label']}, confidence {result['confidence']:.3f}"
+            if result["label"]
+            else result["reason"]
+        )
+        _say(f"Result      {result['verdict']}: {answer}{' (simulated)' if simulated else ''}")
+
+
+def _say(*lines: object) -> None:
+    for line in lines:
+        out.print(plain(line), soft_wrap=True)

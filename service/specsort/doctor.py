@@ -1,0 +1,92 @@
+"""Check an installation without changing it, and say how to mend what is wrong."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TextIO
+
+from specsort.acquisition.instruments import configured
+from specsort.findings import Finding
+from specsort.settings import Settings
+from specsort.store.database import Database
+from specsort.store.models import active_versions
+from specsort.store.schema import is_current
+from specsort_models.errors import SpecsortError
+from specsort_models.runtime import load
+
+_LITTLE_ROOM = 2**30
+
+
+def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple[str, Finding]]:
+    """Findings, each with what it is about. One part's failure does not hide another's."""
+    stored_models: set[str] = set()
+    yield from _about("data folder", _data_folder(settings.data_dir))
+    yield from _about("database", _database(settings, stored_models))
+    for name, file in settings.models.items():
+        yield from _about(f"model {name}", _model_file(settings.base / file.expanduser()))
+    for name, table in settings.instruments.items():
+        alone = settings.model_copy(update={"instruments": {name: table}})
+        yield from _about(
+            f"instrument {name}", _instrument(alone, {*stored_models, *settings.models}, traffic)
+        )
+
+
+def _about(subject: str, findings: Iterable[Finding]) -> Iterator[tuple[str, Finding]]:
+    try:
+        for finding in findings:
+            yield subject, finding
+    except SpecsortError as error:
+        yield subject, Finding("problem", str(error))
+    except OSError as error:
+        cure = "Check the path in the settings, and that its drive or share is connected."
+        if isinstance(error, PermissionError):
+            cure = "Let this user read it, or run specsort as one who may."
+        yield subject, Finding("problem", f"{error.filename}: {error.strerror}. {cure}")
+
+
+def _data_folder(folder: Path) -> Iterator[Finding]:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.R_OK | os.W_OK | os.X_OK):
+        cure = "Make it this user's own, or choose another with --data-dir."
+        yield Finding("problem", f"{existing} is not a folder that this user can write to. {cure}")
+        return
+    yield Finding("ok", f"{folder} can be written." if existing == folder else f"{folder} can be created.")
+    if (free := shutil.disk_usage(existing).free) < _LITTLE_ROOM:
+        yield Finding("warning", f"Only {free >> 20} MiB are free there; a full disk stops all measuring.")
+    if os.name == "posix" and existing == folder and folder.stat().st_mode & 0o005:
+        yield Finding("warning", f"Every user of this computer can look into it. Run: chmod o-rwx {folder}")
+
+
+def _database(settings: Settings, models: set[str]) -> Iterator[Finding]:
+    """Adds the names of the models that it holds to `models`."""
+    with closing(Database(settings.database)) as database:
+        file = Path(database.engine.url.database or "") if database.is_sqlite else None
+        if file and not file.exists():
+            yield Finding("ok", f"{file} is created when the service first starts.")
+        elif file and not os.access(file, os.R_OK | os.W_OK):
+            yield Finding("problem", f"This user cannot write to {file}. Make it this user's own.")
+        elif not is_current(database):
+            yield Finding("ok", f"{database} answers. Its tables are made or upgraded at the next start.")
+        else:
+            with database.read() as connection:
+                if file and (damage := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+                    yield Finding("problem", f"{file} is damaged ({damage}). Restore it from a backup.")
+                    return
+                models.update(active_versions(connection))
+            yield Finding("ok", f"{database} answers, and its tables are up to date.")
+
+
+def _model_file(file: Path) -> Iterator[Finding]:
+    yield Finding("ok", f"{file} loads, with {len(load(file).classes)} classes.")
+
+
+def _instrument(settings: Settings, models: set[str], traffic: TextIO | None) -> Iterator[Finding]:
+    [(_, kind, its_settings)] = configured(settings)
+    if its_settings.model is None:
+        yield Finding("warning", 'Its spectra are stored but not classified. Set model = "NAME".')
+    elif its_settings.model not in models:
+        cure = "List its file under [models], or upload it."
+        yield Finding("warning", f"Its model, {its_settings.model}, was not found. {cure}")
+    yield from kind.examine(its_settings, traffic)
