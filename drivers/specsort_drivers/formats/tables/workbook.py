@@ -47,12 +47,16 @@ def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
     for name in names:
         if name == largest:
             parts += _read_sheet(name, sheets[name], options)
-        elif sheets[name].count("\n") >= FEW_POINTS or sheets[name].count("\t") >= FEW_POINTS**2 // 4:
+        elif _longest_side(sheets[name]) >= FEW_POINTS:
             with suppress(NoSpectraError):  # notes, or a list of samples
                 parts += [
                     part for part in _read_sheet(name, sheets[name], options) if len(part.x) >= FEW_POINTS
                 ]
     return parts
+
+
+def _longest_side(cells: str) -> int:
+    return max(cells.count("\n"), cells.partition("\n")[0].count("\t"))
 
 
 def _read_sheet(name: str, cells: str, options: ReadOptions) -> list[Spectra]:

@@ -1,0 +1,128 @@
+"""Each reader at the usual size and ten times it, beside the peer that reads that format, where one does."""
+
+import io
+import subprocess
+import sys
+import tempfile
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import openreadout
+import pandas as pd
+import scipy.io
+
+from benchmarks.harness import Figure, side_by_side
+from specsort_drivers.formats import read, read_bytes
+from specsort_drivers.simulators import antaris, cary
+from specsort_models.spectra import Spectra
+from specsort_models.units import YUnit
+from tests.formats import examples
+from tests.support import DATA
+
+# The peak of this process alone: getrusage would count its parent's too.
+PEAK_MEMORY = (
+    "import sys; {}(sys.argv[1]); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+)
+OURS, PANDAS = "from specsort_drivers.formats import read; read", "import pandas; pandas.read_csv"
+
+
+def run():
+    for points in (1_800, 18_000):
+        yield from exports(points)
+    if (opus := DATA / "ftir" / "opus" / "file.0").exists():
+        yield compare("OPUS, 4,927 points", opus.read_bytes(), "openreadout", with_openreadout)
+    for spectra in (100, 1_000):
+        yield from tables(spectra)
+        yield folder(spectra)
+    yield large_table()
+
+
+def compare(work, data, peer="", peer_reader=None, rounds=5):
+    contenders = {"ours": partial(read_bytes, data, "file")}
+    if peer_reader:
+        contenders[peer] = lambda: peer_reader(io.BytesIO(data))
+    seconds = side_by_side(contenders, rounds)
+    return Figure(f"read {work}", seconds["ours"], peer, seconds.get(peer))
+
+
+def with_openreadout(file):
+    with openreadout.File(file.getvalue()) as opened:
+        return opened.trace_axis(0), opened.read_trace(0)
+
+
+def values(spectra, points):
+    return 650 + 1.8637 * np.arange(points), np.random.default_rng(0).uniform(0, 1, (spectra, points)).round(
+        6
+    )
+
+
+def exports(points):
+    x, y = values(1, points)
+    one, size = Spectra(x, y, samples="s"), f"{points:,} points"
+    yield compare(f"A2R, {size}", cary.a2r(one, datetime.fromisoformat("2024-01-01")))
+    yield compare(f"ASP, {size}", cary.asp(one, 4, "."), "numpy.loadtxt", np.loadtxt)
+    yield compare(f"SPC, {size}", cary.spc(one, 4, "s"), "openreadout", with_openreadout)
+    yield compare(f"SPA, {size}", antaris.spa(y[0], YUnit.SINGLE_BEAM, "s"), "openreadout", with_openreadout)
+    yield compare(f"JCAMP-DX, {size}", examples.jcamp(x, y[0]), "openreadout", with_openreadout)
+    yield compare(
+        f"two-column CSV, {size}", antaris.csv(x, y[0]), "pandas", partial(pd.read_csv, header=None)
+    )
+
+
+def frame(spectra, points):
+    x, y = values(spectra, points)
+    names = {
+        "sample": [f"s{row // 3}" for row in range(spectra)],
+        "label": np.resize(list("aaabbb"), spectra),
+    }
+    return pd.concat([pd.DataFrame(names), pd.DataFrame(y, columns=x.round(4))], axis=1)
+
+
+def tables(spectra):
+    table, size = frame(spectra, 1000), f"{spectra:,} x 1,000"
+    german = {"sep": ";", "decimal": ","}
+    yield compare(f"CSV in rows, {size}", table.to_csv(index=False).encode(), "pandas", pd.read_csv)
+    in_columns = table.T.to_csv(header=False).encode()
+    yield compare(f"CSV in columns, {size}", in_columns, "pandas", partial(pd.read_csv, header=1))
+    with_commas = table.to_csv(index=False, **german).encode()
+    yield compare(f"CSV with decimal commas, {size}", with_commas, "pandas", partial(pd.read_csv, **german))
+    x, y = values(spectra, 1000)
+    yield compare(f"MAT, {size}", examples.mat(x=x, y=y), "scipy.io.loadmat", scipy.io.loadmat, rounds=2)
+    narrow = frame(spectra, 228)
+    rows = [list(narrow), *narrow.to_numpy().tolist()]
+    calamine = partial(pd.read_excel, engine="calamine")
+    for kind, data in {"XLSX": examples.xlsx(data=rows), "XLS": examples.xls(rows)}.items():
+        yield compare(f"{kind}, {spectra:,} x 228", data, "pandas with calamine", calamine, rounds=2)
+
+
+def folder(files):
+    x, y = values(files, 1557)
+    with tempfile.TemporaryDirectory() as root:
+        paths = [Path(root, "ab"[row % 2], f"{row}.csv") for row in range(files)]
+        for path, row in zip(paths, y, strict=True):
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(antaris.csv(x, row))
+        seconds = side_by_side(
+            {
+                "ours": lambda: read(root),
+                "pandas": lambda: [pd.read_csv(path, header=None) for path in paths],
+            },
+            2,
+        )
+    return Figure(f"read a folder of {files:,} CSV exports", seconds["ours"], "pandas", seconds["pandas"])
+
+
+def large_table():
+    header, *rows = frame(500, 2000).to_csv(index=False).splitlines(keepends=True)
+    with tempfile.TemporaryDirectory() as root:
+        path = Path(root, "large.csv")
+        path.write_text(header + "".join(rows) * 20)
+        seconds = side_by_side({"ours": lambda: read(path), "pandas": lambda: pd.read_csv(path)}, 2)
+        peaks = [
+            int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY.format(call), path])) // 1000
+            for call in (OURS, PANDAS)
+        ]
+    note = "peak memory {} MB, pandas {} MB; the values take 160 MB".format(*peaks)
+    return Figure("read CSV in rows, 10,000 x 2,000", seconds["ours"], "pandas", seconds["pandas"], note)
