@@ -48,7 +48,8 @@ def compare(work, data, peer="", peer_reader=None, rounds=5):
 
 
 def with_openreadout(file):
-    with openreadout.File(file.getvalue()) as opened:
+    """Only SPC needs its extension to be recognised."""
+    with openreadout.File(file.getvalue(), name="file.spc") as opened:
         return opened.trace_axis(0), opened.read_trace(0)
 
 
@@ -88,8 +89,10 @@ def tables(spectra):
     yield compare(f"CSV in columns, {size}", in_columns, "pandas", partial(pd.read_csv, header=1))
     with_commas = table.to_csv(index=False, **german).encode()
     yield compare(f"CSV with decimal commas, {size}", with_commas, "pandas", partial(pd.read_csv, **german))
-    x, y = values(spectra, 1000)
-    yield compare(f"MAT, {size}", examples.mat(x=x, y=y), "scipy.io.loadmat", scipy.io.loadmat, rounds=2)
+    x, y = values(spectra, 700)
+    yield compare(
+        f"MAT, {spectra:,} x 700", examples.mat(x=x, y=y), "scipy.io.loadmat", scipy.io.loadmat, rounds=2
+    )
     narrow = frame(spectra, 228)
     rows = [list(narrow), *narrow.to_numpy().tolist()]
     calamine = partial(pd.read_excel, engine="calamine")

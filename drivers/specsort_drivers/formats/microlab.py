@@ -14,6 +14,7 @@ from specsort_drivers.formats.encoding import binary_text
 from specsort_drivers.formats.limits import check_shape
 from specsort_drivers.formats.marks import SIMULATED
 from specsort_drivers.formats.numbers import value
+from specsort_drivers.formats.plain_numbers import parse_numbers
 from specsort_drivers.formats.spc import x_unit_of, y_unit_of
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
@@ -70,7 +71,7 @@ def read_asp(text: bytes, options: ReadOptions) -> list[Spectra]:
         raise IncompleteFileError(
             "It may be cut off inside its last value. If it is whole, end the last line."
         )
-    numbers = _asp_numbers(text.replace(b",", b".").split())
+    numbers = _asp_numbers(lines)
     if not np.isfinite(numbers[:_ASP_HEADER]).all():
         raise ReadError("Its first six lines must be numbers.")
     _, first, last, x_code, y_code, resolution = numbers[:_ASP_HEADER]
@@ -83,8 +84,9 @@ def _digits(line: bytes) -> int:
 
 
 def _asp_numbers(lines: list[bytes]) -> Floats:
-    with suppress(ValueError):
-        return np.array(lines, dtype=np.float64)
+    plain = np.empty((1, len(lines)))
+    if parse_numbers(b"\t".join(lines).replace(b",", b"."), "\t", ".", plain):
+        return plain.ravel()
     numbers = [value(line.decode(errors="replace")) for line in lines]
     if None in numbers:
         wrong = numbers.index(None)

@@ -19,6 +19,11 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def number(cell: str, mark: str | None = None) -> float | None:
     """The cell's number, or None. The decimal `mark` settles 1,234 and 1.234, which are otherwise small."""
+    if mark != "," and cell[-1:].isdigit() and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     cell = cell.strip()

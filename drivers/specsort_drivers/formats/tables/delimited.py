@@ -1,17 +1,14 @@
 """Delimited text as rows of cells, split only when they are asked for."""
 
 import csv
-import io
 import re
-import struct
-from array import array
-from collections.abc import Sequence
 from itertools import groupby
 
-import orjson
+import numpy as np
 
 from specsort_drivers.formats.limits import MAX_POINTS, MAX_SPECTRA, check_limit
 from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.plain_numbers import parse_numbers
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats
 
@@ -19,6 +16,8 @@ from specsort_models.units import Floats
 _SEPARATORS = ("\t", ";", "|", " ", ",")
 _SPACES = re.compile(r"[ \t]+")
 _BLANK = b' \t\r\n,;|"'
+_IS_BLANK = np.array([byte in _BLANK for byte in range(256)])
+_BYTES_AT_ONCE = 1 << 18
 
 
 class Table:
@@ -54,27 +53,31 @@ class Table:
 
     def parse_plain(self, rows: range, columns: range, width: int, mark: str, out: Floats) -> bool:
         """Fill `out` at full speed, if all these rows have `width` cells and plain numbers in `columns`."""
+        if len(columns) == width and self.separator != " ":
+            block = self._text[self._starts[rows[0]] : self._ends[rows[-1]]].rstrip(b"\r\n")
+            return parse_numbers(block, self.separator, mark, out)
         separator = self.separator.encode()
-        blocks = []
-        for row in rows:
-            line = self._line(row)
+        lines = []
+        for line in map(self._line, rows):
             if separator == b" ":
                 line = separator.join(line.split())
             *before, line = line.split(separator, columns.start)
-            line, *after = line.rsplit(separator, width - columns.stop) if width > columns.stop else [line]
-            if len(before) + len(after) != width - len(columns) or any(
-                c.count(b'"') % 2 for c in before + after
-            ):
+            line, *after = line.rsplit(separator, width - columns.stop)
+            others = before + after
+            if len(others) != width - len(columns) or any(cell.count(b'"') % 2 for cell in others):
                 return False
-            blocks.append(line)
-        return parse_numbers(blocks, self.separator, mark, out)
+            lines.append(line)
+        return parse_numbers(b"\n".join(lines), self.separator, mark, out)
 
     def _line(self, row: int) -> bytes:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
 
     def _likeliest_separator(self) -> str:
-        lines = [self._line(row)[:600] for row in spread(len(self), 7)]
-        scores = [sum(_digits_in_numbers(_split(line, choice)) for line in lines) for choice in _SEPARATORS]
+        lines = [self._line(row)[:400] for row in spread(len(self), 5)]
+        scores = [
+            sum(_digits_in_numbers(_split(line, choice)) for line in lines if choice.encode() in line)
+            for choice in _SEPARATORS
+        ]
         return next(
             choice for choice, score in zip(_SEPARATORS, scores, strict=True) if score >= 0.7 * max(scores)
         )
@@ -82,7 +85,9 @@ class Table:
     def _join_quoted_lines(self) -> None:
         """Make one row of the lines that a quoted cell spans."""
         opens = re.compile(rb'(?:^|%b) *"(?:[^"]|"")*+\Z' % re.escape(self.separator.encode()))
-        starts, ends, inside = array("q"), array("q"), False
+        starts: list[int] = []
+        ends: list[int] = []
+        inside = False
         for start, end in zip(self._starts, self._ends, strict=True):
             odd = self._text.count(b'"', start, end) % 2 == 1
             if inside:
@@ -105,17 +110,20 @@ def spread(length: int, count: int) -> list[int]:
     return sorted({length * (2 * step + 1) // (2 * count) for step in range(count)} if length else ())
 
 
-def _lines(text: bytes) -> "tuple[array[int], array[int]]":
-    if len(text) > MAX_SPECTRA:
-        check_limit(text.count(b"\n"), 2 * max(MAX_SPECTRA, MAX_POINTS), "lines")
-    starts, ends, start = array("q"), array("q"), 0
-    for line in io.BytesIO(text):
-        end = start + len(line)
-        if line.lstrip(_BLANK):
-            starts.append(start)
-            ends.append(end)
-        start = end
-    return starts, ends
+def _lines(text: bytes) -> tuple[list[int], list[int]]:
+    """Where each line that is not blank starts and ends."""
+    characters = np.frombuffer(text, np.uint8)
+    bounds, count = [np.zeros(1, np.intp)], 0
+    for start in range(0, len(text), _BYTES_AT_ONCE):
+        bounds.append(np.flatnonzero(characters[start : start + _BYTES_AT_ONCE] == ord("\n")) + start + 1)
+        count += len(bounds[-1])
+        check_limit(count, 2 * max(MAX_SPECTRA, MAX_POINTS), "lines or more")
+    edges = np.concatenate([*bounds, [len(text)]])
+    starts, ends = edges[:-1], edges[1:]
+    filled = starts < ends
+    for line in np.flatnonzero(_IS_BLANK[characters[starts[filled]]]):
+        filled[line] = bool(text[starts[line] : ends[line]].lstrip(_BLANK))
+    return starts[filled].tolist(), ends[filled].tolist()
 
 
 def _split(line: bytes, separator: str) -> list[str]:
@@ -125,7 +133,8 @@ def _split(line: bytes, separator: str) -> list[str]:
     if separator == " ":
         text = _SPACES.sub(" ", text.strip())
     if '"' not in text:
-        return [cell.strip() for cell in text.split(separator)]
+        is_bare = text.isascii() and " " not in text and (separator == "\t" or "\t" not in text)
+        return text.split(separator) if is_bare else [cell.strip() for cell in text.split(separator)]
     try:
         cells = next(csv.reader([text.replace("\r", "")], delimiter=separator, skipinitialspace=True))
     except csv.Error:
@@ -137,40 +146,3 @@ def _digits_in_numbers(cells: list[str]) -> int:
     """How much of a row stands in runs of two or more numbers."""
     runs = groupby(filter(None, cells), key=lambda cell: number(cell) is not None)
     return sum(sum(map(len, run)) for numeric, group in runs if numeric and len(run := list(group)) > 1)
-
-
-def _translation(separator: str, mark: str) -> bytes:
-    table = bytearray(b"?" * 256)
-    for character in b"0123456789eE+- \n":
-        table[character] = character
-    table[ord(mark)] = ord(".")
-    table[ord(separator)] = ord(",")
-    return bytes(table)
-
-
-_TO_JSON = {(separator, mark): _translation(separator, mark) for separator in _SEPARATORS for mark in ".,"}
-
-
-def parse_numbers(lines: Sequence[bytes], separator: str, mark: str, out: Floats) -> bool:
-    """Fill each row of `out` from a line of plain numbers, or return False.
-
-    orjson rounds as float() does, at several times the speed of NumPy's and pandas' text readers.
-    """
-    text = b"\n".join(lines).translate(_TO_JSON[separator, mark])
-    if b"?" in text:
-        return False
-    if len(lines) > 1:
-        if {line.count(b",") for line in text.split(b"\n")} != {out.shape[1] - 1}:
-            return False
-        text = text.replace(b"\n", b",")
-    try:
-        numbers = orjson.loads(b"[%b]" % text)
-    except orjson.JSONDecodeError:  # JSON has no .5, +1 or 007
-        try:
-            numbers = list(map(float, text.split(b",")))
-        except ValueError:
-            return False
-    if len(numbers) != out.size:
-        return False
-    struct.pack_into(f"{out.size}d", out.data, 0, *numbers)
-    return True

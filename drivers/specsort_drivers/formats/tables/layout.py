@@ -76,10 +76,9 @@ def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | 
 
 def _body(table: Table) -> Body:
     """The commonest shape among the rows that hold two numbers or more."""
-    rows = [table.cells(row) for row in spread(len(table), 9)]
-    width = max(map(len, rows), default=0)
-    if width < 200:
-        rows = [table.cells(row) for row in spread(len(table), 41)]
+    rows = [table.cells(row) for row in spread(len(table), 5)]
+    if max(map(len, rows), default=0) < 50:
+        rows = [table.cells(row) for row in spread(len(table), 25)]
     shapes = [(cells, [at for at, cell in enumerate(cells) if number(cell) is not None]) for cells in rows]
     most = max((len(numeric) for _, numeric in shapes), default=0)
     if most < 2:
@@ -160,9 +159,11 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
     found: list[AxisColumn] = []
     for column in dict.fromkeys(body.numeric[:3] + body.numeric[-1:]):
         titles = _titles(table, body, column)
-        if titles is None:
+        if titles is None or not (
+            column in body.numeric[:2] or any(map(names_axis, headings_above(titles, column)))
+        ):
             continue
-        rows = range(len(titles), min(len(table), len(titles) + 4 * FEW_POINTS))
+        rows = range(len(titles), min(len(table), len(titles) + 2 * FEW_POINTS))
         cells = [cell_at(table.cells(row, column + 1), column) for row in rows]
         x = axis_numbers([cell for cell in cells if number(cell) is not None])
         if len(x) < 2:
@@ -215,7 +216,7 @@ def _likeness(x: Floats) -> int:
     """2 for a long, regular axis; 1 if it could be serial numbers; 0 for any numbers; -1 for a count."""
     ordered = np.sort(x)
     steps = np.diff(ordered)
-    is_serial = bool(np.isin(steps, (0, 1)).all() and (ordered == ordered.round()).all())
+    is_serial = bool((ordered == ordered.round()).all() and (steps <= 1).all())
     if is_serial and ordered[0] <= 1:
         return -1
     if len(x) < FEW_POINTS or not _is_regular(ordered):

@@ -7,13 +7,15 @@ import numpy as np
 
 from specsort_drivers.formats.limits import MAX_VALUES, check_limit
 from specsort_drivers.formats.numbers import decimal_mark, number, value
-from specsort_drivers.formats.tables.delimited import Table, cell_at, parse_numbers
+from specsort_drivers.formats.plain_numbers import parse_numbers
+from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import Body
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.units import Floats
 
-_CELLS_AT_ONCE = 128
+_CELLS_AT_ONCE = 4096
+_WIDE = 200
 
 
 def value_mark(table: Table, body: Body, columns: list[int], options: ReadOptions) -> str:
@@ -52,18 +54,23 @@ def read_values(
     span = range(columns[0], columns[-1] + 1)
     is_compact = len(span) == len(columns) and span.stop <= width
     kept: list[int] = []
-    step = max(1, _CELLS_AT_ONCE // len(columns))
+
+    def take(rows: range) -> None:
+        """Halves a block that is not all plain, so that one odd row slows down few others."""
+        free = out[len(kept) : len(kept) + len(rows)]
+        if is_compact and table.parse_plain(rows, span, width, mark, free):
+            kept.extend(rows)
+        elif len(rows) > 1:
+            take(rows[: len(rows) // 2])
+            take(rows[len(rows) // 2 :])
+        elif not is_aside(rows[0], cells := table.cells(rows[0])):
+            _check_width(table, rows[0], cells, span.stop, width)
+            _parse_cells(table, rows[0], cells, columns, mark, free)
+            kept.extend(rows)
+
+    step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
     for start in range(first, len(table), step):
-        rows = range(start, min(start + step, len(table)))
-        if is_compact and table.parse_plain(rows, span, width, mark, out[len(kept) :][: len(rows)]):
-            kept += rows
-            continue
-        for row in rows:
-            cells = table.cells(row)
-            if not is_aside(row, cells):
-                _check_width(table, row, cells, span.stop, width)
-                _parse_cells(table, row, cells, columns, mark, out[len(kept) :][:1])
-                kept.append(row)
+        take(range(start, min(start + step, len(table))))
     if table.ends_inside_line and kept[-1:] == [len(table) - 1]:
         _check_last_number(table, kept, columns)
     return kept, out[: len(kept)]
@@ -80,7 +87,7 @@ def _parse_cells(
     table: Table, row: int, cells: list[str], columns: list[int], mark: str, out: Floats
 ) -> None:
     wanted = [cells[column] for column in columns]
-    if parse_numbers(["\t".join(wanted).encode()], "\t", mark, out):
+    if parse_numbers("\t".join(wanted).encode(), "\t", mark, out):
         return
     own_mark = decimal_mark(wanted) or mark  # rows get pasted together from PCs of different regions
     numbers = [value(cell, own_mark) for cell in wanted]
