@@ -4,7 +4,6 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
-from specsort_models.errors import DataError
 from specsort_models.runtime.kernels import LEAST_STRENGTH
 from specsort_models.transformer import Transformer
 from specsort_models.units import Floats
@@ -21,8 +20,8 @@ def slope_row(reference: Floats) -> Floats:
 class MSC(Transformer):
     """Regress each spectrum on the training mean and undo the offset and slope.
 
-    A spectrum whose slope is not positive is refused. Geladi, MacDougall and Martens (1985), Applied
-    Spectroscopy 39, 491.
+    A spectrum whose slope is not positive becomes flat, as scikit-learn requires an answer; training and
+    serving refuse it first. Geladi, MacDougall and Martens (1985), Applied Spectroscopy 39, 491.
     """
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -30,15 +29,14 @@ class MSC(Transformer):
         self.slope_ = slope_row(self.reference_)
         return self
 
+    def suits(self, X: ArrayLike) -> bool:
+        """Whether every spectrum has a positive slope. Those of a mean-centred table do not."""
+        return bool((self._applying(X) @ self.slope_ > LEAST_STRENGTH).all())
+
     def transform(self, X: ArrayLike) -> Floats:
         values = self._applying(X)
         strength = values @ self.slope_
-        if (strength <= LEAST_STRENGTH).any():
-            raise DataError(
-                "MSC cannot correct a spectrum that does not resemble the mean spectrum, as happens in "
-                "mean-centred tables and mixed materials. Use SNV, or the recipe `auto`."
-            )
         corrected: Floats = values - values.mean(axis=1, keepdims=True)
-        corrected /= strength[:, None]
+        corrected /= np.where(strength > LEAST_STRENGTH, strength, np.inf)[:, None]
         corrected += self.reference_.mean()
         return corrected

@@ -5,15 +5,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specsort_models.errors import DataError
 from specsort_models.runtime.kernels import FLAT
 from specsort_models.transformer import Transformer
 from specsort_models.units import Floats
 
 
 class SNV(Transformer):
-    """Centre each spectrum and divide it by its standard deviation (divisor p - 1). A flat one is refused.
+    """Centre each spectrum and divide it by its standard deviation (divisor p - 1).
 
+    A flat one becomes zeros, as scikit-learn requires an answer; training and serving refuse it first.
     Barnes, Dhanoa and Lister (1989), Applied Spectroscopy 43, 772.
     """
 
@@ -26,7 +26,5 @@ class SNV(Transformer):
         level = values.mean(axis=1)
         centred: Floats = values - level[:, None]
         spread = np.sqrt(np.vecdot(centred, centred) / (values.shape[1] - 1))
-        if (flat := np.flatnonzero(spread <= FLAT * np.abs(level))).size:
-            raise DataError(f"Spectrum {flat[0] + 1} is a flat line, which SNV cannot scale.")
-        centred /= spread[:, None]
+        centred /= np.where(spread > FLAT * np.abs(level), spread, np.inf)[:, None]
         return centred

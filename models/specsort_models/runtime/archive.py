@@ -46,7 +46,8 @@ def pack(manifest: Manifest, parts: Mapping[str, Part]) -> bytes:
     return buffer.getvalue()
 
 
-def check_size(size: int, limit: int = MAX_BYTES, what: str = "model") -> None:
+def check_size(size: int, what: str = "model") -> None:
+    limit = MAX_MANIFEST_BYTES if what == _MANIFEST else MAX_BYTES
     if size > limit:
         raise ModelFileError(f"The {what} takes {size / 2**20:,.0f} MiB; the limit is {limit // 2**20} MiB.")
 
@@ -64,7 +65,7 @@ class Archive:
 
     def manifest(self) -> Manifest:
         with _reading(f"{_MANIFEST} cannot be read"):
-            text = self._read(_MANIFEST, MAX_MANIFEST_BYTES)
+            text = self._read(_MANIFEST)
             version = json.loads(text)["format_version"]
             if version != FORMAT_VERSION:
                 raise ModelFileError(
@@ -85,19 +86,19 @@ class Archive:
     def _array(self, name: str) -> NDArray[Any]:
         # `np.load` would allocate whatever size the header claims.
         with _reading(f"{name} cannot be read"):
-            stream = io.BytesIO(self._read(name, MAX_BYTES))
+            stream = io.BytesIO(self._read(name))
             npy.read_magic(stream)
             shape, fortran, dtype = npy.read_array_header_1_0(stream)
             values = np.frombuffer(stream.getbuffer()[stream.tell() :], dtype)
             return values.reshape(shape, order="F" if fortran else "C").copy()
 
-    def _read(self, name: str, limit: int) -> bytes:
+    def _read(self, name: str) -> bytes:
         if name not in self._zip.namelist():
             raise ModelFileError(
                 f"The model file is damaged, or is another kind of zip file: it lacks {name}."
             )
         entry = self._zip.getinfo(name)
-        check_size(entry.file_size, limit, name)
+        check_size(entry.file_size, name)
         # Only for these two methods does `zipfile` stop unpacking at the size that it is asked for.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ModelFileError(f"The model file is damaged: {name} has an unsupported compression.")

@@ -9,13 +9,14 @@ from numpy.typing import DTypeLike, NDArray
 from specsort_models.runtime import kernels
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.head import Head
-from specsort_models.runtime.measuring import filtered_spreads, measure
+from specsort_models.runtime.measuring import examine, filtered_spreads
 from specsort_models.runtime.part import Ints, Part, Sizes, require, within
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
 
 # Spectra per kernel call: enough to hide the call, few enough that intermediate arrays stay in cache.
 _CHUNK = 512
+_NO_SPREADS = np.empty((0, 0))
 
 
 class Answers(NamedTuple):
@@ -63,8 +64,14 @@ class Frozen:
         self.kept = settings.kept
         self.bank = np.vstack([gate.loadings, projection.slopes, projection.rows])
         own = self.bank[len(gate.loadings) :].astype(np.float64)
-        self._shifts = np.column_stack([own.sum(axis=1), own @ gate.centre]).astype(self.bank.dtype)
-        self._routes = np.column_stack([projection.divisors, projection.targets])
+        shifts = np.column_stack([own.sum(axis=1), own @ gate.centre]).astype(self.bank.dtype)
+        self._measuring = gate.slope, gate.fixed_strength, gate.centre, self.bank
+        self._screening = gate.precision, gate.means, gate.limits
+        self._unfolding = (
+            shifts,
+            np.column_stack([projection.divisors, projection.targets]),
+            projection.offset,
+        )
         self._sharpness, self._least = 1 / float(settings.temperature), float(settings.min_confidence)
 
     def astype(self, dtype: DTypeLike) -> "Frozen":
@@ -75,19 +82,30 @@ class Frozen:
     def answer(self, y: Floats) -> Answers:
         """Judge float64 spectra of shape (n, points of the whole axis)."""
         if len(y) <= _CHUNK:
-            return self.conclude(*self._measure(y))
+            return self._decide(*self._examine(y))
         return Answers.join([self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)])
 
     def scores(self, y: Floats) -> Floats:
         """The head's class scores (classes, n), before calibration."""
-        chunks = (self._measure(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
-        return np.hstack([self.head.apply(self._features(*chunk)).scores for chunk in chunks])
+        chunks = (self._examine(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
+        return np.hstack([self.head.apply(features).scores for _, _, features in chunks])
 
     def conclude(self, moments: Floats, products: Floats) -> Answers:
-        """From measured spectra (see `measuring.measure`) to answers, in the precision of this object."""
-        gate = self.gate
-        gate_score, code = kernels.screen(moments, products, gate.precision, gate.means, gate.limits)
-        scores, membership, log_typicality, noise = self.head.apply(self._features(moments, products))
+        """From spectra measured elsewhere (see `measuring.measure`) to answers, in this object's precision."""
+        screened = kernels.screen(moments, products, *self._screening)
+        return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
+
+    def _examine(self, y: Floats) -> tuple[Floats, kernels.Codes, Floats]:
+        if y.shape[1] != len(self.kept):
+            y = y.take(self.kept, axis=1)
+        elif not y.flags.carray:
+            y = y.copy()  # a read-only or strided array would make the kernels compile again
+        windows = self.projection.windows
+        spreads = np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
+        return examine(y, spreads, *self._measuring, *self._screening, *self._unfolding)
+
+    def _decide(self, gate_score: Floats, code: kernels.Codes, features: Floats) -> Answers:
+        scores, membership, log_typicality, noise = self.head.apply(features)
         shares = scores if membership is None else membership
         ranking = shares if log_typicality is None else log_typicality
         nearest, confidence, probabilities = kernels.decide(
@@ -95,17 +113,3 @@ class Frozen:
         )
         membership = probabilities if membership is None else membership
         return Answers(code, nearest, confidence, gate_score, membership, log_typicality, noise)
-
-    def _features(self, moments: Floats, products: Floats) -> Floats:
-        return kernels.unfold(moments, products, self._shifts, self._routes, self.projection.offset)
-
-    def _measure(self, y: Floats) -> tuple[Floats, Floats]:
-        gate = self.gate
-        if y.shape[1] != len(self.kept):
-            y = y.take(self.kept, axis=1)
-        elif not y.flags.carray:
-            y = y.copy()  # a read-only or strided array would make the kernels compile again
-        moments, products = measure(y, gate.slope, gate.fixed_strength, gate.centre, self.bank)
-        if windows := self.projection.windows:
-            moments = np.vstack([moments, *(filtered_spreads(y, window) for window in windows)])
-        return moments, products

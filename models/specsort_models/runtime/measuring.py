@@ -1,12 +1,41 @@
-"""Kernels that pass over whole spectra, one per row, and reduce each to a few numbers."""
+"""Kernels that pass over whole spectra, one per row, and reduce each to a few numbers.
+
+Numba's cache does not notice an edit to `kernels.py` from here: delete `__pycache__` after one.
+"""
 
 import math
 
 import numpy as np
 
 from specsort_models.jit import kernel
-from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH
+from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH, Codes, screen, unfold
+from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
+
+
+@kernel
+def examine(
+    y: Floats,
+    spreads: Floats,
+    slope: Floats,
+    fixed_strength: float,
+    centre: Floats,
+    bank: Floats,
+    precision: Floats,
+    means: Floats,
+    limits: Floats,
+    shifts: Floats,
+    routes: Ints,
+    offset: Floats,
+) -> tuple[Floats, Codes, Floats]:
+    """`measure`, `screen` and `unfold` in one call: for one spectrum, calls cost more than the arithmetic."""
+    measured, products = measure(y, slope, fixed_strength, centre, bank)
+    moments = np.empty((MOMENTS + len(spreads), len(y)))
+    for row in range(len(moments)):
+        for n in range(len(y)):
+            moments[row, n] = measured[row, n] if row < MOMENTS else spreads[row - MOMENTS, n]
+    gate_score, code = screen(moments, products, precision, means, limits)
+    return gate_score, code, unfold(moments, products, shifts, routes, offset)
 
 
 @kernel
@@ -67,12 +96,15 @@ def _multiply_four(bank: Floats, tile: Floats, products: Floats, first: int) -> 
 
 @kernel
 def _multiply_each(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
+    last = len(bank) - 1
     for slot in range(products.shape[1] - first):
-        for row in range(len(bank)):
-            total = 0.0
+        for a in range(0, len(bank), 3):
+            b, c = min(a + 1, last), min(a + 2, last)
+            u = v = w = 0.0
             for j in range(bank.shape[1]):
-                total += bank[row, j] * tile[slot, j]
-            products[row, first + slot] = total
+                value = tile[slot, j]
+                u, v, w = u + bank[a, j] * value, v + bank[b, j] * value, w + bank[c, j] * value
+            products[a, first + slot], products[b, first + slot], products[c, first + slot] = u, v, w
 
 
 @kernel

@@ -28,20 +28,22 @@ class Branch(NamedTuple):
     first: int = 0
 
 
-def freeze(steps: Sequence[Any], points: int) -> tuple[Projection, Head]:
+def freeze(steps: Sequence[Any], gate_slope: Floats) -> tuple[Projection, Head]:
     """Fold a fitted pipeline. A classifier that has pipelines of its own gives them by `branches()`."""
     *leading, classifier = steps
     head, weights, offset = classifier.freeze()
     if hasattr(classifier, "branches"):
-        return fold([b._replace(steps=[*leading, *b.steps]) for b in classifier.branches()], points), head
+        return fold([b._replace(steps=[*leading, *b.steps]) for b in classifier.branches()], gate_slope), head
     weights = np.eye(classifier.n_features_in_) if weights is None else weights
-    return fold(
-        [Branch(leading, weights, np.zeros(len(weights)) if offset is None else offset)], points
-    ), head
+    offset = np.zeros(len(weights)) if offset is None else offset
+    return fold([Branch(leading, weights, offset)], gate_slope), head
 
 
-def fold(branches: Sequence[Branch], points: int) -> Projection:
-    """Rows that share a divisor and a feature are summed, so a linear ensemble costs little more than a member."""
+def fold(branches: Sequence[Branch], gate_slope: Floats) -> Projection:
+    """Rows with one divisor and one feature are summed, so a linear ensemble costs little more than a member.
+
+    An MSC that equals the gate's takes its slope from there.
+    """
     offset = np.zeros(max(branch.first + len(branch.weights) for branch in branches))
     windows: list[Floats] = []
     slopes: list[Floats] = []
@@ -52,7 +54,9 @@ def fold(branches: Sequence[Branch], points: int) -> Projection:
         kind, index = "moment", kernels.UNDIVIDED
         if isinstance(normaliser, MSC):
             constant += normaliser.reference_.mean() * weights.sum(axis=1)
-            kind, index = "slope", _index(slopes, _pull_back(before, normaliser.slope_[None])[0][0])
+            slope = _pull_back(before, normaliser.slope_[None])[0][0]
+            shared = np.array_equal(slope, gate_slope)
+            kind, index = ("moment", kernels.STRENGTH) if shared else ("slope", _index(slopes, slope))
         elif normaliser is not None:
             kind, index = (
                 ("window", _index(windows, before[0].weights_)) if before else ("moment", kernels.SPREAD)
@@ -70,7 +74,7 @@ def fold(branches: Sequence[Branch], points: int) -> Projection:
         divisors=np.array([start[kind] + index for kind, index, _ in rows]),
         targets=np.array([target for _, _, target in rows]),
         offset=offset,
-        slopes=np.reshape(slopes, (len(slopes), points)),
+        slopes=np.reshape(slopes, (len(slopes), len(gate_slope))),
         filters=np.reshape(
             [np.pad(w, (0, widest - len(w))) for w in windows], (len(windows), widest, widest)
         ),

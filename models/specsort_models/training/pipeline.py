@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from specsort_models.catalogue import estimator
 from specsort_models.errors import RecipeError
 from specsort_models.preprocessing.crop import Crop
+from specsort_models.preprocessing.msc import MSC
 from specsort_models.recipes import Recipe, Step
 from specsort_models.runtime.part import Ints
 from specsort_models.training.dataset import Dataset
@@ -46,6 +47,11 @@ class Pipeline:
                     notes += _adapt(method, len(values), values.shape[1], len(data.classes))
                 grouping = {"groups": data.groups} if has_fit_parameter(method, "groups") else {}
                 method.fit(values, data.truth, **grouping)
+                if isinstance(method, MSC) and not method.suits(values):
+                    raise RecipeError(
+                        "some spectra do not resemble the mean spectrum, as happens in mean-centred tables "
+                        "and mixed materials. Use SNV, or the recipe auto."
+                    )
                 notes += getattr(method, "notes_", [])
                 if step is not wanted[-1]:
                     values = method.transform(values)

@@ -63,9 +63,9 @@ class CrossValidation:
 
     def fit(self, data: Dataset) -> tuple[Pipeline, Uncalibrated]:
         pipeline = Pipeline.fit(self.recipe, data, self.seed)
-        projection, head = freeze(pipeline.steps, len(self.kept))
-        gate = guarding(self._design.fit(data.cropped(self.kept)), projection)
-        return pipeline, Uncalibrated(gate, projection, head)
+        gate = self._design.fit(data.cropped(self.kept))
+        projection, head = freeze(pipeline.steps, gate.slope)
+        return pipeline, Uncalibrated(guarding(gate, projection), projection, head)
 
     def calibrate(self, model: Uncalibrated, scores: Floats, distances: Floats, rows: Ints) -> Frozen:
         """Finish a model with the out-of-fold scores and distances of `rows`."""

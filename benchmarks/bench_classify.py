@@ -1,0 +1,146 @@
+"""`model.classify` on 971 points, gate included, against ONNX Runtime and a scikit-learn pipeline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import onnx
+import onnxruntime
+from chemotools.scatter import MultiplicativeScatterCorrection
+from scipy.special import softmax
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.harness import Figure, side_by_side
+from specsort_models.recipes import parse_recipe
+from specsort_models.spectra import Spectra
+from specsort_models.training import train
+
+POINTS, BATCH = 971, 20_000
+# The cabbage recipe with the classifier that both peers have. Clustering would only add to their work.
+SHARED_RECIPE = """steps = [
+    {method = "MSC"}, {method = "PCA", n_components = 23}, {method = "LDA"}, {method = "NearestMean"}
+]"""
+
+
+def synthetic(count, points=POINTS, classes=4, seed=0):
+    """Thirty bands whose heights depend on the class, with scatter and noise."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng([1, seed])
+    x = np.linspace(590, 4300, points)
+    bands = np.exp(-(((x - fixed.uniform(700, 4000, (30, 1))) / fixed.uniform(20, 150, (30, 1))) ** 2))
+    labels = np.arange(count) % classes
+    heights = fixed.uniform(0.2, 1, 30) * (1 + 0.02 * fixed.normal(size=(classes, 30)))[labels]
+    y = (heights * random.normal(1, 0.02, heights.shape)) @ bands
+    y *= random.uniform(0.8, 1.2, (count, 1))
+    y += random.normal(0, 0.02, (count, 1)) + random.normal(0, 0.002, y.shape)
+    return Spectra(x, y, labels=labels)
+
+
+def onnx_session(model):
+    """The same folded arithmetic in float64, with every row in one matrix product."""
+    frozen, gate = model.frozen, model.frozen.gate
+    k, rows = len(gate.loadings), frozen.projection.rows
+    constants = {
+        "slope": gate.slope[:, None],
+        "centre": gate.centre,
+        "bank": np.vstack([gate.loadings, rows]).T,
+        "split": np.array([k, len(rows)]),
+        "last": np.array([1]),
+        "offset": frozen.projection.offset + rows @ gate.centre,
+        "sharpness": np.array(1 / frozen.settings.temperature),
+        "precision": gate.precision[:, None],
+        "cross": -2 * (gate.means * gate.precision).T,
+        "lengths": gate.means**2 @ gate.precision,
+        "q_weight": np.array(gate.q_weight),
+        "m_weight": np.array(gate.m_weight),
+    }
+    steps = """
+        strength = MatMul(y, slope)
+        level = ReduceMean(y, last)
+        centred = Sub(y, level)
+        corrected = Div(centred, strength)
+        e = Sub(corrected, centre)
+        products = MatMul(e, bank)
+        s, features = Split<axis=1>(products, split)
+        whole = ReduceSumSquare(e, last)
+        explained = ReduceSumSquare(s, last)
+        q = Sub(whole, explained)
+        squares = Mul(s, s)
+        own = MatMul(squares, precision)
+        mixed = Gemm(s, cross, lengths)
+        closest = ReduceMin(mixed, last)
+        m = Add(own, closest)
+        q_part = Mul(q, q_weight)
+        m_part = Mul(m, m_weight)
+        gate_score = Add(q_part, m_part)
+        scores = Add(features, offset)
+        logits = Mul(scores, sharpness)
+        membership = Softmax<axis=1>(logits)
+        nearest = ArgMax<axis=1, keepdims=0>(scores)
+    """
+    graph = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": 18]> classify (double[n, {POINTS}] y) => '
+        f"(double[n, c] membership, int64[n] nearest, double[n, 1] gate_score) {{{steps}}}"
+    )
+    graph.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in constants.items())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph.SerializeToString(), options)
+
+
+def scikit_learn_classifier(spectra):
+    """MSC once, then PCA and LDA for the class, and a second PCA for the gate's Q and M."""
+    msc = MultiplicativeScatterCorrection().fit(spectra.y)
+    corrected = msc.transform(spectra.y)
+    pipeline = make_pipeline(PCA(23), LinearDiscriminantAnalysis()).fit(corrected, spectra.labels)
+    pca = PCA(15).fit(corrected)
+    within = LinearDiscriminantAnalysis(store_covariance=True).fit(pca.transform(corrected), spectra.labels)
+    inverse = np.linalg.inv(within.covariance_)
+
+    def classify(y):
+        corrected = msc.transform(y)
+        scores = pca.transform(corrected)
+        q = ((corrected - pca.mean_) ** 2).sum(axis=1) - (scores**2).sum(axis=1)
+        gaps = scores[:, None] - within.means_
+        return (
+            softmax(pipeline.decision_function(corrected), axis=1),
+            q,
+            np.vecdot(gaps @ inverse, gaps).min(1),
+        )
+
+    return classify
+
+
+def run() -> Iterator[Figure]:
+    training, batch = synthetic(160), synthetic(BATCH, seed=1).y
+    one = batch[:1]
+    shared = train(training, parse_recipe(SHARED_RECIPE))
+    session, plain = onnx_session(shared), scikit_learn_classifier(training)
+    membership, _, gate_score = session.run(None, {"y": batch[:100]})
+    np.testing.assert_allclose(membership, shared.classify(batch[:100]).membership, atol=1e-9)
+    np.testing.assert_allclose(gate_score[:, 0], shared.classify(batch[:100]).gate_score, rtol=1e-9)
+
+    def in_chunks(size):
+        return lambda: [session.run(None, {"y": batch[i : i + size]}) for i in range(0, BATCH, size)]
+
+    models = {"MSC, PCA, LDA": shared} | {
+        name: train(training, name) for name in ("cabbage", "pca-lda", "auto")
+    }
+    single = side_by_side(
+        {name: lambda model=model: model.classify(one) for name, model in models.items()}
+        | {"onnx": lambda: session.run(None, {"y": one}), "sklearn": lambda: plain(one)},
+        rounds=25,
+    )
+    chunks = {f"{size} rows": in_chunks(size) for size in (16, 32, 64, 256)}
+    many = side_by_side(
+        {name: lambda model=model: model.classify(batch) for name, model in models.items()} | chunks
+    )
+    best = min(chunks, key=many.get)
+    for name in list(models)[:2]:
+        yield Figure(f"One spectrum, {name}", single[name], "ONNX Runtime", single["onnx"])
+        yield Figure(f"One spectrum, {name}", single[name], "scikit-learn + chemotools", single["sklearn"])
+        yield Figure(
+            f"{BATCH:,} spectra, {name}", many[name], "ONNX Runtime", many[best], f"chunks of {best}"
+        )
+    yield Figure("One spectrum, auto", single["auto"], "specsort pca-lda", single["pca-lda"])
+    yield Figure(f"{BATCH:,} spectra, auto", many["auto"], "specsort pca-lda", many["pca-lda"])

@@ -1,0 +1,55 @@
+"""Showing training's progress and a model's figures in the terminal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from specsort.cli.output import err, out, plain
+
+if TYPE_CHECKING:
+    from specsort_models.runtime.manifest import Figures
+
+
+@contextmanager
+def progress_bar(start: str = "Starting") -> Iterator[Callable[[int, int, str], None]]:
+    """Yields a `progress(done, total, what)` callback. The bar shows in a terminal only."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    with Progress(
+        *columns, TimeElapsedColumn(), console=err, transient=True, disable=not err.is_terminal
+    ) as bar:
+        task = bar.add_task(start, total=None)
+        yield lambda done, total, what: bar.update(task, completed=done, total=total, description=what)
+
+
+def print_figures(classes: Sequence[str], figures: "Figures") -> None:
+    right = (
+        "" if figures.precision is None else f", and that label is right for {figures.precision:.1%} of them"
+    )
+    out.print(
+        f"Accuracy of the nearest class: {figures.accuracy:.1%} (balanced {figures.balanced_accuracy:.1%})"
+    )
+    out.print(f"Given a label: {figures.share_classified:.1%} of the spectra{right}", soft_wrap=True)
+    out.print(f"Rejected as unknown: {figures.share_unknown:.1%}")
+    _print_confusion(classes, figures.confusion)
+
+
+def _print_confusion(classes: Sequence[str], confusion: list[list[int]]) -> None:
+    """Columns go by number, since names soon outgrow a terminal. So does the matrix, and then it is listed."""
+    cell = len(str(max(len(classes), *map(max, confusion)))) + 1
+    fits = max(map(len, classes)) + 14 + cell * len(classes) <= out.width
+    table = Table("True class", box=box.SIMPLE_HEAD, padding=(0, int(len(classes) < 8 and fits)))
+    for heading in [*map(str, range(1, len(classes) + 1))] if fits else []:
+        table.add_column(heading, justify="right")
+    table.add_column("Recall", justify="right")
+    if not fits:
+        table.add_column("Taken for")
+    for true, (name, row) in enumerate(zip(classes, confusion, strict=True)):
+        recall = f"{row[true] / sum(row):.0%}" if any(row) else ""
+        counts = [plain(n or ".", "bold" if c == true else "red" if n else "dim") for c, n in enumerate(row)]
+        errors = ", ".join(f"{classes[c]} ({n})" for c, n in enumerate(row) if n and c != true)
+        table.add_row(plain(f"{true + 1} {name}"), *([*counts, recall] if fits else [recall, plain(errors)]))
+    out.print(table)
