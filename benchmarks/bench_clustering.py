@@ -12,7 +12,7 @@ from tests.methods import naive
 
 OTHERS = "GK", "IPCM", "GKIPCM", "FGNC", "NDCM", "KHM", "FKHM", "FKCN", "FKHKCN"
 # Points, features, clusters, iterations.
-SMALL, TALL, WIDE = (72, 3, 4, 100), (200_000, 3, 4, 30), (100_000, 20, 8, 30)
+SMALL, TALL, WIDE = (72, 3, 4, 100), (200_000, 3, 4, 50), (100_000, 20, 8, 50)
 
 
 def blobs(n, d, c):

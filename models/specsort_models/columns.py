@@ -7,7 +7,8 @@ from typing import Any
 
 from numba import njit
 
-TILE = 256
+# Not a power of two, so that the rows of a tile do not compete for the same cache lines.
+TILE = 192
 
 _INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inner = njit(**_INNER)

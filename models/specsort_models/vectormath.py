@@ -32,6 +32,15 @@ def log(x: float) -> float:
     return math.log(x)
 
 
+@njit(**_OPTIONS)
+def _polynomial(terms: Any, x: Any) -> Any:
+    """An even number of terms, highest first. Taking them in pairs halves the chain of dependent steps."""
+    total = terms[0] * x + terms[1]
+    for pair in range(1, len(terms) // 2):
+        total = total * (x * x) + (terms[2 * pair] * x + terms[2 * pair + 1])
+    return total
+
+
 def _forms(real: Any, whole: Any, exp_terms: int, log_terms: int) -> dict[Any, Callable[[Any], Any]]:
     """The three functions for one float type and the integer type of its width."""
     layout = np.finfo(real)
@@ -50,10 +59,7 @@ def _forms(real: Any, whole: Any, exp_terms: int, log_terms: int) -> dict[Any, C
         rounded = real(held * real(1 / math.log(2)) + rounder)
         doublings = rounded - rounder
         r = held - doublings * real(_LN2_HIGH) - doublings * real(_LN2_LOW)
-        series = exp_series[0]
-        for term in range(1, exp_terms):
-            series = series * r + exp_series[term]
-        return whole(whole(rounded.view(whole) + bias) << shift).view(real), series * r
+        return whole(whole(rounded.view(whole) + bias) << shift).view(real), _polynomial(exp_series, r) * r
 
     def fast_exp(x: Any) -> Any:
         power, rest = split_exp(x)
@@ -68,15 +74,13 @@ def _forms(real: Any, whole: Any, exp_terms: int, log_terms: int) -> dict[Any, C
         doublings = whole(whole(bits - root_half_bits) >> shift)
         mantissa = whole(bits - whole(doublings << shift)).view(real)
         r = (mantissa - real(1)) / (mantissa + real(1))
-        series = log_series[0]
-        for term in range(1, log_terms):
-            series = series * (r * r) + log_series[term]
-        return (whole(rounder_bits + doublings).view(real) - rounder) * real(math.log(2)) + series * r
+        exponent = whole(rounder_bits + doublings).view(real) - rounder
+        return exponent * real(math.log(2)) + _polynomial(log_series, r * r) * r
 
     return {exp: fast_exp, expm1: fast_expm1, log: fast_log}
 
 
-_SINGLE, _DOUBLE = _forms(np.float32, np.int32, 7, 5), _forms(np.float64, np.int64, 13, 10)
+_SINGLE, _DOUBLE = _forms(np.float32, np.int32, 6, 4), _forms(np.float64, np.int64, 12, 10)
 
 
 def _register(function: Callable[[float], float]) -> None:

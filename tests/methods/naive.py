@@ -5,7 +5,6 @@ Arrays are (clusters, points), which is NumPy's faster layout here.
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial.distance import cdist
 
 
 def share(costs, m):
@@ -14,7 +13,7 @@ def share(costs, m):
 
 
 def euclidean(x, v, sigma2):
-    return np.maximum(cdist(v, x, "sqeuclidean"), 1e-12 * sigma2)
+    return np.maximum(((x - v[:, None]) ** 2).sum(axis=2), 1e-12 * sigma2)
 
 
 def scatter_distances(x, v, a, sigma2):

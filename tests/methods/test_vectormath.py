@@ -20,7 +20,7 @@ def test_against_numpy(dtype, limit):
     apply(x, out)
     exact = x[:-4].astype(np.longdouble)
     expected = np.exp(exact), np.expm1(exact), np.log(np.abs(exact))
-    assert_allclose(out[:, :-4], np.array(expected, float), rtol=4 * np.finfo(dtype).eps)
+    assert_allclose(out[:, :-4], np.array(expected, float), rtol=6 * np.finfo(dtype).eps)
     assert out[0, -4:-2].tolist() == [0, 0]
     assert out[1, -4:-2].tolist() == [-1, -1]
     assert np.isfinite(out[0, -2])

@@ -108,14 +108,14 @@ def _share(power: Any, c: int, n: int, work: Any) -> None:
 
 @step
 def _typicalities(squared: bool, sizes: Any, kappa: Any, n: int, work: Any) -> None:
-    """ln t; and in the plane of weights, the costs `size (1 - t)` that memberships then share out."""
-    distance, log_t, costs = work[_DISTANCE], work[_LOG_T], work[_WEIGHT]
+    """Fill in ln t, and replace the distances by `size (1 - t)`, which memberships then share out."""
+    distance, log_t = work[_DISTANCE], work[_LOG_T]
     for i, size in enumerate(sizes):
         rate = -work.dtype.type(1) / (kappa * size if squared else size)
         for k in range(n):
             value = rate * distance[i, k] * distance[i, k] if squared else rate * distance[i, k]
             log_t[i, k] = value
-            costs[i, k] = -size * expm1(value)
+            distance[i, k] = -size * expm1(value)
 
 
 @step
@@ -141,8 +141,7 @@ def _memberships(rule: int, m: Any, sizes: Any, kappa: Any, n: int, work: Any) -
     real, c = work.dtype.type, len(sizes)
     if rule >= Rule.POSSIBILISTIC:
         _typicalities(rule == Rule.SQUARED_POSSIBILISTIC, sizes, kappa, n, work)
-    costs = work[_WEIGHT if rule >= Rule.POSSIBILISTIC else _DISTANCE]
-    _ratios(costs, c, n, work[_RATIO], work[_POINT, _NEAREST])
+    _ratios(work[_DISTANCE], c, n, work[_RATIO], work[_POINT, _NEAREST])
     for k in range(n):
         work[_POINT, _TOTAL, k] = 0
     power = m / real(2) + real(1) if rule == Rule.HARMONIC else real(1) / (m - real(1))
@@ -249,6 +248,14 @@ def _harmonise(n: int, work: Floats, log_scales: Floats) -> None:
 
 
 @step
+def _weigh_by_typicality(sizes: Floats, n: int, work: Floats) -> None:
+    """Multiply by `size t`; a cluster's common factor cancels from its mean."""
+    for i, size in enumerate(sizes):
+        for k in range(n):
+            work[_WEIGHT, i, k] *= size - work[_DISTANCE, i, k]
+
+
+@step
 def _add_products(weight: Floats, x: Floats, n: int, scale: float, sums: Floats) -> None:
     """sums += scale * (x @ weight) for the first len(sums) rows of x, four to a pass."""
     last = len(sums) - 1
@@ -316,10 +323,6 @@ def _weigh(
     _gather(metric, x, n, work, scales, moments)
     if rule == Rule.FUZZY_HARMONIC:
         _harmonise(n, work, scales)
-    elif rule >= Rule.POSSIBILISTIC:
-        for i in range(len(scales)):
-            for k in range(n):
-                work[_WEIGHT, i, k] *= exp(work[_LOG_T, i, k])
 
 
 @inner
@@ -489,6 +492,8 @@ def iterate(
             _distances(x, n, active, aims, unit, moved, work[_DISTANCE])
             _memberships(rule, m, sizes, plan.kappa, n, work)
             _weigh(rule, plan.metric, m, x, n, work, scales, moments)
+            if rule >= Rule.POSSIBILISTIC:
+                _weigh_by_typicality(sizes, n, work)
             _add_to_centres(x, n, work[_WEIGHT], scales, sums, logs)
             if not done:
                 _add_to_centres(work[_DISTANCE], n, work[_WEIGHT], scales, spreads, spread_logs)
