@@ -9,7 +9,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile serial, cached and free of the GIL. Sums may be reordered; NaN and infinity keep their meaning."""
+    """Compile serial, cached and without the GIL. Sums may be reordered; NaN and infinity are honoured."""
     compiler = numba.njit(
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
     )

@@ -165,7 +165,7 @@ def test_a_parameter_can_be_changed_by_name():
     cabbage = load_recipe("cabbage")
     assert cabbage.with_parameter("m", 3).steps[-1].parameters["m"] == 3
     assert cabbage.with_parameter("lda.n_components", 1).steps[2].parameters == {"n_components": 1}
-    with pytest.raises(RecipeError, match="METHOD.window"):
+    with pytest.raises(RecipeError, match=r"METHOD\.window"):
         cabbage.with_parameter("window", 3)
 
 

@@ -30,7 +30,7 @@ class PCA(Transformer):
         parameters.count("n_components", count, 1)
         if count > min(values.shape):
             raise RecipeError(
-                f"n_components = {count} is more than {len(values)} spectra of {values.shape[1]} points allow."
+                f"n_components = {count} is more than {len(values)} spectra of {values.shape[1]} values give."
             )
         self.mean_ = values.mean(axis=0)
         centred = values - self.mean_

@@ -13,7 +13,7 @@ from specsort_models.units import Floats
 
 
 class Crop(Transformer):
-    """Keep the points from `start` to `end`, less the `exclude` ranges. Ends count as inside, in either order.
+    """Keep the points from `start` to `end`, less the `exclude` ranges. Ends are inside, in either order.
 
     Limits are values of `x_axis`, or column numbers without one. What is cropped away may be non-finite.
     """

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from specsort_models.runtime.kernels import LEAST_STRENGTH

@@ -42,7 +42,8 @@ class SavitzkyGolay(Transformer):
 
     def transform(self, X: ArrayLike) -> Floats:
         return slide(
-            np.require(self._applying(X), requirements="CW"), np.require(self.weights_, requirements="W")
+            np.require(self._applying(X), requirements=["C", "W"]),
+            np.require(self.weights_, requirements="W"),
         )
 
     def pull_back(self, rows: Floats) -> Floats:

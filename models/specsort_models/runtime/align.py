@@ -25,22 +25,21 @@ class Resampler:
         short_start = ascending[0] - target[0] > _ONE_STEP * (target[1] - target[0])
         short_end = target[-1] - ascending[-1] > _ONE_STEP * (target[-1] - target[-2])
         if short_start or short_end:
-            covered = describe_axis(source, source_unit)
+            covered, needed = describe_axis(source, source_unit), describe_axis(target, target_unit)
             if converted is not source:
                 covered += f" ({describe_axis(converted, target_unit)})"
             hint = (
                 "" if source_unit and target_unit else " If the two are in different units, state both units."
             )
-            raise AxisError(
-                f"The spectrum covers {covered}, but the model needs {describe_axis(target, target_unit)}.{hint}"
-            )
+            raise AxisError(f"The spectrum covers {covered}, but the model needs {needed}.{hint}")
         position = np.interp(target, ascending, np.arange(len(ascending)))
         # Where a point is hit exactly both indices name it, so a NaN beside it does not spread.
         self.left, self.right = order[np.floor(position).astype(int)], order[np.ceil(position).astype(int)]
         self.share: Floats = position % 1
 
     def __call__(self, y: Floats) -> Floats:
-        left, values = y.take(self.left, axis=1), y.take(self.right, axis=1)
+        left = y.take(self.left, axis=1)
+        values: Floats = y.take(self.right, axis=1)
         with np.errstate(invalid="ignore", over="ignore"):
             values -= left
             values *= self.share

@@ -91,7 +91,7 @@ class Frozen:
         return np.hstack([self.head.apply(features).scores for _, _, features in chunks])
 
     def conclude(self, moments: Floats, products: Floats) -> Answers:
-        """From spectra measured elsewhere (see `measuring.measure`) to answers, in this object's precision."""
+        """From spectra measured elsewhere (see `measuring.measure`) to answers, at this precision."""
         screened = kernels.screen(moments, products, *self._screening)
         return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
 

@@ -57,5 +57,5 @@ class Gate(Part):
 
     def _measure(self, y: Floats) -> tuple[Floats, Floats]:
         require(y.shape[1] == len(self.centre), "the gate has another number of points")
-        y = np.require(y, np.float64, "CW")
+        y = np.require(y, np.float64, ["C", "W"])
         return measure(y, self.slope, self.fixed_strength, self.centre, self.loadings)

@@ -39,7 +39,7 @@ class Head(Part, ABC):
 
 
 class Freezing(NamedTuple):
-    """What a classifier's `freeze()` returns. The head sees `weights @ input + offset`, which is folded away."""
+    """What a classifier's `freeze()` returns. The head sees `weights @ input + offset`."""
 
     head: Head
     weights: Floats | None = None

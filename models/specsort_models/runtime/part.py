@@ -37,7 +37,7 @@ class Part:
         # One memory layout means one compiled signature for each kernel.
         for name, (_, axes) in _layout(type(self)).items():
             if axes:
-                object.__setattr__(self, name, np.require(getattr(self, name), requirements="CW"))
+                object.__setattr__(self, name, np.require(getattr(self, name), requirements=["C", "W"]))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
@@ -74,7 +74,7 @@ class Part:
 
 
 @cache
-def _layout(part: type[Part]) -> dict[str, tuple[np.dtype[Any], tuple[str, ...]]]:
+def _layout(part: type) -> dict[str, tuple[np.dtype[Any], tuple[str, ...]]]:
     """Each field's stored type and the names of its axes."""
     hints = get_type_hints(part, include_extras=True)
     layout = {}

@@ -96,7 +96,8 @@ class Dataset:
         if scarce := [name for name, n in zip(self.classes, samples, strict=True) if n < 2]:
             raise DataError(
                 f"Validation needs at least 2 different samples of each class, but there is only one of: "
-                f"{', '.join(scarce[:10])}{' and more' * (len(scarce) > 10)}. Replicates and copies count as one."
+                f"{', '.join(scarce[:10])}{' and more' * (len(scarce) > 10)}. "
+                "Replicates and copies count as one."
             )
         _, groups = np.unique(self.groups, return_inverse=True)
         # A sample with several labels counts towards the rarest of them.

@@ -95,7 +95,7 @@ def _split(steps: Sequence[Any]) -> tuple[Sequence[Any], SNV | MSC | None, Seque
 
 
 def _pull_back(steps: Sequence[Any], rows: Floats) -> tuple[Floats, Floats]:
-    """Rows on the first step's input and a constant, which together equal `rows` on the last step's output."""
+    """Rows on the first step's input and a constant, which equal `rows` on the last step's output."""
     constant = np.zeros(len(rows))
     for step in reversed(steps):
         constant += rows @ step.transform(np.zeros((1, step.n_features_in_)))[0]

@@ -62,7 +62,7 @@ def _reach(levels: Floats, data: Dataset) -> float:
 def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
     """Weight Q and M, given their out-of-fold values (2, n), so that the threshold is a score of 1."""
     # Noise-free spectra can leave no residual at all, and then rounding must not set the scale.
-    means = np.maximum(distances.mean(axis=1), [1e-14 * (gate.centre @ gate.centre) + 1e-30, 1e-9])
+    means = np.maximum(distances.mean(axis=1), [1e-14 * float(gate.centre @ gate.centre) + 1e-30, 1e-9])
     freedom = np.clip(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9), 1, 250)
     weights = freedom / means
     scores = np.sort(weights @ distances)
@@ -75,7 +75,7 @@ def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
 
 
 def guarding(gate: Gate, projection: Projection) -> Gate:
-    """The gate cannot see an offset, so it limits the baseline, but only for a model that an offset can sway."""
+    """Q and M ignore an offset, so the baseline has limits, but only where an offset can sway the model."""
     swayed = np.abs(projection.rows.sum(axis=1)) > 1e-6 * np.abs(projection.rows).sum(axis=1)
     return gate if swayed.any() else replace(gate, levels=_ANY_LEVEL)
 

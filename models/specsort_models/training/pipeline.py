@@ -80,7 +80,7 @@ def kept_points(recipe: Recipe, x: Floats) -> Ints:
     first, *rest = recipe.steps
     if any(step.method == "Crop" for step in rest):
         raise RecipeError(
-            f"In the recipe {recipe.name}, Crop must be the first step. It takes `exclude` ranges too."
+            f"In the recipe {recipe.name}, Crop must be the first step. It can `exclude` ranges too."
         )
     if first.method != "Crop":
         return np.arange(len(x))

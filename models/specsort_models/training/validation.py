@@ -111,7 +111,7 @@ def validate(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Validation:
-    """Cross-validate a recipe. The folds depend on the data and the seed alone, so recipes can be compared."""
+    """Cross-validate a recipe. The folds depend on the data and the seed alone, so recipes compare."""
     crossing = CrossValidation(data, recipe, seed)
     total = len(crossing.folds)
     return crossing.run(lambda done: progress and progress(done, total, "Validating"), executor)

@@ -38,7 +38,7 @@ def print_figures(classes: Sequence[str], figures: "Figures") -> None:
 
 
 def _print_confusion(classes: Sequence[str], confusion: list[list[int]]) -> None:
-    """Columns go by number, since names soon outgrow a terminal. So does the matrix, and then it is listed."""
+    """Columns go by number, since names soon outgrow a terminal. A matrix that does too is listed."""
     cell = len(str(max(len(classes), *map(max, confusion)))) + 1
     fits = max(map(len, classes)) + 14 + cell * len(classes) <= out.width
     table = Table("True class", box=box.SIMPLE_HEAD, padding=(0, int(len(classes) < 8 and fits)))
@@ -48,7 +48,7 @@ def _print_confusion(classes: Sequence[str], confusion: list[list[int]]) -> None
     if not fits:
         table.add_column("Taken for")
     for true, (name, row) in enumerate(zip(classes, confusion, strict=True)):
-        recall = f"{row[true] / sum(row):.0%}" if any(row) else ""
+        recall = plain(f"{row[true] / sum(row):.0%}" if any(row) else "")
         counts = [plain(n or ".", "bold" if c == true else "red" if n else "dim") for c, n in enumerate(row)]
         errors = ", ".join(f"{classes[c]} ({n})" for c, n in enumerate(row) if n and c != true)
         table.add_row(plain(f"{true + 1} {name}"), *([*counts, recall] if fits else [recall, plain(errors)]))
