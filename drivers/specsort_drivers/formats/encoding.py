@@ -13,9 +13,10 @@ def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
     if encoding is None:
         import charset_normalizer  # binary formats do without it
 
+        telling = data[:1024] if data.isascii() else data
         # Columns of digits are in no language, and look like a mess in every encoding.
         match = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, steps=1, chunk_size=8192, threshold=1.0, language_threshold=1.1
+            telling, cp_isolation=_ENCODINGS, steps=1, chunk_size=8192, threshold=1.0, language_threshold=1.1
         ).best()
         if match is None:
             raise ReadError("It is in no known format. If it is text, name its encoding with --encoding.")

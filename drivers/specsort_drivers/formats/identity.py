@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
 
 from specsort_drivers.formats import headings
 from specsort_drivers.formats.file_names import parse_file_name
@@ -21,7 +20,7 @@ _LONGEST_NAME = 255
 def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
     """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
     columns = _columns(spectra)
-    folders = [PurePosixPath(entry.get("folder", "")).parts for entry in spectra.metadata]
+    folders = [entry["folder"].split("/") if "folder" in entry else [] for entry in spectra.metadata]
     name_column = _name_column(columns, options)
     names, samples = _names(spectra, columns.get(name_column or ""))
     matched = match_pattern(options.pattern, names) if options.pattern else {}
@@ -125,7 +124,7 @@ def _stated_labels(
     spectra: Spectra,
     columns: _Columns,
     matched: _Columns,
-    folders: list[tuple[str, ...]],
+    folders: list[list[str]],
     options: ReadOptions,
 ) -> list[str] | None:
     if options.label_from:

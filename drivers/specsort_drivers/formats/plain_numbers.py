@@ -24,7 +24,7 @@ def parse_numbers(text: bytes, separator: str, mark: str, out: Floats) -> bool:
     if rows > 1 or (separator, mark) != (",", ".") or b"u" in text or b"a" in text:
         text = text.translate(_to_json(separator, mark))
     try:
-        struct.pack_into(f"{out.size}d", out.data, 0, *_numbers(text))
+        out.data.cast("B")[:] = struct.Struct(f"{out.size}d").pack(*_numbers(text))
     except (ValueError, struct.error):
         return False
     return True

@@ -96,7 +96,8 @@ def _refuse_lost_points(table: Table, rows: list[int], axis: AxisColumn, y_colum
     """A row inside the body that has values but no x is no comment."""
     if not rows:
         raise ReadError("It has headings but no values.")
-    for row in sorted(set(range(rows[0], rows[-1])) - set(rows)):
+    skipped = set() if len(rows) > rows[-1] - rows[0] else set(range(rows[0], rows[-1])) - set(rows)
+    for row in sorted(skipped):
         cells = table.cells(row)
         if cells not in axis.titles and all(number(cell_at(cells, at)) is not None for at in y_columns):
             key = cell_at(cells, axis.column)

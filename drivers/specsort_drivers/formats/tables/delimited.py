@@ -31,7 +31,8 @@ class Table:
         self._text = text
         self._starts, self._ends = _lines(text)
         self.separator = separator or self._likeliest_separator()
-        if b'"' in text:
+        self._has_quotes = b'"' in text
+        if self._has_quotes:
             self._join_quoted_lines()
         self.ends_inside_line = bool(self._ends) and self._ends[-1] == len(text) and text[-1:] not in b"\r\n"
 
@@ -41,7 +42,7 @@ class Table:
     def cells(self, row: int, count: int | None = None) -> list[str]:
         """A row's cells without surrounding spaces; with `count`, at least that many of the first ones."""
         line = self._line(row)
-        if count is not None and self.separator != " ":
+        if count is not None and self.separator != " " and len(line) > 100:
             head = self.separator.encode().join(line.split(self.separator.encode(), count)[:count])
             if head.count(b'"') % 2 == 0 and len(cells := _split(head, self.separator)) == count:
                 return cells
@@ -64,7 +65,9 @@ class Table:
             *before, line = line.split(separator, columns.start)
             line, *after = line.rsplit(separator, width - columns.stop)
             others = before + after
-            if len(others) != width - len(columns) or any(cell.count(b'"') % 2 for cell in others):
+            if len(others) != width - len(columns) or (
+                self._has_quotes and any(cell.count(b'"') % 2 for cell in others)
+            ):
                 return False
             lines.append(line)
         return parse_numbers(b"\n".join(lines), self.separator, mark, out)

@@ -155,38 +155,43 @@ def _stands_out(x: Floats, columns: list[int], below: list[str]) -> bool:
 
 
 def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
-    """The likeliest among the first few columns of numbers and the last."""
-    found: list[AxisColumn] = []
-    for column in dict.fromkeys(body.numeric[:3] + body.numeric[-1:]):
-        titles = _titles(table, body, column)
-        if titles is None or not (
-            column in body.numeric[:2] or any(map(names_axis, headings_above(titles, column)))
+    """A column that is named as the axis; or else the first column of numbers, or the one after an index."""
+    titled = {at: _titles(table, body, at) for at in body.numeric[:3] + body.numeric[-1:]}
+    starts = {column: titles for column, titles in titled.items() if titles is not None}
+    for column, titles in starts.items():
+        if any(map(names_axis, headings_above(titles, column))) and (
+            found := _as_axis(table, column, titles)
         ):
-            continue
-        rows = range(len(titles), min(len(table), len(titles) + 2 * FEW_POINTS))
-        cells = [cell_at(table.cells(row, column + 1), column) for row in rows]
-        x = axis_numbers([cell for cell in cells if number(cell) is not None])
-        if len(x) < 2:
-            continue
-        if _starts_apart(x) and all(cell.isdigit() for cell in table.cells(rows[0]) if cell):
-            titles, x = [*titles, table.cells(rows[0])], x[1:]
-        headings = headings_above(titles, column)
-        likeness = _likeness(x)
-        if any(map(names_axis, headings)):
-            return AxisColumn(column, titles, likeness + 1.5)
-        if column == body.numeric[0]:
-            is_possible = forced or body.width == 2 or _is_mostly_ordered(x)
-        else:  # values run smoothly too, so a later column must follow an index, or be plainly an axis
-            after_index = (
-                all(axis.likeness < 0 for axis in found) and column == body.numeric[1] and bool(found)
+            return replace(found[0], likeness=found[0].likeness + 1.5)
+    axis = None
+    for column in body.numeric[:2]:
+        if column not in starts or not (found := _as_axis(table, column, starts[column])):
+            break
+        candidate, x = found
+        if column != body.numeric[0]:
+            # Values run smoothly too, but seldom as high as an axis.
+            is_axis = _is_mostly_ordered(x) and x.min() > 150 and (axis is not None or candidate.likeness > 0)
+            return candidate if is_axis else axis
+        if forced or body.width == 2 or _is_mostly_ordered(x):
+            is_id = candidate.likeness < 2 and any(
+                map(names_sample, headings_above(candidate.titles, column))
             )
-            is_possible = (
-                _is_mostly_ordered(x) and (after_index or (not found and likeness > 0)) and x.min() > 150
-            )
-        if is_possible:
-            is_id = likeness < 2 and any(map(names_sample, headings))
-            found.append(AxisColumn(column, titles, likeness - 1.5 * is_id))
-    return max(found, key=lambda axis: axis.likeness, default=None)
+            axis = replace(candidate, likeness=candidate.likeness - 1.5 * is_id)
+            if axis.likeness >= 0:
+                break
+    return axis
+
+
+def _as_axis(table: Table, column: int, titles: list[list[str]]) -> tuple[AxisColumn, Floats] | None:
+    """The column taken as the axis, and its first numbers."""
+    rows = range(len(titles), min(len(table), len(titles) + 2 * FEW_POINTS))
+    cells = [cell_at(table.cells(row, column + 1), column) for row in rows]
+    x = axis_numbers([cell for cell in cells if number(cell) is not None])
+    if len(x) < 2:
+        return None
+    if _starts_apart(x) and all(cell.isdigit() for cell in table.cells(rows[0]) if cell):
+        titles, x = [*titles, table.cells(rows[0])], x[1:]
+    return AxisColumn(column, titles, _likeness(x)), x
 
 
 def headings_above(titles: list[list[str]], column: int) -> list[str]:

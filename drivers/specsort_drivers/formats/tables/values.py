@@ -54,23 +54,21 @@ def read_values(
     span = range(columns[0], columns[-1] + 1)
     is_compact = len(span) == len(columns) and span.stop <= width
     kept: list[int] = []
-
-    def take(rows: range) -> None:
-        """Halves a block that is not all plain, so that one odd row slows down few others."""
+    step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
+    blocks = [
+        range(start, min(start + step, len(table))) for start in reversed(range(first, len(table), step))
+    ]
+    while blocks:
+        rows = blocks.pop()
         free = out[len(kept) : len(kept) + len(rows)]
         if is_compact and table.parse_plain(rows, span, width, mark, free):
-            kept.extend(rows)
-        elif len(rows) > 1:
-            take(rows[: len(rows) // 2])
-            take(rows[len(rows) // 2 :])
+            kept += rows
+        elif len(rows) > 1:  # in halves, so that one odd row slows down few others
+            blocks += rows[len(rows) // 2 :], rows[: len(rows) // 2]
         elif not is_aside(rows[0], cells := table.cells(rows[0])):
             _check_width(table, rows[0], cells, span.stop, width)
             _parse_cells(table, rows[0], cells, columns, mark, free)
-            kept.extend(rows)
-
-    step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
-    for start in range(first, len(table), step):
-        take(range(start, min(start + step, len(table))))
+            kept += rows
     if table.ends_inside_line and kept[-1:] == [len(table) - 1]:
         _check_last_number(table, kept, columns)
     return kept, out[: len(kept)]
