@@ -43,7 +43,7 @@ class Client:
         url: str = "http://127.0.0.1:8000",
         key: str | None = None,
         *,
-        timeout: float = 120.0,
+        timeout: float | httpx.Timeout = 120.0,
         retry_seconds: float = 10.0,
         verify: Any = True,
     ) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from specsort.acquisition.instruments import configured
+from specsort.edge.examination import examine_link
 from specsort.findings import Finding
 from specsort.settings import Settings
 from specsort.store.database import Database
@@ -24,6 +25,8 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     stored_models: set[str] = set()
     yield from _about("data folder", _data_folder(settings.data_dir))
     yield from _about("database", _database(settings, stored_models))
+    if settings.hub_url or settings.hub_key:
+        yield from _about("hub", examine_link(settings, stored_models))
     for name, file in settings.models.items():
         yield from _about(f"model {name}", _model_file(settings.base / file.expanduser()))
     for name, table in settings.instruments.items():

@@ -7,6 +7,7 @@ class Role(StrEnum):
     VIEWER = "viewer"
     OPERATOR = "operator"
     MANAGER = "manager"
+    EDGE = "edge"
 
     def covers(self, needed: "Role") -> bool:
         return needed in _COVERED[self]
@@ -15,5 +16,7 @@ class Role(StrEnum):
 _COVERED = {
     Role.VIEWER: {Role.VIEWER},
     Role.OPERATOR: {Role.VIEWER, Role.OPERATOR},
-    Role.MANAGER: set(Role),
+    Role.MANAGER: {Role.VIEWER, Role.OPERATOR, Role.MANAGER},
+    # Only a box's own key speaks for it.
+    Role.EDGE: {Role.EDGE},
 }

@@ -7,7 +7,9 @@ from typing import Self
 import structlog
 
 from specsort.acquisition.instruments import Instruments
+from specsort.edge.link import Link
 from specsort.ingest import Ingest
+from specsort.roles import Role
 from specsort.settings import Settings
 from specsort.store.database import Database
 from specsort.store.keys import Keys
@@ -45,6 +47,11 @@ class Service:
             parts.callback(self.ingest.close)
             self.instruments = Instruments(self)
             parts.callback(self.instruments.close)
+            self.link = Link(self) if settings.hub_url or settings.hub_key else None
+            if self.link:
+                parts.callback(self.link.close)
+            for box, secret in settings.box_keys.items():
+                self.keys.ensure(box, Role.EDGE, secret.get_secret_value())
             self._install_model_files()
             self._parts = parts.pop_all()
 
@@ -56,6 +63,8 @@ class Service:
             except DataError as error:
                 log.error("model cannot be loaded", model=described["name"], reason=str(error))
         self.instruments.start()
+        if self.link:
+            self.link.start()
 
     def close(self) -> None:
         self.stopping.set()

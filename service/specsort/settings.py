@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, ValidationError, ValidationInfo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from specsort.errors import ConfigError
@@ -37,6 +37,10 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     allowed_hosts: list[str] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    hub_url: HttpUrl | None = None
+    hub_key: SecretStr | None = None
+    hub_ca: Path | None = None
+    box_keys: dict[Name, SecretStr] = {}
     models: dict[Name, Path] = {}
     instruments: dict[Name, dict[str, Any]] = {}
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")

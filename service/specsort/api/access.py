@@ -69,6 +69,7 @@ TheService = Annotated[Service, Depends(_service)]
 Viewer = Annotated[Caller, Depends(_with_role(Role.VIEWER))]
 Operator = Annotated[Caller, Depends(_with_role(Role.OPERATOR))]
 Manager = Annotated[Caller, Depends(_with_role(Role.MANAGER))]
+Edge = Annotated[Caller, Depends(_with_role(Role.EDGE))]
 IdempotencyKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", description="A request repeated with the same key is stored once."),

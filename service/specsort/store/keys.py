@@ -1,13 +1,14 @@
 """API keys. Only their hashes are stored."""
 
 import hashlib
+import re
 import secrets
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ConfigError, ConflictError, NotFoundError
 from specsort.roles import Role
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
@@ -49,6 +50,8 @@ class Keys:
         """Make a key and return its secret, which cannot be shown again."""
         if not (name.strip() and name.isprintable() and len(name) <= 64):
             raise DataError("A key's name is 1 to 64 printable characters.")
+        if role is Role.EDGE and not re.fullmatch(r"\w[\w.-]*", name):
+            raise DataError("An edge key's name is its box's: use letters, digits, '_', '.' and '-'.")
         with self._database.write() as connection:
             if connection.scalar(sa.select(keys.c.name).where(keys.c.name == name, _IN_FORCE)):
                 raise ConflictError(f"A key named {name!r} is in force; revoke it or choose another name.")
@@ -79,6 +82,17 @@ class Keys:
             added = _add(connection, FIRST_KEY, Role.MANAGER, secret, "settings", None)
         self.callers.expire()
         return None if secret else added
+
+    def ensure(self, name: str, role: Role, secret: str) -> None:
+        """Put a secret from the settings in force under a name. One that was revoked stays revoked."""
+        holder = sa.select(keys.c.name, keys.c.role).filter_by(digest=digest(secret))
+        with self._database.write() as connection:
+            if (seen := connection.execute(holder).first()) is None and secret:
+                _revoke(connection, name, "settings", "The settings give another secret.")
+                _add(connection, name, role, secret, "settings", None)
+            elif seen != (name, role):
+                raise ConfigError(f"The key {name!r} needs a secret of its own.")
+        self.callers.expire()
 
 
 def _callers_by_digest(connection: sa.Connection) -> dict[str, Caller]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from specsort_models.runtime import Model, loads
 
 from specsort.errors import ConflictError, NotFoundError
 from specsort.store import audit
@@ -15,6 +14,7 @@ from specsort.store.columns import Text, metadata, timestamp
 from specsort.store.database import Database
 from specsort.store.snapshot import Snapshot
 from specsort_models.errors import DataError
+from specsort_models.runtime import Model, loads
 
 MAX_VERSION = 2**31 - 1
 _KEPT_IN_MEMORY = 32
@@ -92,11 +92,24 @@ class Models:
         """Add and activate a model file, unless the name already has it as a version."""
         check_name(name)
         manifest = loads(content).manifest.model_dump(mode="json")
-        same = sa.select(versions.c.version).filter_by(name=name, sha256=hashlib.sha256(content).hexdigest())
         with self._database.write() as connection:
-            if connection.scalar(same) is None:
+            if _find(connection, name, hashlib.sha256(content).hexdigest()) is None:
                 _activate(connection, name, _add(connection, name, content, manifest, actor), actor, None)
         self._active.expire()
+
+    def find(self, name: str, sha256: str) -> int | None:
+        """The version that is the file with this digest."""
+        with self._database.read() as connection:
+            return _find(connection, name, sha256)
+
+    def adopt(self, name: str, content: bytes, actor: str, number: int) -> int:
+        """Keep another service's model file once, under its number there if that is free here."""
+        manifest = loads(content).manifest.model_dump(mode="json")
+        taken = sa.select(versions.c.version).filter_by(name=name, version=number)
+        with self._database.write() as connection:
+            return _find(connection, name, hashlib.sha256(content).hexdigest()) or _add(
+                connection, name, content, manifest, actor, None if connection.scalar(taken) else number
+            )
 
     def activate(self, name: str, version: int, actor: str, reason: str | None = None) -> None:
         self._load(name, version)
@@ -158,16 +171,26 @@ def _activated(connection: sa.Connection, name: str) -> list[int]:
     return activated
 
 
-def _add(connection: sa.Connection, name: str, content: bytes, manifest: object, actor: str) -> int:
-    version: int = 1 + (
-        connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
-    )
-    if version == 1:
-        connection.execute(models.insert().values(name=name, activated=[1]))
+def _find(connection: sa.Connection, name: str, sha256: str) -> int | None:
+    return connection.scalar(sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256))
+
+
+def _add(
+    connection: sa.Connection,
+    name: str,
+    content: bytes,
+    manifest: object,
+    actor: str,
+    number: int | None = None,
+) -> int:
+    latest: int = connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
+    version = number or latest + 1
+    if not latest:
+        connection.execute(models.insert().values(name=name, activated=[version]))
     sha256 = hashlib.sha256(content).hexdigest()
     row = {"created_at": timestamp(), "created_by": actor, "manifest": manifest, "content": content}
     connection.execute(versions.insert().values(name=name, version=version, sha256=sha256, **row))
-    audit.record(connection, actor, "model added", name, version=version, sha256=sha256, active=version == 1)
+    audit.record(connection, actor, "model added", name, version=version, sha256=sha256, active=not latest)
     return version
 
 

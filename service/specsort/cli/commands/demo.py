@@ -40,6 +40,8 @@ def command(
             lab.operate(service, instrument, interval)
         url = server.address(listener)
         print(f"The demo is at {url} (Ctrl+C stops it). All its data are simulated.")
+        if service.link:
+            print(f"  Hub:     it forwards them to {service.link.state().hub}")
         print(f"  API:     {url}/docs")
         print(f"  Results: curl -H 'Authorization: Bearer {key}' {url}/api/v1/results", flush=True)
         server.serve(service, listener)

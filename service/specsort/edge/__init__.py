@@ -1,0 +1,1 @@
+"""An edge box and its hub: the same program at both ends of one link."""

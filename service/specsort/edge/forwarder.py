@@ -1,0 +1,129 @@
+"""Send a box's records to the hub, in order.
+
+The box's marks are only its belief of how far the hub has come. Each batch names the record before it, and
+the hub skips what it already has, so a wrong mark costs time and never a record.
+"""
+
+import bisect
+
+import structlog
+
+from specsort.client import ServiceError
+from specsort.edge import outbox, streams
+from specsort.edge.batches import Batch, Refusal
+from specsort.edge.hub_client import HubClient
+from specsort.edge.messages import Outcome, Refused
+from specsort.edge.streams import STREAMS, Stream
+from specsort.store import forwarding
+from specsort.store.database import Database
+from specsort.store.models import Models
+
+_MOST_RECORDS = 1000
+# What one record can bring about. Any other failure is the link's, and the batch waits.
+_BLAMED_ON_RECORDS = {413, 422, 500}
+
+log = structlog.get_logger(__name__)
+
+
+class Forwarder:
+    def __init__(self, database: Database, models: Models, hub: HubClient) -> None:
+        self._database, self._models, self._hub = database, models, hub
+        with database.read() as connection:
+            self._saved = {stream.name: 0 for stream in STREAMS} | forwarding.marks(connection)
+        self._marks = dict(self._saved)
+        # Each stream is sent up to here before any goes further, so a busy one holds up no other.
+        self._goals = dict(self._saved)
+        self._most = _MOST_RECORDS
+
+    def backlog(self) -> tuple[int, str | None]:
+        """How many records wait, and since when."""
+        marks = dict(self._marks)
+        with self._database.read() as connection:
+            count = sum(max(0, head - marks[name]) for name, head in outbox.heads(connection).items())
+            times = [outbox.time_after(connection, stream, marks[stream.name]) for stream in STREAMS]
+        return count, min(filter(None, times), default=None)
+
+    def send_next(self) -> bool:
+        """Send one batch. False if nothing waits."""
+        if self._behind() is None:
+            with self._database.read() as connection:
+                self._goals = outbox.heads(connection)
+        if (stream := self._behind()) is None:
+            return False
+        mark = self._marks[stream.name]
+        with self._database.read() as connection:
+            last = outbox.batch_end(connection, stream, mark, self._goals[stream.name], self._most)
+            batch = outbox.read(connection, stream, mark, last)
+            batch.after = outbox.id_at(connection, stream, mark)
+        try:
+            outcome = self._deliver(batch)
+            self._most = min(2 * self._most, _MOST_RECORDS)
+        except ServiceError as error:
+            if error.status not in _BLAMED_ON_RECORDS:
+                raise
+            if self._most > 1:  # close in on the record at fault
+                self._most = max(1, min(self._most, len(batch.rows)) // 2)
+                return True
+            outcome = self._leave_out(batch, mark + 1, last, error)
+        if outcome.status == "stored":
+            self._marks[stream.name] = last
+        else:
+            self._rewind(stream)
+        return True
+
+    def confirm_marks(self) -> None:
+        """Notice a hub that has lost records, even while nothing new is sent."""
+        with self._database.read() as connection:
+            ids = {s.name: id_ for s in STREAMS if (id_ := outbox.id_at(connection, s, self._marks[s.name]))}
+        for name in ids.keys() - self._hub.known(ids).keys():
+            self._rewind(streams.named(name))
+
+    def retry(self, refused: Refused) -> None:
+        stream = streams.named(refused.stream)
+        with self._database.read() as connection:
+            if outbox.id_at(connection, stream, refused.last) != refused.id:
+                return  # it was an earlier box of this name that had it
+            batch = outbox.read(connection, stream, refused.first - 1, refused.last)
+        try:
+            self._deliver(batch)
+        except ServiceError as error:
+            if error.status not in _BLAMED_ON_RECORDS:
+                raise
+            self._leave_out(batch, refused.first, refused.last, error)
+
+    def save_marks(self) -> None:
+        if (marks := dict(self._marks)) != self._saved:
+            with self._database.write() as connection:
+                forwarding.save_marks(connection, marks)
+            self._saved = marks
+
+    def _behind(self) -> Stream | None:
+        return next((s for s in STREAMS if self._marks[s.name] < self._goals[s.name]), None)
+
+    def _deliver(self, batch: Batch) -> Outcome:
+        outcome = self._hub.send(batch)
+        if outcome.status == "models_needed":
+            for file in batch.models:
+                file.content = self._models.content(file.name, file.version)
+            outcome = self._hub.send(batch)
+        return outcome
+
+    def _leave_out(self, batch: Batch, first: int, last: int, error: ServiceError) -> Outcome:
+        """Have the hub list the records as refused. They stay here, and it asks for them again later."""
+        refusal = Refusal(batch.rows[-1]["id"], first, last, str(error))
+        log.warning("the hub refused a record", stream=batch.stream, id=refusal.id, reason=refusal.reason)
+        return self._hub.send(Batch(batch.stream, batch.after, refusal=refusal))
+
+    def _rewind(self, stream: Stream) -> None:
+        """Go back to the last record that the hub knows. It has all before that one too."""
+
+        def is_missing(seq: int) -> bool:
+            with self._database.read() as connection:
+                record = outbox.id_at(connection, stream, seq)
+            return record is not None and not self._hub.known({stream.name: record})
+
+        believed = self._marks[stream.name]
+        self._marks[stream.name] = bisect.bisect_left(range(1, believed + 1), True, key=is_missing)
+        log.warning(
+            "the hub lacks records", stream=stream.name, resending=believed - self._marks[stream.name]
+        )

@@ -1,0 +1,134 @@
+"""Forwarded results on the hub, with the arrivals, spectra and model versions that they rest on."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from specsort.edge import ownership
+from specsort.edge.batches import Batch, ModelFile, Row, checked, checked_results
+from specsort.store import forwarding, results, spectra, writer
+from specsort.store.models import Models
+from specsort.store.results import Result
+from specsort.store.writer import Write
+from specsort_models.errors import DataError, ModelFileError
+from specsort_models.spectra import Spectra
+
+# A repeated spectrum's result adds nothing where these are as they were the first time.
+_SAME_RESULT = ("model", "model_version", "sample", "sample_id")
+
+# The hub's name and number for each of the box's.
+Copies = Mapping[tuple[str, int], tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A batch's checked rows, by id."""
+
+    arrivals: dict[str, Row]
+    spectra: dict[str, Row]
+    axes: dict[str, Row]
+
+
+def model_copies(models: Models, box: str, files: list[ModelFile]) -> Copies | None:
+    """Find each file by its digest, or keep it as NAME@BOX. None where the box has to send one."""
+    copies = {}
+    for file in files:
+        name = file.name
+        if (version := models.find(name, file.sha256)) is None:
+            name = f"{name}@{box}"
+            version = models.find(name, file.sha256)
+        if version is None:
+            if file.content is None:
+                return None
+            if hashlib.sha256(file.content).hexdigest() != file.sha256:
+                raise ModelFileError(f"Version {file.version} of {file.name} does not match its digest.")
+            version = models.adopt(name, file.content, f"{box}/", file.version)
+        copies[file.name, file.version] = name, version
+    return copies
+
+
+def prepare(box: str, batch: Batch, copies: Copies) -> tuple[list[Result], Raw]:
+    """Check a batch and put it in the hub's terms, before the database is locked for it."""
+    for result in checked_results(batch.rows):
+        result.update(box=box, box_model_version=result["model_version"])
+        if result["model_version"] is not None:
+            if (copy := copies.get((result["model"], result["model_version"]))) is None:
+                raise DataError("A result came without its model version.")
+            result["model"], result["model_version"] = copy
+    raw = Raw(
+        *(
+            {row["id"]: row for row in checked(table, getattr(batch, table.name))}
+            for table in (spectra.arrivals, spectra.spectra, spectra.axes)
+        )
+    )
+    _check_values(raw)
+    for row in (*batch.rows, *raw.arrivals.values(), *raw.spectra.values()):
+        ownership.mark(box, row)
+    _rekey(box, raw)
+    return batch.rows, raw
+
+
+def store(connection: sa.Connection, box: str, new: list[Result], raw: Raw) -> list[Result]:
+    """Store results that the hub does not have, and return those that added a row."""
+    writes: dict[str, Write] = {}
+    added, later = [], []
+    for result in new:
+        if (spectrum := raw.spectra.pop(result["spectrum_id"], None)) is None:
+            later.append(result)
+            continue
+        if (write := writes.get(spectrum["arrival_id"])) is None:
+            write = writes[spectrum["arrival_id"]] = Write(raw.arrivals[spectrum["arrival_id"]], [], [], [])
+        write.axes.append(raw.axes[spectrum["axis_id"]])
+        write.spectra.append(spectrum)
+        write.results.append(result)
+    first_ids = {}
+    for write, receipt in zip(writes.values(), writer.store(connection, list(writes.values())), strict=True):
+        if not receipt.repeat_of:
+            added += write.results
+            continue
+        for result, first in zip(write.results, receipt.results, strict=True):
+            first_ids[result["spectrum_id"]] = first["spectrum_id"]
+            if all(result.get(name) == first.get(name) for name in _SAME_RESULT):
+                first_ids[result["id"]] = first["id"]
+            else:
+                later.append(result)
+    forwarding.note_repeats(connection, box, first_ids)
+    if later:
+        own = ownership.resolve(connection, box, spectra.spectra, {each["spectrum_id"] for each in later})
+        later = [result | {"spectrum_id": own[result["spectrum_id"]]} for result in later]
+        connection.execute(results.results.insert(), [results.to_row(result) for result in later])
+    return added + later
+
+
+def _check_values(raw: Raw) -> None:
+    for axis in raw.axes.values():
+        # Axes are shared by digest, so a false one would change other people's spectra.
+        if spectra.axis_id(axis["x"]) != axis["id"] or len(axis["x"]) % 8:
+            raise DataError("An axis does not match its digest.")
+        Spectra(x := spectra.unpack(axis["x"]), x)
+    for spectrum in raw.spectra.values():
+        if spectrum["arrival_id"] not in raw.arrivals or spectrum["axis_id"] not in raw.axes:
+            raise DataError("A spectrum came without its arrival or its axis.")
+        if len(spectrum["y"]) != len(raw.axes[spectrum["axis_id"]]["x"]):
+            raise DataError("A spectrum is not as long as its axis.")
+
+
+def _rekey(box: str, raw: Raw) -> None:
+    """Give keyed arrivals a key of the box's own that also covers their values.
+
+    A box that was restored or replaced takes the same files and requests again, under new ids. They then
+    count as repeats here, while the same key with other values does not.
+    """
+    digests = {
+        id_: hashlib.sha256(repr((row["key"], row["fingerprint"])).encode())
+        for id_, row in raw.arrivals.items()
+        if row["key"] is not None
+    }
+    for spectrum in raw.spectra.values():
+        if digest := digests.get(spectrum["arrival_id"]):
+            digest.update(spectrum["axis_id"].encode())
+            digest.update(spectrum["y"])
+    for id_, digest in digests.items():
+        raw.arrivals[id_]["key"] = f"box\n{box}\n{digest.hexdigest()}"

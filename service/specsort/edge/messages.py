@@ -1,0 +1,78 @@
+"""What a box and its hub tell each other in JSON. Records travel as a `batches.Batch`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from specsort.settings import Name
+
+# Rises when a hub can no longer take an older box's records, or the other way round.
+PROTOCOL = 1
+CHECK_IN_SECONDS = 5.0
+MAX_TEXT = 2000
+
+Text = Annotated[str, BeforeValidator(lambda text: text[:MAX_TEXT] if isinstance(text, str) else text)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class BoxInstrument(BaseModel):
+    id: Text
+    kind: Text
+    status: Text
+    message: Text | None
+    model: Text | None
+    model_version: Count | None
+    simulated: bool
+    reference_at: Text | None
+
+
+class Assignment(BaseModel):
+    name: Name
+    version: Count = Field(description="The hub's number for it.")
+    pinned: bool = Field(description="If not, it follows the hub's active version.")
+    sha256: Text
+
+
+class AssignedModel(Assignment):
+    state: Literal["active", "pending", "failed"]
+    message: Text | None = None
+
+
+class Report(BaseModel):
+    """How a box is, as it says at each check-in."""
+
+    protocol: int
+    release: Text
+    backlog: Count
+    oldest_waiting: Text | None
+    instruments: list[BoxInstrument] = Field(max_length=1000)
+    models: list[AssignedModel] = Field(max_length=1000)
+
+
+class Refused(BaseModel):
+    """Records of one stream, by the box's serial numbers. `id` is that of the last."""
+
+    stream: str
+    id: str
+    first: int
+    last: int
+
+
+class Orders(BaseModel):
+    """The hub's answer to a check-in."""
+
+    protocol: int = PROTOCOL
+    box: str
+    models: list[Assignment]
+    refused: int = Field(description="How many of the box's records the hub has refused.")
+    retry: list[Refused] = []
+
+
+class RecordIds(BaseModel):
+    ids: dict[str, str] = Field(max_length=100, description="One record's id for each stream.")
+
+
+class Outcome(BaseModel):
+    """What became of a batch. Unless it is `stored`, none of it was."""
+
+    status: Literal["stored", "gap", "models_needed"]

@@ -1,0 +1,78 @@
+"""A hub's edge boxes: what each last reported, and the models that it is assigned."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.errors import NotFoundError
+from specsort.roles import Role
+from specsort.store import audit
+from specsort.store.columns import Text, metadata, timestamp
+from specsort.store.database import upsert
+from specsort.store.keys import keys
+from specsort.store.models import active_versions, versions
+
+reports = sa.Table(
+    "box_reports",
+    metadata,
+    sa.Column("box", Text, primary_key=True),
+    sa.Column("last_contact", Text, nullable=False),
+    sa.Column("report", sa.JSON, nullable=False),
+)
+assignments = sa.Table(
+    "box_models",
+    metadata,
+    sa.Column("box", Text, primary_key=True),
+    sa.Column("name", Text, sa.ForeignKey("models.name"), primary_key=True),
+    # NULL follows the active version.
+    sa.Column("version", sa.Integer),
+)
+# A box is an edge key that is in force.
+_BOXES = (
+    sa.select(keys.c.name, reports.c.last_contact, reports.c.report)
+    .outerjoin_from(keys, reports, reports.c.box == keys.c.name)
+    .where(keys.c.role == Role.EDGE, keys.c.revoked_at.is_(None))
+)
+
+
+def every(connection: sa.Connection) -> list[sa.Row[Any]]:
+    return list(connection.execute(_BOXES.order_by(keys.c.name)))
+
+
+def get(connection: sa.Connection, box: str) -> sa.Row[Any]:
+    if row := connection.execute(_BOXES.where(keys.c.name == box)).first():
+        return row
+    raise NotFoundError(f"There is no box named {box!r}. Add one with: specsort keys create NAME --role edge")
+
+
+def note_report(connection: sa.Connection, box: str, report: dict[str, Any]) -> None:
+    news = {"last_contact": timestamp(), "report": report}
+    insert = upsert(connection, reports).values(box=box, **news)
+    connection.execute(insert.on_conflict_do_update(["box"], set_=news))
+
+
+def note_contact(connection: sa.Connection, box: str) -> None:
+    connection.execute(reports.update().filter_by(box=box).values(last_contact=timestamp()))
+
+
+def assigned(connection: sa.Connection, box: str) -> list[dict[str, Any]]:
+    active, found = active_versions(connection), []
+    for row in connection.execute(assignments.select().filter_by(box=box).order_by("name")).all():
+        model = {"name": row.name, "version": row.version or active[row.name]}
+        sha256 = connection.scalar(sa.select(versions.c.sha256).filter_by(**model))
+        found.append(model | {"pinned": row.version is not None, "sha256": sha256})
+    return found
+
+
+def assign(
+    connection: sa.Connection, box: str, name: str, version: int | None, actor: str, reason: str | None
+) -> None:
+    insert = upsert(connection, assignments).values(box=box, name=name, version=version)
+    connection.execute(insert.on_conflict_do_update(["box", "name"], set_={"version": version}))
+    audit.record(connection, actor, "model assigned", box, reason, model=name, version=version)
+
+
+def unassign(connection: sa.Connection, box: str, name: str, actor: str) -> None:
+    if not connection.execute(assignments.delete().filter_by(box=box, name=name)).rowcount:
+        raise NotFoundError(f"No model named {name!r} is assigned to {box!r}.")
+    audit.record(connection, actor, "model unassigned", box, model=name)
