@@ -142,6 +142,11 @@ def test_every_layout_gives_the_same_spectra(layout):
     assert np.array_equal(np.concatenate([part.y for part in parts]), Y)
 
 
+def test_an_axis_may_stand_after_its_values_without_a_heading():
+    spectra = one(saved(row[::-1] for row in PAIR))
+    assert (spectra.x.tolist(), spectra.y.tolist()) == (X.tolist(), Y[:1].tolist())
+
+
 def test_spectra_side_by_side_keep_their_own_axes():
     rows = [["nm", "Abs", "nm", "Abs"]] + [
         [x, 0.5, x + 1, 0.7] if x > 403 else ["", "", x + 1, 0.7] for x in range(440, 399, -2)
@@ -213,6 +218,10 @@ SQUARE = pd.DataFrame(np.ones((20, 20)), index=range(500, 540, 2), columns=range
         (saved(with_cell(ROWS, 0, 3, ROWS[0][2])), "899.327 more than once"),
         (saved(with_cell(PAIR, 9, 0, "oops")), "Row 10 has 'oops'"),
         (saved(with_cell(PAIR, 0, 0, "899.3x")), "899.3x"),
+        (saved(with_cell(PAIR, 0, 0, "#N/A")), "Row 1 has '#N/A'"),
+        (saved(with_cell(PAIR, 0, 0, "")), "Row 1 has ''"),
+        (saved(with_cell(PAIR, -1, 0, "ca. 1049.9")), "Row 40 has 'ca. 1049.9'"),
+        (saved(with_cell(ROWS, 0, 2, "n/a")), "Column 3 has the heading 'n/a'"),
         (saved(with_cell(PAIR, 0, 1, "0.3x")), "0.3x"),
         (saved(with_cell(PAIR, -1, 0, "1049.9x")), "1049.9x"),
         (saved([*ROWS[:2], ROWS[2][:-1], *ROWS[3:]]), "Row 3 has 41 cells"),
@@ -232,6 +241,17 @@ SQUARE = pd.DataFrame(np.ones((20, 20)), index=range(500, 540, 2), columns=range
 def test_a_doubtful_table_gets_a_message_that_names_the_cause(text, cause):
     with pytest.raises(ReadError, match=f"^t.csv: .*({cause})"):
         one(text)
+
+
+def test_points_in_the_headings_do_not_make_thousands_of_the_values():
+    spectra = one("sample;948.0;949.0;950.0\na;1,651;1,652;1,653\nb;1,761;1,762;1,763\n")
+    assert spectra.y[0, 0] == 1.651
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_few_spectra_under_whole_nanometres_are_rows(count):
+    spectra = one(saved([["sample", *range(740, 780)], *(["a", *y] for y in Y[:count])]))
+    assert np.array_equal(spectra.y, Y[:count])
 
 
 def test_options_settle_what_is_ambiguous():

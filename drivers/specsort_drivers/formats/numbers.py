@@ -14,6 +14,7 @@ _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
 )
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_SPOILT = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:\D{1,3}|\D\d+)|[+-]?\d+[.,]\d{4}.*|\D{1,12}\d{3,5}[.,]\d+")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -41,9 +42,9 @@ def value(cell: str, mark: str | None = None) -> float | None:
     return math.nan if found is None and _MISSING.fullmatch(cell.strip()) else found
 
 
-def is_nearly_number(cell: str) -> bool:
-    """A number with a slip in it, which must be reported rather than passed over as a word."""
-    return bool(re.fullmatch(r"[<>~']?[+-]?\d+(?:[.,]\d+)?(?:\D{1,3}|\D\d+)", cell))
+def is_spoilt(cell: str) -> bool:
+    """A number with a slip in it, or a word for "no value": to be reported, not passed over as a title."""
+    return bool(_SPOILT.fullmatch(cell) or (cell and _MISSING.fullmatch(cell)))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -47,6 +47,7 @@ FORMATS = [
 _REFUSED = {
     rb"A2R[23]\xff": "It is an Apple II disk image, which shares the extension of MicroLab's files.",
     rb"Spectral Exte File": "It is an OMNIC series; save its spectra as SPA or SPG.",
+    rb"(?i)(?:\xef\xbb\xbf)?ENVI\s*\n": "It is the header of an image cube; use `specsort map` or `train`.",
     rb"MATLAB 7\.3": "It is in MATLAB's HDF5 format; save it with save(..., '-v7').",
     rb"\x97\0\0\0": "It is of an unknown MicroLab version; export it as SPC or ASP.",
     rb".L" + _NOT_TEXT: "It is a big-endian SPC file; export it as CSV or JCAMP-DX.",
@@ -55,7 +56,7 @@ _REFUSED = {
 TEXT_FORMATS = [
     Format(
         "JCAMP-DX",
-        rb"(?i)\s*+(?:\$\$[^\n]*\s*+)*+##TITLE *=",
+        rb"(?i)\s*+(?:\$\$[^\n]*\s*+)*+##TITLE *=|.*\n##JCAMP",
         "specsort_drivers.formats.containers:read_jcamp",
     ),
     Format(

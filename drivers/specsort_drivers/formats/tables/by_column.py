@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from specsort_drivers.formats.headings import NAME_ROW, distinct
-from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.numbers import is_spoilt, number
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
 from specsort_drivers.formats.tables.delimited import Table, cell_at
@@ -45,8 +45,10 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
     for group in groups:
         x = numbers[:, position[group.x]]
         sampled = [cell for cell in body.column(group.x) if number(cell) is not None]
-        if (x >= 1e5).any() or axis_numbers(sampled).tolist() != [number(cell, mark) for cell in sampled]:
-            x = axis_numbers([cell_at(table.cells(row, group.x + 1), group.x) for row in rows])
+        if (x >= 1e5).any() or axis_numbers(sampled, mark).tolist() != [
+            number(cell, mark) for cell in sampled
+        ]:
+            x = axis_numbers([cell_at(table.cells(row, group.x + 1), group.x) for row in rows], mark)
         y = numbers.T[[position[column] for column in group.columns]]
         if len(x_columns) > 1:  # spectra side by side may differ in length
             x, y = x[~np.isnan(x)], y[:, ~np.isnan(x)]
@@ -93,14 +95,15 @@ def _refuse_split_decimals(table: Table, body: Body, axis: AxisColumn, options: 
 
 
 def _refuse_lost_points(table: Table, rows: list[int], axis: AxisColumn, y_columns: list[int]) -> None:
-    """A row inside the body that has values but no x is no comment."""
+    """A row that has values but no x is no comment. After the body, it may be a total."""
     if not rows:
         raise ReadError("It has headings but no values.")
-    skipped = set() if len(rows) > rows[-1] - rows[0] else set(range(rows[0], rows[-1])) - set(rows)
-    for row in sorted(skipped):
+    body = range(len(axis.titles), len(table))
+    for row in sorted(set(body).difference(rows)) if len(rows) < len(body) else ():
         cells = table.cells(row)
-        if cells not in axis.titles and all(number(cell_at(cells, at)) is not None for at in y_columns):
-            key = cell_at(cells, axis.column)
+        key = cell_at(cells, axis.column)
+        has_values = all(number(cell_at(cells, column)) is not None for column in y_columns)
+        if has_values and cells not in axis.titles and (row < rows[-1] or is_spoilt(key)):
             raise ReadError(f"{table.place(row)} has {key[:40]!r} where the axis needs a number.")
 
 

@@ -8,7 +8,7 @@ from specsort_drivers.formats.headings import distinct, is_summary
 from specsort_drivers.formats.numbers import number, value
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.delimited import Table, cell_at
-from specsort_drivers.formats.tables.layout import Body, HeadingRow
+from specsort_drivers.formats.tables.layout import Body, HeadingRow, axis_numbers
 from specsort_drivers.formats.tables.values import read_values, value_mark
 from specsort_drivers.formats.unit_names import fold, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
@@ -39,7 +39,8 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
     rows, y = read_values(table, axis.row + 1, columns, max(body.width, columns[-1] + 1), mark, is_aside)
     others = sorted(set(range(len(headings))) - set(columns))
     texts = [_texts(table, row, others) for row in rows]
-    wanted = _spectrum_rows(texts, y, axis.x)
+    x = axis_numbers(axis.numbers, mark)
+    wanted = _spectrum_rows(texts, y, x)
     y = y[: len(wanted)] if wanted[-1] < len(wanted) else y[wanted]  # a slice needs no copy
 
     # A heading may stand one row above the axis, in a header of two rows.
@@ -49,7 +50,7 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
     unit_text = f"{headings[columns[0]]} {cell_at(above, columns[0])}"
     return [
         Spectra(
-            axis.x,
+            x,
             y,
             x_unit=x_unit_in(unit_text) or x_unit_in(cell_at(headings[: columns[0]][-1:], 0)),
             y_unit=with_scale(y_unit_in(unit_text), y, options),
@@ -71,7 +72,7 @@ def _refuse_lost_points(body: Body, headings: list[str], columns: list[int]) -> 
     for column in sorted(set(beside).intersection(body.numeric).difference(columns)):
         heading = headings[column]
         is_spoilt = value(heading) is not None or re.search(r"\d{3}", heading)
-        if is_spoilt and not all(map(str.isdigit, filter(None, body.column(column)[1:]))):
+        if is_spoilt and not all(map(str.isdigit, filter(None, body.column(column)))):
             raise ReadError(
                 f"Column {column + 1} has the heading {heading!r}, which is no place on the axis."
             )

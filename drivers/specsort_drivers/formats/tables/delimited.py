@@ -76,7 +76,7 @@ class Table:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
 
     def _likeliest_separator(self) -> str:
-        lines = [self._line(row)[:400] for row in spread(len(self), 5)]
+        lines = [self._line(row)[:400] for row in spread(range(len(self)), 5)]
         scores = [
             sum(_digits_in_numbers(_split(line, choice)) for line in lines if choice.encode() in line)
             for choice in _SEPARATORS
@@ -108,9 +108,9 @@ def cell_at(cells: list[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
-def spread(length: int, count: int) -> list[int]:
-    """Up to `count` evenly spread positions below `length`, away from the ends where there are enough."""
-    return sorted({length * (2 * step + 1) // (2 * count) for step in range(count)} if length else ())
+def spread(rows: range, count: int) -> list[int]:
+    """Up to `count` evenly spread rows, away from the ends where there are enough."""
+    return sorted({rows[len(rows) * (2 * step + 1) // (2 * count)] for step in range(count)} if rows else ())
 
 
 def _lines(text: bytes) -> tuple[list[int], list[int]]:

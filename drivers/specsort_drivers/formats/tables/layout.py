@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specsort_drivers.formats.headings import names_sample
-from specsort_drivers.formats.numbers import decimal_mark, is_nearly_number, number, value
+from specsort_drivers.formats.numbers import decimal_mark, is_spoilt, number, value
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.tables.delimited import Table, cell_at, spread
 from specsort_drivers.formats.unit_names import names_axis
@@ -17,6 +17,7 @@ from specsort_models.units import Floats
 
 TITLE_ROWS = 200
 FEW_POINTS = 16
+_LOWEST_AXIS = 150  # in nm or cm-1
 # A number with what scripts and people put around it: X3999.64, nm_900, 900 nm, Abs(900).
 _HEADING = re.compile(
     r"(?P<before>\D{0,24}?)(?P<number>\d[\d.,]*(?: \d{3}[\d.,]*)?(?:e[+-]?\d+)?)(?P<after>\D{0,12}1?\W?)",
@@ -29,6 +30,7 @@ class Body:
     """The rows of numbers, as a few samples of them show."""
 
     samples: list[list[str]]
+    first_sampled: int
     width: int
     numeric: list[int]
 
@@ -42,7 +44,8 @@ class HeadingRow:
 
     row: int
     columns: list[int]
-    x: Floats
+    numbers: list[str]
+    likeness: int
 
 
 @dataclass(frozen=True)
@@ -55,42 +58,54 @@ class AxisColumn:
 
 
 def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | AxisColumn]:
-    body = _body(table)
+    body = _body(table, 0)
     across = None if options.layout == "columns" else _heading_row(table, body)
     down = None if options.layout == "rows" else _axis_column(table, body, forced=bool(options.layout))
-    if across and down and abs(_likeness(across.x) - down.likeness) < 1:
-        raise ReadError(
-            "Both its headings and a column could be the axis. Say whether the spectra are "
-            "--layout rows or --layout columns."
-        )
-    if across and not (down and down.likeness > _likeness(across.x)):
-        return body, across
+    if across and down and down.likeness == 0 and len(down.titles) <= across.row:
+        down = None  # a heading and the few values under it are often in order by chance
+    if across and down:
+        worse, better = sorted([across.likeness, down.likeness])
+        if better - worse < 1 or (worse >= 0 and better <= 1):
+            raise ReadError(
+                "Both its headings and a column could be the axis. Say whether the spectra are "
+                "--layout rows or --layout columns."
+            )
+    if across and not (down and down.likeness > across.likeness):
+        return _below(table, body, across.row + 1), across
     if down and (down.likeness >= 0 or options.layout or len(body.numeric) == body.width == 2):
-        samples = [cells for cells in body.samples if cells not in down.titles]
-        return replace(body, samples=samples or body.samples), down
+        return _below(table, body, len(down.titles)), down
     raise NoSpectraError(
         "It has no axis: neither a row of headings nor a column holds wavenumbers or wavelengths. "
         "If the first column is the axis, say --layout columns."
     )
 
 
-def _body(table: Table) -> Body:
-    """The commonest shape among the rows that hold two numbers or more."""
-    rows = [table.cells(row) for row in spread(len(table), 5)]
-    if max(map(len, rows), default=0) < 50:
-        rows = [table.cells(row) for row in spread(len(table), 25)]
-    shapes = [(cells, [at for at, cell in enumerate(cells) if number(cell) is not None]) for cells in rows]
-    most = max((len(numeric) for _, numeric in shapes), default=0)
-    if most < 2:
+def _below(table: Table, body: Body, first: int) -> Body:
+    """Headings among the samples would mislead: they may have another width and decimal mark."""
+    return body if first <= body.first_sampled else _body(table, first)
+
+
+def _body(table: Table, first: int) -> Body:
+    """The commonest shape among the rows from `first` on that hold two numbers or more."""
+    rows = {at: table.cells(at) for at in spread(range(first, len(table)), 5)}
+    if max(map(len, rows.values()), default=0) < 50:
+        rows = {at: table.cells(at) for at in spread(range(first, len(table)), 25)}
+    numeric = {
+        row: [column for column, cell in enumerate(cells) if number(cell) is not None]
+        for row, cells in rows.items()
+    }
+    counts = sorted(len(columns) for columns in numeric.values() if len(columns) > 1)
+    if not counts:
         raise NoSpectraError("It holds no table of numbers, and is in no known instrument format.")
-    usual = sorted(len(numeric) for _, numeric in shapes if len(numeric) > 1)
-    shapes = [shape for shape in shapes if len(shape[1]) >= max(2, usual[len(usual) // 2] / 2)]
-    widths = Counter(len(cells) for cells, _ in shapes)
-    seen = Counter(column for _, numeric in shapes for column in numeric)
+    usual = [row for row in rows if len(numeric[row]) >= max(2, counts[len(counts) // 2] / 2)]
+    widths = Counter(len(rows[row]) for row in usual)
+    seen = Counter(column for row in usual for column in numeric[row])
+    columns = sorted(column for column, times in seen.items() if 2 * times >= len(usual))
     return Body(
-        samples=[cells for cells, _ in shapes],
+        samples=[rows[row] for row in usual],
+        first_sampled=usual[0],
         width=max(widths, key=lambda width: (widths[width], width)),
-        numeric=sorted(column for column, times in seen.items() if 2 * times >= len(shapes)),
+        numeric=columns if len(columns) > 1 else numeric[usual[0]],
     )
 
 
@@ -101,21 +116,22 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
     found = []
     for row in range(min(len(table) - 1, TITLE_ROWS)):
         cells = table.cells(row)
-        columns, x = _axis_headings(cells)
+        columns, numbers = _axis_headings(cells)
         if len(columns) < max(3, len(body.numeric) / 2):
             continue
+        x = axis_numbers(numbers)
         plain = number(cells[columns[0]]) is not None
         is_axis = len(np.unique(x)) > 0.9 * len(x) and (
             not plain or _stands_out(x, columns, table.cells(row + 1))
         )
         if is_axis:
-            found.append(HeadingRow(row, columns, x))
+            found.append(HeadingRow(row, columns, numbers, _likeness(x)))
         if plain and (not is_axis or _likeness(x) > 0):
             break
-    return max(found, key=lambda heading: _likeness(heading.x), default=None)
+    return max(found, key=lambda heading: heading.likeness, default=None)
 
 
-def _axis_headings(cells: list[str]) -> tuple[list[int], Floats]:
+def _axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
     """The columns whose headings are numbers in the row's usual wrapping, and those numbers."""
     wrapped: dict[str, dict[int, str]] = {}
     for column, cell in enumerate(cells):
@@ -124,8 +140,9 @@ def _axis_headings(cells: list[str]) -> tuple[list[int], Floats]:
         elif (parts := _HEADING.fullmatch(cell)) and number(parts["number"]) is not None:
             wrapped.setdefault(parts["before"].casefold(), {})[column] = parts["number"]
     headings = max(wrapped.values(), key=len, default={})
-    columns, x = list(headings), axis_numbers(list(headings.values()))
-    return (columns[1:], x[1:]) if _starts_apart(x) and x[0] == columns[0] == 0 else (columns, x)
+    if number(headings.get(0, "")) == 0 and _starts_apart(axis_numbers(list(headings.values())[:4])):
+        del headings[0]
+    return list(headings), list(headings.values())
 
 
 def _starts_apart(x: Floats) -> bool:
@@ -133,14 +150,12 @@ def _starts_apart(x: Floats) -> bool:
     return len(x) > 3 and bool(abs(x[1] - x[0]) > 10 * np.abs(np.diff(x[1:4])).max())
 
 
-def axis_numbers(cells: list[str]) -> Floats:
-    """An axis has its own decimal mark, since spreadsheets leave headings as they were typed."""
+def axis_numbers(cells: list[str], values_mark: str = ".") -> Floats:
+    """An axis may have a decimal mark of its own, since spreadsheets leave headings as they were typed."""
     mark = decimal_mark(cells)
-    if mark is None and any("," in cell for cell in cells):
-        mark = "."
-    elif mark is None and any(len(cell) > 2 and cell.isdigit() for cell in cells):
-        mark = ","  # 1.002 beside 998 is a thousand and two
-    x = np.array([number(cell, mark) for cell in cells], dtype=np.float64)
+    if mark is None and any(len(cell) > 2 and cell.isdigit() for cell in cells):
+        mark = "." if any("," in cell for cell in cells) else ","  # 1.002 beside 998 is a thousand and two
+    x = np.array([number(cell, mark or values_mark) for cell in cells], dtype=np.float64)
     for at in np.flatnonzero(x >= 1e5):  # 899,327 is no place in any spectrum
         x[at] = number(cells[at])
     return x
@@ -148,14 +163,14 @@ def axis_numbers(cells: list[str]) -> Floats:
 
 def _stands_out(x: Floats, columns: list[int], below: list[str]) -> bool:
     """Whether numbers are headings, rather than the first of several spectra."""
-    if len(x) >= FEW_POINTS and is_ordered(x) and _is_regular(x):
+    if len(x) > 4 and is_ordered(x) and _is_regular(x, 1.6 if len(x) >= FEW_POINTS else 1.02):
         return True
     values = np.array([number(cell_at(below, at)) for at in columns], dtype=np.float64)
     return bool(x.min() >= 0 and np.mean(~(np.abs(values - x) < 0.5 * x)) > 0.8 and np.median(x) > 1)
 
 
 def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
-    """A column that is named as the axis; or else the first column of numbers, or the one after an index."""
+    """A column named as the axis; or else the first column of numbers; or plainly the second."""
     titled = {at: _titles(table, body, at) for at in body.numeric[:3] + body.numeric[-1:]}
     starts = {column: titles for column, titles in titled.items() if titles is not None}
     for column, titles in starts.items():
@@ -168,16 +183,17 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
         if column not in starts or not (found := _as_axis(table, column, starts[column])):
             break
         candidate, x = found
+        is_plain = candidate.likeness > 0 and _is_regular(x, 1.1) and _is_mostly_ordered(x)
         if column != body.numeric[0]:
             # Values run smoothly too, but seldom as high as an axis.
-            is_axis = _is_mostly_ordered(x) and x.min() > 150 and (axis is not None or candidate.likeness > 0)
-            return candidate if is_axis else axis
-        if forced or body.width == 2 or _is_mostly_ordered(x):
+            after_index = axis is not None and axis.likeness < 0 and _is_mostly_ordered(x)
+            return candidate if x.min() > _LOWEST_AXIS and (is_plain or after_index) and not forced else axis
+        if forced or _is_mostly_ordered(x):
             is_id = candidate.likeness < 2 and any(
                 map(names_sample, headings_above(candidate.titles, column))
             )
             axis = replace(candidate, likeness=candidate.likeness - 1.5 * is_id)
-            if axis.likeness >= 0:
+            if axis.likeness >= 0 and (x.min() > _LOWEST_AXIS or (is_plain and x.min() > 0.7)):
                 break
     return axis
 
@@ -208,9 +224,13 @@ def _titles(table: Table, body: Body, column: int) -> list[list[str]] | None:
         key, beside = cell_at(cells, column), [cells[at] for at in others if at < len(cells)]
         is_keyed = column > 0 and body.numeric[0] == 0 and value(cells[0]) is None
         if number(key) is None:
-            is_body = is_nearly_number(key) and len(cells) == body.width and None not in map(number, beside)
+            is_body = (
+                (is_spoilt(key) or (not key and len(beside) == 1))
+                and len(cells) == body.width
+                and all(number(cell) is not None and not cell.isdigit() for cell in beside)
+            )
         else:
-            is_body = any(value(cell) is not None or is_nearly_number(cell) for cell in beside)
+            is_body = any(value(cell) is not None or is_spoilt(cell) for cell in beside)
         if is_body and not is_keyed:
             return titles
         titles.append(cells)
@@ -222,16 +242,16 @@ def _likeness(x: Floats) -> int:
     ordered = np.sort(x)
     steps = np.diff(ordered)
     is_serial = bool((ordered == ordered.round()).all() and (steps <= 1).all())
-    if is_serial and ordered[0] <= 1:
+    if is_serial and ordered[0] < _LOWEST_AXIS:
         return -1
     if len(x) < FEW_POINTS or not _is_regular(ordered):
         return 0
     return 1 if is_serial else 2
 
 
-def _is_regular(x: Floats) -> bool:
+def _is_regular(x: Floats, ratio: float = 1.6) -> bool:
     steps = np.abs(np.diff(x))
-    return bool(np.mean((steps[1:] < 1.6 * steps[:-1]) & (steps[:-1] < 1.6 * steps[1:])) > 0.75)
+    return bool(np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75)
 
 
 def is_ordered(x: Floats) -> bool:

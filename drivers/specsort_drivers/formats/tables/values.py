@@ -29,7 +29,7 @@ def value_mark(table: Table, body: Body, columns: list[int], options: ReadOption
     elsewhere = decimal_mark(cell for row in body.samples for cell in row)
     if not used or used == {elsewhere}:
         return elsewhere or "."
-    if elsewhere is None and (used == {"."} or (used == {","} and table.separator == ";")):
+    if (used == {"."} and elsewhere is None) or (used == {","} and table.separator == ";"):
         return used.pop()
     example = next(cell for cell in cells if used & set(cell))
     raise ReadError(
