@@ -55,10 +55,11 @@ class Ingest:
 
     def submit(self, arrivals: Sequence[Arrival]) -> Future[list[Receipt]]:
         """Classify now, and store all or none of the arrivals in the next commit."""
-        count = sum(len(part) for arrival in arrivals for part in arrival.parts)
-        if count > MAX_SPECTRA:
-            raise LimitError(f"There are {count:,} spectra; send at most {MAX_SPECTRA:,} at a time.")
-        return self._writer.submit([self._prepare(arrival) for arrival in arrivals])
+        return self._writer.submit(self._prepare_all(arrivals))
+
+    async def in_loop(self, arrival: Arrival) -> list[Result]:
+        """A call from an event loop, for a small arrival whose model is a `ModelVersion`."""
+        return (await self._writer.submit_from_loop(self._prepare_all([arrival])))[0].results
 
     def reclassify(self, spectrum_ids: Sequence[str], version: ModelVersion) -> list[Result]:
         """A version's results for stored spectra, adding those that it has not given yet."""
@@ -85,6 +86,12 @@ class Ingest:
 
     def close(self) -> None:
         self._writer.close()
+
+    def _prepare_all(self, arrivals: Sequence[Arrival]) -> list[Write]:
+        count = sum(len(part) for arrival in arrivals for part in arrival.parts)
+        if count > MAX_SPECTRA:
+            raise LimitError(f"There are {count:,} spectra; send at most {MAX_SPECTRA:,} at a time.")
+        return [self._prepare(arrival) for arrival in arrivals]
 
     def _prepare(self, arrival: Arrival) -> Write:
         now, arrival_id = timestamp(), new_id()

@@ -128,18 +128,19 @@ def test_a_simulators_twins_and_reports_make_one_measurement_each(lab, kind, sim
 
 @needs_data
 def test_real_twins_count_once_even_when_one_comes_after_a_restart(lab):
-    natives = [file for file in DATA.glob("ftir/**/*.a2r") if file.with_suffix(".asp").exists()]
-    assert natives
-    for native in natives:
-        shutil.copy(native.with_suffix(".asp"), lab.folder)
+    stems = {file.stem for file in DATA.glob("ftir/a2r/*")} & {file.stem for file in DATA.glob("ftir/asp/*")}
+    twins = [file for file in DATA.glob("ftir/*/*") if file.stem in stems]
+    assert len(twins) > 2 * len(stems) > 4
+    for file in twins:
+        shutil.copy(file, lab.folder if file.suffix == ".asp" else lab.folder / f"{file.name}.part")
     with lab.open() as api:
         before = lab.settled(api)
-    for twin in (native.with_suffix(suffix) for native in natives for suffix in (".a2r", ".spc")):
-        if twin.exists():
-            shutil.copy(twin, lab.folder)
+    for file in lab.folder.glob("*.part"):
+        file.touch()
+        file.rename(file.with_suffix(""))
     with lab.open() as api:
         assert lab.settled(api) == before
-    assert len(before) == len(natives)
+    assert len(before) == len(stems)
 
 
 def test_without_its_model_an_instrument_still_stores(tmp_path):

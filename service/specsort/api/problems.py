@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from specsort.api.replies import Json
 from specsort.errors import RequestError
@@ -58,6 +59,10 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Json:
         return problem(422, describe_faults(error.errors()))
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, error: ClientDisconnect) -> Json:
+        return problem(400, "The connection closed before the request was whole.")
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, error: Exception) -> Json:

@@ -4,7 +4,6 @@ Benches call this route far more than any other, so it reads the request itself 
 FastAPI's dependencies, and small requests never leave the event loop until their commit.
 """
 
-import asyncio
 from dataclasses import fields
 
 from fastapi import APIRouter, Request, Response
@@ -85,8 +84,7 @@ async def _classify_json(
 
     if len(body) > _INLINE_BYTES:
         return await run_in_threadpool(lambda: service.ingest(arrival()))
-    [receipt] = await asyncio.wrap_future(service.ingest.submit([arrival()]))
-    return receipt.results
+    return await service.ingest.in_loop(arrival())
 
 
 def _classify_files(

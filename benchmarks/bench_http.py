@@ -1,0 +1,100 @@
+"""HTTP classify of 971 points, stored durably, against MLServer with scikit-learn, which stores nothing.
+
+Each server has one core, and wrk the other. MLServer pins an older FastAPI, so it lives in an environment
+of its own: `pip install mlserver mlserver-sklearn chemotools httptools` there, with the same scikit-learn
+as here, and name its `mlserver` program in the variable MLSERVER.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import joblib
+from chemotools.scatter import MultiplicativeScatterCorrection
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.bench_classify import synthetic
+from benchmarks.harness import Figure
+from benchmarks.serving import pin, requests_per_second
+from specsort_models.training import train
+from tests.postgres import Postgres, free_port
+from tests.serving import KEY, process, wait_for
+
+
+@contextmanager
+def mlserver(folder, pipeline):
+    """In its fastest arrangement on one core: no worker processes, metrics, compression or access log."""
+    joblib.dump(pipeline, folder / "model.joblib")
+    port = free_port()
+    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "parallel_workers": 0}
+    settings |= {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel"}
+    (folder / "model-settings.json").write_text(json.dumps(model))
+
+    def is_ready():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/v2/models/m/ready").is_success
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([os.environ["MLSERVER"], "start", folder], cwd=folder, **quiet) as child:
+        try:
+            wait_for(is_ready, 120)
+            pin(child.pid, 0)
+            yield f"http://127.0.0.1:{port}/v2/models/m/infer"
+        finally:
+            child.kill()
+
+
+@contextmanager
+def specsort(folder, model, database_url=""):
+    with process("serve", "--port", 0, "--data-dir", folder, SPECSORT_DATABASE_URL=database_url) as api:
+        api.http.put("/models/m", content=model.to_bytes()).raise_for_status()
+        pin(api.process.pid, 0)
+        yield api
+
+
+def compare(work, api, peer_url, y, clients):
+    ours = json.dumps({"y": y.squeeze().tolist()})
+    tensor = {"name": "y", "shape": y.shape, "datatype": "FP64", "data": y.ravel().tolist()}
+    theirs = json.dumps({"inputs": [tensor], "outputs": [{"name": "predict_proba"}]})
+    best, peers_best = 0, 0
+    for _ in range(3):
+        before = api.http.get("/results", params={"after": "latest"}).json()["next"]
+        rate, answered = requests_per_second(
+            f"{api.url}/api/v1/models/m/classify", ours, key=KEY, clients=clients
+        )
+        assert api.http.get("/results", params={"after": "latest"}).json()["next"] - before >= answered * len(
+            y
+        )
+        best, peers_best = (
+            max(best, rate),
+            max(peers_best, requests_per_second(peer_url, theirs, clients=clients)[0]),
+        )
+    return Figure(
+        work, 1 / best, "MLServer", 1 / peers_best, f"{best:,.0f} against {peers_best:,.0f} requests/s"
+    )
+
+
+def run() -> Iterator[Figure]:
+    if "MLSERVER" not in os.environ:
+        raise SystemExit(__doc__)
+    training, y = synthetic(160), synthetic(100, seed=1).y
+    model = train(training, "cabbage")
+    # The peer is spared the gate, which no scikit-learn pipeline returns.
+    pipeline = make_pipeline(MultiplicativeScatterCorrection(), PCA(23), LinearDiscriminantAnalysis())
+    pipeline.fit(training.y, training.labels)
+    with tempfile.TemporaryDirectory() as folder, mlserver(Path(folder), pipeline) as peer:
+        with specsort(Path(folder, "sqlite"), model) as api:
+            yield compare("HTTP classify, 32 clients, SQLite", api, peer, y[:1], 32)
+            yield compare("HTTP classify, 1 client, SQLite", api, peer, y[:1], 1)
+            yield compare("HTTP classify, 100 spectra a request, 4 clients, SQLite", api, peer, y, 4)
+        with Postgres() as server, specsort(Path(folder, "postgres"), model, server.new_database()) as api:
+            yield compare("HTTP classify, 32 clients, Postgres (not pinned)", api, peer, y[:1], 32)
