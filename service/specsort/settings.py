@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     hub_key: SecretStr | None = None
     hub_ca: Path | None = None
     box_keys: dict[Name, SecretStr] = {}
+    job_workers: int | None = Field(default=None, ge=1, le=256, description="By default, the cores less one.")
     models: dict[Name, Path] = {}
     instruments: dict[Name, dict[str, Any]] = {}
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")

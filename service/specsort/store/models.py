@@ -86,7 +86,7 @@ class Models:
         check_name(name)
         manifest = loads(content).manifest.model_dump(mode="json")
         with self._database.write() as connection:
-            return _add(connection, name, content, manifest, actor)
+            return add_version(connection, name, content, manifest, actor)
 
     def install(self, name: str, content: bytes, actor: str) -> None:
         """Add and activate a model file, unless the name already has it as a version."""
@@ -94,7 +94,9 @@ class Models:
         manifest = loads(content).manifest.model_dump(mode="json")
         with self._database.write() as connection:
             if _find(connection, name, hashlib.sha256(content).hexdigest()) is None:
-                _activate(connection, name, _add(connection, name, content, manifest, actor), actor, None)
+                _activate(
+                    connection, name, add_version(connection, name, content, manifest, actor), actor, None
+                )
         self._active.expire()
 
     def find(self, name: str, sha256: str) -> int | None:
@@ -107,7 +109,7 @@ class Models:
         manifest = loads(content).manifest.model_dump(mode="json")
         taken = sa.select(versions.c.version).filter_by(name=name, version=number)
         with self._database.write() as connection:
-            return _find(connection, name, hashlib.sha256(content).hexdigest()) or _add(
+            return _find(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
                 connection, name, content, manifest, actor, None if connection.scalar(taken) else number
             )
 
@@ -175,7 +177,7 @@ def _find(connection: sa.Connection, name: str, sha256: str) -> int | None:
     return connection.scalar(sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256))
 
 
-def _add(
+def add_version(
     connection: sa.Connection,
     name: str,
     content: bytes,
