@@ -39,6 +39,7 @@ def test_scan_saves_the_spectrum_and_every_raw_scan(firmware, bench, printed, tm
     assert_allclose(saved.y[0], saved.x / 4000, atol=0.02)
     assert saved.simulated and saved.metadata[0]["measured_at"] == shown["metadata"]["measured_at"]
     assert_allclose(specsort.read("raw").y.mean(axis=0), saved.y[0])
+    assert len(set(specsort.read("raw").samples)) == 1, "the scans are replicates of one sample"
     assert "exists already" in printed(*arguments, code=1)
     assert firmware.received.count((0x02, 0x18)) == 3
 

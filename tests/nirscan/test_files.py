@@ -102,7 +102,7 @@ def test_csv_cells_without_a_number():
     first = re.search(rb"(?m)^(9[\d.]+),[\d.]+", CSV)
     for word in (b"inf", b"-nan(ind)", b"1.#INF00"):
         assert np.isnan(read(CSV.replace(first[0], first[1] + b"," + word)).y[0, 0])
-    with pytest.raises(ReadError, match="Row 8 has 'oops'"):
+    with pytest.raises(ReadError, match=r"Row 8.*'oops'"):
         read(CSV.replace(first[0], first[1] + b",oops"))
     with pytest.raises(ReadError, match="Commas both"):
         read(CSV.replace(b".", b","))

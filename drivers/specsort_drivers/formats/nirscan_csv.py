@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from specsort_drivers.formats.limits import MAX_POINTS, check_limit
-from specsort_drivers.formats.numbers import decimal_mark, number, value
-from specsort_drivers.formats.tables.delimited import Table
+from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_drivers.formats.tables.delimited import Table, cell_at
+from specsort_drivers.formats.tables.values import read_values
 from specsort_drivers.formats.unit_names import fold, x_unit_in, y_unit_in
 from specsort_drivers.nirscan.absorbance import as_spectra
 from specsort_drivers.nirscan.scan import SIMULATED_SERIAL
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.spectra import Spectra
-from specsort_models.units import XUnit, YUnit
+from specsort_models.units import Floats, XUnit, YUnit
 
 _Facts = dict[str, list[str]]
 
+_HEADING = re.compile(rb'(?i)wavelength \(nm\)"? *([,;\t])')
 _TEXTS = {"serial number": "serial", "model name": "model", "scan config name": "configuration"}
 _NUMBERS = {
     "num repeats": ("repeats", 1),
@@ -37,40 +38,23 @@ _TIME_FORMATS = ("%d/%m/%y @ %H:%M:%S", "%Y/%m/%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S.
 
 
 def read(text: bytes, options: ReadOptions) -> list[Spectra]:
-    table = Table(text)
-    check_limit(len(table), MAX_POINTS, "rows")
-    rows = [table.cells(row) for row in range(len(table))]
-    start, x_column = _find_headings(table, rows)
-    headings, facts = rows[start], _facts(rows[:start])
-    # InnoSpectra's GUI can append further tables, each under a title in asterisks.
-    body = list(takewhile(lambda cells: "***" not in "".join(cells), rows[start + 1 :]))
-    while body and number(_cell(body[-1], x_column)) is None:
-        body.pop()
-
+    heading = _HEADING.search(text)
+    table = Table(text, heading[1].decode() if heading else None)
+    above = list(
+        takewhile(lambda cells: _wavelength_column(cells) is None, map(table.cells, range(len(table))))
+    )
+    if len(above) + 1 >= len(table):
+        raise IncompleteFileError("The file is cut off, or has lost its column 'Wavelength (nm)'.")
+    x, y, unit = _read_table(table, len(above), options)
+    facts = _facts(above)
     stated = facts.get("digital resolution") or facts.get("number of measurement points") or []
-    if len(body) < max(sum(number(cell) or 0 for cell in stated), 2):
-        raise IncompleteFileError(f"The file ends early, after {len(body)} of the scan's points.")
-    if body[-1] is rows[-1] and table.ends_inside_line and any(headings[len(body[-1]) :]):
-        raise IncompleteFileError("The file ends in the middle of its last row.")
-    if table.separator == "," and all(
-        _cell(row, x_column).isdigit() and any(row[len(headings) :]) for row in body
-    ):
-        raise ReadError("Commas both separate the columns and mark the decimals. Read the scan's .dat file.")
-
-    y_column, unit = _find_quantity(headings)
-    cells = [_cell(row, column) for row in body for column in (x_column, y_column)]
-    mark = {"point": ".", "comma": ","}.get(options.decimal or "") or decimal_mark(cells)
-    values = [value(cell, mark) for cell in cells]
-    if None in values:
-        at = values.index(None)
-        raise ReadError(f"{table.place(start + 1 + at // 2)} has {cells[at][:40]!r} in place of a number.")
-    x, y = np.array(values, dtype=float).reshape(-1, 2).T
+    if len(x) < max(sum(number(cell) or 0 for cell in stated), 2):
+        raise IncompleteFileError(f"The file ends early, after {len(x)} of the scan's points.")
     metadata = _metadata(facts)
     simulated = metadata.get("serial", "").upper().startswith(SIMULATED_SERIAL)
     # The GUIs write inf or nan where there was no light; a .dat of the same scan gives NaN.
-    return [
-        as_spectra(x, np.where(np.isfinite(y), y, np.nan), unit, metadata=[metadata], simulated=simulated)
-    ]
+    y = np.where(np.isfinite(y), y, np.nan)
+    return [as_spectra(x, y, unit, metadata=[metadata], simulated=simulated)]
 
 
 def write_csv(spectrum: Spectra) -> bytes:
@@ -87,23 +71,36 @@ def write_csv(spectrum: Spectra) -> bytes:
     return "".join(f"{line}\r\n" for line in lines).encode()
 
 
-def _cell(row: list[str], column: int) -> str:
-    return row[column] if column < len(row) else ""
+def _read_table(table: Table, start: int, options: ReadOptions) -> tuple[Floats, Floats, YUnit]:
+    headings, first = table.cells(start), table.cells(start + 1)
+    x_column, (y_column, unit) = _wavelength_column(headings) or 0, _find_quantity(headings)
+    if table.separator == "," and cell_at(first, x_column).isdigit() and any(first[len(headings) :]):
+        raise ReadError("Commas both separate the columns and mark the decimals. Read the scan's .dat file.")
+    end = len(table)
+
+    def is_aside(row: int, cells: list[str]) -> bool:
+        nonlocal end
+        if _wavelength_column(cells) is not None:
+            raise ReadError(f"{table.place(row)} starts a second scan; keep one scan in each file.")
+        # InnoSpectra's GUI can append further tables, each under a title in asterisks.
+        if "***" in "".join(cells):
+            end = min(end, row)
+        return row >= end or not any(map(str.isdigit, cell_at(cells, x_column)))
+
+    mark = {"point": ".", "comma": ","}.get(options.decimal or "") or decimal_mark(first) or "."
+    width = max(len(headings), len(first))
+    # Whole rows parse fastest, and show where the last one was cut.
+    columns = sorted({x_column, y_column, *(at for at, cell in enumerate(first) if number(cell) is not None)})
+    rows, values = read_values(table, start + 1, columns, width, mark, is_aside)
+    values = values[np.array(rows) < end]
+    return values[:, columns.index(x_column)], values[:, columns.index(y_column)], unit
 
 
-def _find_headings(table: Table, rows: list[list[str]]) -> tuple[int, int]:
-    """The row and column of the wavelengths' heading."""
-    found = [
-        (row, column)
-        for row, cells in enumerate(rows)
-        for column, cell in enumerate(cells)
-        if cell[:10].lower() == "wavelength" and x_unit_in(cell) is XUnit.NANOMETRE
-    ]
-    if not found:
-        raise IncompleteFileError("The file is cut off, or has lost its column 'Wavelength (nm)'.")
-    if len(found) > 1:
-        raise ReadError(f"{table.place(found[1][0])} starts a second scan; keep one scan in each file.")
-    return found[0]
+def _wavelength_column(cells: list[str]) -> int | None:
+    for column, cell in enumerate(cells):
+        if cell[:10].lower() == "wavelength" and x_unit_in(cell) is XUnit.NANOMETRE:
+            return column
+    return None
 
 
 def _find_quantity(headings: list[str]) -> tuple[int, YUnit]:

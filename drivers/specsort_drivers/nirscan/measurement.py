@@ -33,7 +33,9 @@ class Measurement:
     def dat_files(self) -> dict[str, bytes]:
         """Each scan with the reference, as the vendors' GUIs save it, by file name."""
         numbered = enumerate(self.scans, start=1)
-        return {f"{self._stem()}_{number}.dat": scan.blob + self.reference.blob for number, scan in numbered}
+        return {
+            f"{self._stem()}_scan{number}.dat": scan.blob + self.reference.blob for number, scan in numbered
+        }
 
     def raw_file(self) -> tuple[str, bytes]:
         """The name and content of the one `.dat` file, or of a zip of them all."""

@@ -14,6 +14,7 @@ from specsort_drivers.nirscan.transports import reporting_loss
 _WAIT_SECONDS = 0.02
 _CURES: dict[int | None, str] = {
     errno.ENOENT: "Plug the adapter in, or correct the port's name.",
+    errno.EAGAIN: "Another program is using it; stop that one, or scan through the running service.",
     errno.EACCES: "Join the port's group (`sudo usermod -aG dialout $USER`) and log in again.",
 }
 
