@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from specsort import dashboard
 from specsort.api import monitoring, problems, routes
 from specsort.api.gateway import Gateway
 from specsort.service import Service
@@ -40,6 +41,7 @@ def create_app(service: Service) -> FastAPI:
     for name in names:
         app.include_router(importlib.import_module(f"{routes.__name__}.{name}").router, prefix=PREFIX)
     app.include_router(monitoring.router)
+    dashboard.install(app)
     problems.install(app)
     app.add_middleware(Gateway, service=service)
     _declare_keys(app)

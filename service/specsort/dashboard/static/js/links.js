@@ -1,0 +1,24 @@
+// The dashboard's own addresses.
+
+import { path, withQuery } from "./api.js";
+
+export const to = {
+  overview: (query) => withQuery("#/", query),
+  instrument: (id) => path`#/instruments/${id}`,
+  samples: (query) => withQuery("#/samples", query),
+  sample: (id) => path`#/samples/${id}`,
+  checks: (instrument) => withQuery("#/checks", { instrument }),
+  camera: (id, before) => withQuery("#/camera", { id, before }),
+  capture: (id) => path`#/captures/${id}`,
+  history: (query) => withQuery("#/history", query),
+  result: (id) => path`#/results/${id}`,
+  model: (name) => path`#/models/${name}`,
+  comparison: (name, version) => path`#/models/${name}/${version}`,
+  audit: (query) => withQuery("#/audit", query),
+};
+
+/** Open a page; if it is open already, load it afresh. */
+export function go(address = location.hash) {
+  if (address === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = address;
+}

@@ -1,0 +1,44 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { to } from "../links.js";
+import { linkButton } from "../ui/forms.js";
+import { card, empty, heading, table, time } from "../ui/layout.js";
+import { pager } from "../ui/paging.js";
+
+const LONGEST_DETAIL = 60;
+
+function details(entry) {
+  const text = ([name, value]) => {
+    const shown = typeof value === "string" ? value : JSON.stringify(value);
+    return `${format.words(name)}: ${shown.length > LONGEST_DETAIL ? `${shown.slice(0, LONGEST_DETAIL)}…` : shown}`;
+  };
+  const given = Object.entries(entry.details ?? {}).filter(([, value]) => value != null);
+  return h("small", { title: JSON.stringify(entry.details) }, given.map(text).join(" · "));
+}
+
+const COLUMNS = [
+  ["When", (entry) => h("span.muted", time(entry.created_at))],
+  ["Who", (entry) => entry.actor],
+  ["What", (entry) => h("strong", format.words(entry.action))],
+  ["Subject", (entry) => h("a", { href: to.audit({ subject: entry.subject }) }, entry.subject)],
+  ["Why", (entry) => entry.reason],
+  ["Details", details, "optional breakable"],
+];
+
+export async function auditPage({ query }) {
+  const { entries, next } = await get("/audit", query);
+  const about = query.subject
+    ? `Entries about ${query.subject}.`
+    : "Labels, overrides, releases, activations and keys. Entries are only ever added.";
+  return [
+    heading("Audit trail", { about, actions: query.subject && linkButton("Show all", to.audit()) }),
+    card(
+      null,
+      entries.length
+        ? table(COLUMNS, entries)
+        : empty("record", "No entries", "Nothing of this kind has been recorded."),
+    ),
+    pager(to.audit, query, next),
+  ];
+}

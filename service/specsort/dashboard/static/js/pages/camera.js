@@ -1,0 +1,172 @@
+import { get, path, post } from "../api.js";
+import { classMap } from "../charts/classmap.js";
+import { h, slot } from "../dom.js";
+import * as format from "../format.js";
+import { to } from "../links.js";
+import { every } from "../polling.js";
+import { may } from "../session.js";
+import { ask, button } from "../ui/forms.js";
+import { modelLink } from "../ui/instruments.js";
+import { age, card, empty, facts, heading, notice, table, tabs, time } from "../ui/layout.js";
+import { outcome, simulated, state } from "../ui/marks.js";
+import { pager } from "../ui/paging.js";
+
+const MAP_MS = 200;
+const CAPTURES_MS = 3000;
+const CAPTURES = 10;
+const REFERENCES = {
+  dark: "The camera closes its shutter by itself.",
+  white: "Put the white tile under the camera first.",
+};
+
+function controls(route, { live, running }) {
+  if (!live || !may("operator")) return null;
+  if (running) return button("Stop", () => post(`${route}/stop`), { symbol: "stop" });
+  const reference = ([kind, about]) =>
+    button(`${format.words(kind)} reference`, () =>
+      ask({ title: `Take the ${kind} reference`, about, confirm: "Take reference" }, () =>
+        post(`${route}/references/${kind}`),
+      ),
+    );
+  return [
+    Object.entries(REFERENCES).map(reference),
+    button("Start and record", () => post(`${route}/start`, { record: true })),
+    button("Start", () => post(`${route}/start`, { record: false }), { symbol: "play", kind: "primary" }),
+  ];
+}
+
+const swatch = (colour) => h("span.swatch", { "--colour": colour });
+
+function objectCounts(objects, legend) {
+  const colours = new Map(legend.map(({ name, colour }) => [name, colour]));
+  const total = Object.values(objects).reduce((sum, number) => sum + number, 0);
+  const row = ([name, number]) => [
+    h("dt.named", swatch(colours.get(name)), outcome(name)),
+    h("dd", format.whole(number)),
+  ];
+  if (!Object.keys(objects).length) return h("p.muted", "None in this run yet.");
+  return h(
+    "dl.facts.counts",
+    Object.entries(objects).map(row),
+    h("dt", "All objects"),
+    h("dd", format.whole(total)),
+  );
+}
+
+function runFacts(camera) {
+  const { counts, references, live } = camera;
+  const lost = (name, number) => number > 0 && [name, state("warn", format.count(number, "line"))];
+  const reference = (at) => live && (at ? age(at) : state("warn", "Not taken"));
+  return facts(
+    ["Model", modelLink(camera)],
+    ["Rate", camera.rate != null && `${format.fixed(camera.rate, 0)} lines/s`],
+    ["Lines", format.whole(counts.lines)],
+    lost("Dropped", counts.dropped),
+    lost("Incomplete", counts.incomplete),
+    lost("Not classified", counts.unclassified),
+    lost("Not recorded", counts.unrecorded),
+    ["Recording", live && format.words(camera.recording)],
+    ["Dark reference", reference(references.dark)],
+    ["White reference", reference(references.white)],
+  );
+}
+
+const CAPTURE_COLUMNS = [
+  ["Time", (capture) => h("span.muted", time(capture.created_at))],
+  [
+    "Capture",
+    (capture) => h("div.row", h("a", { href: to.capture(capture.id) }, capture.name), simulated(capture)),
+  ],
+  [
+    "State",
+    (capture) => h("div.row", format.words(capture.state), capture.message && h("small", capture.message)),
+  ],
+  ["Lines", (capture) => format.whole(capture.lines), "number"],
+  ["Objects", (capture) => format.whole(capture.objects), "number"],
+];
+
+export async function cameraPage({ signal, query }) {
+  const { cameras } = await get("/cameras");
+  if (!cameras.length) {
+    const advice = [
+      "Add an instrument of kind ",
+      h("code", "specim-gige"),
+      " or ",
+      h("code", "specim-folder"),
+      " to ",
+      h("code", "specsort.toml"),
+      ".",
+    ];
+    return [heading("Camera"), card(null, empty("camera", "No camera is set up", advice))];
+  }
+  const id = query.id ?? cameras[0].id;
+  const route = path`/cameras/${id}`;
+  const map = classMap();
+  const marks = slot((running, camera) => [
+    running ? state("good", "Running", "play") : state("plain", "Stopped", "stop"),
+    simulated(camera),
+  ]);
+  const buttons = slot((camera) => controls(route, camera));
+  const alerts = slot((messages) => messages.filter(Boolean).map((message) => notice("warn", message)));
+  const idle = slot(
+    (run) => !run && empty("camera", "No run yet", "The map appears when the camera starts."),
+  );
+  const key = slot((legend) =>
+    h(
+      "div.legend",
+      legend.map(({ name, colour }) => h("span", swatch(colour), outcome(name))),
+    ),
+  );
+  const counts = slot(objectCounts);
+  const about = slot(runFacts);
+  let place = {};
+  const follow = async () => {
+    const { camera, ...lines } = await get(`${route}/map`, place);
+    map.add(lines, place.after);
+    place = { run: lines.run, after: lines.next };
+    marks.show(camera.running, { simulated: camera.simulated });
+    buttons.show({ live: camera.live, running: camera.running });
+    alerts.show([camera.message, camera.recording_message, ...camera.warnings]);
+    idle.show(lines.run);
+    key.show(lines.legend);
+    counts.show(camera.objects, lines.legend);
+    about.show(camera);
+  };
+  const captures = slot((found) => [
+    card(
+      "Captures",
+      found.length
+        ? table(CAPTURE_COLUMNS, found)
+        : empty(
+            "camera",
+            "No captures yet",
+            "Record a run, then draw regions on it to label them for training.",
+          ),
+    ),
+    pager(({ before }) => to.camera(id, before), query, found[CAPTURES - 1]?.id),
+  ]);
+  const list = async () =>
+    captures.show(
+      (await get("/captures", { instrument: id, before: query.before, limit: CAPTURES })).captures,
+    );
+  await Promise.all([every(signal, MAP_MS, follow), every(signal, CAPTURES_MS, list)]);
+  return [
+    heading("Camera", { marks, actions: buttons }),
+    cameras.length > 1 &&
+      tabs(
+        "Camera",
+        cameras.map((camera) => [camera.id, to.camera(camera.id), camera.id === id]),
+      ),
+    alerts,
+    h(
+      "div.split",
+      card(["Class map", h("small", "Newest line at the top")], h("div.stage", map.canvas, idle), key),
+      h(
+        "div.columns",
+        card(["Objects", h("a", { href: to.history({ instrument: id }) }, "History")], counts),
+        card("This run", about),
+      ),
+    ),
+    captures,
+  ];
+}

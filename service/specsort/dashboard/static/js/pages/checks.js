@@ -1,0 +1,177 @@
+import { get, path, post, postOnce, send } from "../api.js";
+import { controlChart } from "../charts/control.js";
+import { h, slot } from "../dom.js";
+import * as format from "../format.js";
+import { go, to } from "../links.js";
+import { every, refresher } from "../polling.js";
+import { may } from "../session.js";
+import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
+import { classesOf } from "../ui/instruments.js";
+import { age, card, empty, facts, heading, table, tabs, time } from "../ui/layout.js";
+import { answer, badge, HOLD_CAUSES, look, simulated } from "../ui/marks.js";
+
+const POLL_MS = 2000;
+
+function standing({ hold, overdue, last_check: last, drift }, release) {
+  if (hold) {
+    const next = hold.releasable
+      ? "A check has passed since, so a manager can release them."
+      : "Run a check; once it passes, a manager can release them.";
+    const panel = answer(
+      { ...look("on_hold"), text: "Results on hold" },
+      h("p", "Since ", time(hold.since), `, because ${HOLD_CAUSES[hold.cause]}. ${next}`),
+    );
+    if (hold.releasable && release)
+      panel.append(button("Release results", release, { kind: "primary large" }));
+    return panel;
+  }
+  const panel = (tone, text, ...about) => answer({ tone, text, symbol: tone }, h("p", about));
+  if (overdue)
+    return panel(
+      "warn",
+      "Check overdue",
+      "New results will be held until a check passes and a manager releases them.",
+    );
+  if (!last)
+    return panel(
+      "plain",
+      "No check yet",
+      "Nothing is held until a check fails or a scheduled one is overdue.",
+    );
+  if (drift) return panel("warn", "Drifting", drift);
+  return last.passed
+    ? panel("good", "In control", "The last check passed ", age(last.at), ".")
+    : panel("bad", "Last check failed", "Run another check.");
+}
+
+const COLUMNS = [
+  [
+    "Time",
+    (check) => h("div.row", h("a", { href: to.sample(check.sample_id) }, time(check.at)), simulated(check)),
+  ],
+  ["Outcome", (check) => badge(check.passed ? "passed" : "failed")],
+  ["Known class", (check) => check.claimed],
+  ["Gate score", (check) => format.fixed(check.gate_score), "number"],
+  ["By", (check) => check.by, "optional"],
+];
+
+function record(checks) {
+  if (!checks.points.length) {
+    return card(
+      "Control chart",
+      empty(
+        "check",
+        "No checks to chart",
+        "Measure a sample of known class regularly. Its gate score shows drift before a check fails.",
+      ),
+    );
+  }
+  return [
+    card("Control chart", controlChart(checks)),
+    card("Latest checks", table(COLUMNS, checks.points.slice(-10).reverse())),
+  ];
+}
+
+function runCheck(route, classes, last) {
+  if (!classes.length) return h("p.muted", "This instrument has no model to check.");
+  const open = postOnce();
+  const task = async ({ claimed, replicates }) =>
+    go(to.sample((await open(`${route}/checks`, { claimed, replicates: Number(replicates) })).id));
+  const fields = [
+    field("Known class", select("claimed", classes, last?.claimed)),
+    field("Replicates", input("replicates", { type: "number", min: 1, max: 20, value: 1, required: true })),
+  ];
+  return form(task, h("div.fields", fields), submit("Run check", "check"));
+}
+
+function schedule({ every_hours: hours, due_at: due }, change) {
+  const fields = () => [
+    field(
+      "Hours between checks",
+      input("hours", { type: "number", min: 0, step: "any", value: hours }),
+      "Leave it empty for no schedule.",
+    ),
+    reasonField(false),
+  ];
+  const about = "Once a check is overdue, this instrument's new results are held.";
+  return [
+    facts(["Interval", hours ? `Every ${hours} h` : "No schedule"], ["Next due", due && time(due)]),
+    change &&
+      button("Change schedule", () =>
+        ask({ title: "Schedule checks", about, fields: fields(), confirm: "Save" }, change),
+      ),
+  ];
+}
+
+export async function checksPage({ signal, query }) {
+  const [{ instruments }, { boxes }] = await Promise.all([get("/instruments"), get("/boxes")]);
+  const ids = [
+    ...instruments.map(({ id }) => id),
+    ...boxes.flatMap((box) => box.instruments.map(({ id }) => `${box.name}/${id}`)),
+  ];
+  if (!ids.length)
+    return [
+      heading("Checks"),
+      card(
+        null,
+        empty("check", "No instruments to check", "Checks belong to an instrument, and none is set up."),
+      ),
+    ];
+  const id = query.instrument ?? ids[0];
+  // A box's instrument can be watched from the hub, but is checked on the box.
+  const local = instruments.find((instrument) => instrument.id === id);
+  const route = path`/instruments/${id}`;
+  const managing = local && may("manager");
+
+  const release = () =>
+    ask(
+      {
+        title: `Release the results of ${id}`,
+        about: "You vouch for everything that it measured while on hold.",
+        fields: reasonField(),
+        confirm: "Release",
+      },
+      async (given) => {
+        await post(`${route}/release`, given);
+        await refresh();
+      },
+    );
+  const reschedule = async ({ hours, reason }) => {
+    await send("PUT", `${route}/check-schedule`, {
+      every_hours: Number(hours) || null,
+      reason: reason || null,
+    });
+    await refresh();
+  };
+  const classes = local ? await classesOf(local) : [];
+  const top = slot((checks) => standing(checks, managing && release));
+  const charted = slot(record);
+  const plan = slot((checks) => schedule(checks, managing && reschedule));
+  const run = slot((open, last) =>
+    open ? linkButton("Go to the open sample", to.sample(open), "sample") : runCheck(route, classes, last),
+  );
+  const refresh = refresher(
+    () => get("/checks", { instrument: id }),
+    (checks) => {
+      top.show(checks);
+      charted.show(checks);
+      plan.show(checks);
+      run.show(checks.open_sample, checks.last_check);
+    },
+  );
+  await every(signal, POLL_MS, refresh);
+  return [
+    heading("Checks", {
+      actions: tabs(
+        "Instrument",
+        ids.map((other) => [other, to.checks(other), other === id]),
+      ),
+    }),
+    top,
+    h(
+      "div.split.aside-first",
+      h("div.page", charted),
+      h("div.page", local && may("operator") && card("Check sample", run), card("Schedule", plan)),
+    ),
+  ];
+}

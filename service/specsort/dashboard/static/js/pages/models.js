@@ -1,0 +1,101 @@
+import { get, path, send } from "../api.js";
+import { h, slot } from "../dom.js";
+
+import { go, to } from "../links.js";
+import { every } from "../polling.js";
+import { may } from "../session.js";
+import { ask, button, field, suggesting } from "../ui/forms.js";
+import { activeVersion } from "../ui/instruments.js";
+import { card, empty, heading, meter, table } from "../ui/layout.js";
+import { simulated, tag } from "../ui/marks.js";
+import { datasetSize, fileInput, jobsCard, trainButton } from "../ui/training.js";
+
+const POLL_MS = 1500;
+
+const manifest = (model) => activeVersion(model).manifest;
+
+const MODEL_COLUMNS = [
+  [
+    "Model",
+    (model) => h("div.row", h("a", { href: to.model(model.name) }, model.name), simulated(manifest(model))),
+  ],
+  [
+    "Active",
+    (model) =>
+      h(
+        "div.row",
+        `v${model.active_version}`,
+        model.versions.some(({ version }) => version > model.active_version) && tag("Newer version"),
+      ),
+  ],
+  ["Classes", (model) => manifest(model).classes.join(", ")],
+  ["Validated accuracy", (model) => meter(manifest(model).validation.accuracy)],
+];
+
+const DATASET_COLUMNS = [
+  ["Data set", (dataset) => h("strong", dataset.name)],
+  ["Size", datasetSize],
+  [
+    "Samples of each class",
+    (dataset) => dataset.classes.map(({ label, samples }) => `${label} (${samples})`).join(", "),
+  ],
+];
+
+function askForFile(models) {
+  const file = fileInput({ accept: ".specsort" });
+  const fields = [
+    suggesting(
+      "Model name",
+      "name",
+      models.map(({ name }) => name),
+      { required: true },
+    ),
+    field("Model file", file),
+  ];
+  ask(
+    {
+      title: "Add a model file",
+      about: "A .specsort file, as specsort train writes it.",
+      fields,
+      confirm: "Add",
+    },
+    async ({ name }) => {
+      await send("PUT", path`/models/${name}`, file.files[0]);
+      go(to.model(name));
+    },
+  );
+}
+
+export async function modelsPage({ signal }) {
+  let models;
+  const list = slot((found) =>
+    found.length
+      ? table(MODEL_COLUMNS, found)
+      : empty("model", "No models yet", "A manager can train one on labelled spectra, or add a model file."),
+  );
+  const trainings = slot(jobsCard);
+  const follow = async () => {
+    const { jobs } = await get("/jobs", { limit: 5 });
+    ({ models } = await get("/models"));
+    trainings.show(jobs);
+    list.show(models);
+  };
+  const [{ datasets }] = await Promise.all([get("/datasets"), every(signal, POLL_MS, follow)]);
+  const actions = may("manager") && [
+    button("Add a model file", () => askForFile(models), { symbol: "upload" }),
+    trainButton("Train a model"),
+  ];
+  const none = empty(
+    "tag",
+    "No labels yet",
+    "A manager labels stored spectra in the ",
+    h("a", { href: to.history() }, "history"),
+    ", or draws regions on a camera's capture.",
+  );
+  return [
+    heading("Models", { actions }),
+    card(null, list),
+    trainings,
+    card("Labelled spectra", datasets.length ? table(DATASET_COLUMNS, datasets) : none),
+  ];
+}

@@ -1,0 +1,162 @@
+import { get } from "../api.js";
+import { h, slot } from "../dom.js";
+import { resultFeed } from "../feed.js";
+import * as format from "../format.js";
+import { to } from "../links.js";
+import { every } from "../polling.js";
+import { may } from "../session.js";
+import { linkButton } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { isCamera, kindName, lastCheck, modelLink, referenceAge } from "../ui/instruments.js";
+import { age, card, empty, facts, heading, notice, tabs, time } from "../ui/layout.js";
+import { badge, HOLD_CAUSES, resultLook, simulated } from "../ui/marks.js";
+import { resultName, resultTable } from "../ui/results.js";
+
+const POLL_MS = 1000;
+const ROWS = 15;
+
+function latestResult(result) {
+  if (!result) return h("div.latest.plain", h("strong", format.NONE), h("small", "No result yet"));
+  const { tone, text, symbol } = resultLook(result);
+  return h(
+    `a.latest.${tone}`,
+    { href: to.result(result.id) },
+    h("strong", icon(symbol), h("span", text)),
+    h("small", h("span", resultName(result)), time(result.created_at)),
+  );
+}
+
+function instrumentCard(instrument, latest) {
+  const { id, unreadable } = instrument;
+  const files =
+    unreadable.length > 0 &&
+    h("a.state.warn", { href: to.instrument(id) }, icon("warn"), format.count(unreadable.length, "file"));
+  return h(
+    "section.card.instrument",
+    { "aria-label": id },
+    h(
+      "div",
+      h("header", h("h2", h("a", { href: to.instrument(id) }, id)), badge(instrument.status)),
+      h("div.row", h("small", kindName(instrument)), simulated(instrument)),
+    ),
+    latestResult(latest),
+    facts(
+      ["Model", modelLink(instrument)],
+      ["Reference", referenceAge(instrument)],
+      ["Last check", h("a", { href: to.checks(id) }, lastCheck(instrument))],
+      ["Unreadable", files || h("span.muted", "None")],
+    ),
+  );
+}
+
+function instrumentAlerts({ id, status, message, hold, overdue, open_sample }) {
+  const name = h("strong", `${id}: `);
+  const checks = linkButton("Open checks", to.checks(id));
+  return [
+    message && status !== "busy" && notice(status === "fault" ? "bad" : "warn", [name, message]),
+    hold && notice("warn", [name, `results are on hold because ${HOLD_CAUSES[hold.cause]}.`], checks),
+    overdue && !hold && notice("warn", [name, "a check is overdue, so new results will be held."], checks),
+    open_sample &&
+      notice(
+        "info",
+        [name, "a sample is open and takes its next spectra."],
+        linkButton("Open sample", to.sample(open_sample)),
+      ),
+  ];
+}
+
+function linkAlert(link) {
+  if (!link) return null;
+  const waiting = `${format.count(link.backlog, "record")} waiting.`;
+  if (["offline", "rejected"].includes(link.status)) {
+    const since = link.last_contact && [" Last contact: ", age(link.last_contact), "."];
+    return notice("warn", [
+      h("strong", "Not connected to the hub. "),
+      `${link.message ?? ""} The bench goes on; ${waiting}`,
+      since,
+    ]);
+  }
+  return (
+    link.refused > 0 &&
+    notice("warn", `The hub has refused ${format.count(link.refused, "record")}; its Boxes page says why.`)
+  );
+}
+
+function arrivals(instruments, results, chosen) {
+  // A belt's objects would push everything else off the list within seconds.
+  const cameras = instruments.filter(isCamera).map(({ id }) => id);
+  const wanted = ({ instrument }) => (chosen ? instrument === chosen : !cameras.includes(instrument));
+  const shown = results.filter(wanted).slice(0, ROWS);
+  if (shown.length)
+    return resultTable(
+      shown,
+      "time",
+      "sample",
+      !chosen && "instrument",
+      "verdict",
+      "class",
+      "confidence",
+      "model",
+    );
+  return empty(
+    "spectrum",
+    "No results yet",
+    "They appear here as soon as an instrument measures or a file is classified.",
+  );
+}
+
+export async function overviewPage({ signal, query }) {
+  const alerts = slot((instruments, link) => [linkAlert(link), instruments.map(instrumentAlerts)]);
+  const filter = slot(
+    (ids, all) =>
+      ids.length > 1 &&
+      tabs("Instrument", [
+        [all, to.overview(), !query.instrument],
+        ...ids.map((id) => [id, to.overview({ instrument: id }), id === query.instrument]),
+      ]),
+  );
+  const cards = slot((instruments, latest, hasBoxes) => {
+    if (instruments.length)
+      return h(
+        "div.instruments",
+        instruments.map((instrument, index) => instrumentCard(instrument, latest[index])),
+      );
+    const advice = [
+      "Add an ",
+      h("code", "[instruments.NAME]"),
+      " table to ",
+      h("code", "specsort.toml"),
+      " and restart the service. Files and REST calls need none.",
+    ];
+    return !hasBoxes && card(null, empty("sample", "No instruments are set up", advice));
+  });
+  const list = slot(arrivals);
+  const feed = resultFeed(ROWS);
+  let holds;
+  await every(signal, POLL_MS, async () => {
+    const [{ instruments }, { link }] = await Promise.all([get("/instruments"), get("/link")]).catch(
+      (error) => {
+        feed.restart();
+        throw error;
+      },
+    );
+    const ids = instruments.map(({ id }) => id);
+    // A release changes results that the cursor has passed.
+    const holdsNow = instruments.map(({ hold }) => hold?.id).join();
+    if (holds !== holdsNow) feed.restart();
+    holds = holdsNow;
+    const results = await feed.poll(ids);
+    const steady = instruments.map(({ details, ...rest }) => rest);
+    alerts.show(steady, link);
+    cards.show(
+      steady,
+      ids.map((id) => results.find(({ instrument }) => instrument === id)),
+      results.some(({ box }) => box),
+    );
+    filter.show(ids, instruments.some(isCamera) ? "Benches" : "All");
+    list.show(steady, results, query.instrument);
+  });
+  const actions =
+    may("operator") && linkButton("Measure a sample", to.samples(), "sample", { class: "button primary" });
+  return [heading("Overview", { actions }), alerts, cards, card(["Latest results", filter], list)];
+}

@@ -1,0 +1,167 @@
+import { get, path, url } from "../api.js";
+import { classStyle, marker } from "../charts/chart.js";
+import { scoreChart } from "../charts/scores.js";
+import { spectrumChart } from "../charts/spectrum.js";
+import { fill, h } from "../dom.js";
+import * as format from "../format.js";
+import { go, to } from "../links.js";
+import { button, download, linkButton } from "../ui/forms.js";
+import { modelLink } from "../ui/instruments.js";
+import { labelButton, labelsOf } from "../ui/labelling.js";
+import { card, facts, figures, heading, meter, notice, table } from "../ui/layout.js";
+import { answer, HOLD_CAUSES, look, resultLook, simulated, tag } from "../ui/marks.js";
+import { resultName, resultTable } from "../ui/results.js";
+
+function verdict(result) {
+  const { hold, held, label, nearest } = result;
+  const measured = label ?? look(result.verdict).text.toLowerCase();
+  const sentence = held
+    ? `Held because ${HOLD_CAUSES[hold.cause]}. The model's answer, not to be used yet: ${measured}.`
+    : (result.reason ?? "Classified.");
+  const panel = answer(resultLook(result), h("p", sentence));
+  panel.append(
+    figures(
+      ["Nearest class", label == null && nearest],
+      [
+        "Confidence",
+        result.verdict !== "unknown" && result.confidence != null && format.percent(result.confidence),
+      ],
+      ["Gate score (limit 1)", result.gate_score != null && format.fixed(result.gate_score)],
+    ),
+  );
+  const released = hold?.released;
+  return [
+    panel,
+    released &&
+      notice(
+        "info",
+        `Held because ${HOLD_CAUSES[hold.cause]}; released by ${released.by} on ${format.moment(released.at)}: ${released.reason}`,
+      ),
+  ];
+}
+
+function memberships({ membership, typicality, noise }, classes) {
+  const share = (values) => (name) => meter(values[name], format.fixed(values[name], 3));
+  const columns = [
+    ["Class", (name) => h("span.named", marker(classStyle(classes.indexOf(name))), name)],
+    ["Membership", share(membership)],
+    typicality && ["Typicality", share(typicality)],
+  ];
+  const about = typicality
+    ? "Membership compares the classes; typicality says how well the spectrum fits each by itself."
+    : "Membership compares the classes with each other.";
+  return card(
+    "Memberships",
+    table(columns, classes),
+    h("small", about, noise != null && ` Noise cluster: ${format.fixed(noise, 3)}.`),
+  );
+}
+
+function misfits({ misfits, x_unit }) {
+  const unit = format.xUnit(x_unit);
+  const range = ({ from, to }) =>
+    (x_unit === "cm-1" ? [to, from] : [from, to]).map((x) => format.fixed(x, 0)).join(" – ");
+  const columns = [
+    ["Range", (band) => `${range(band)} ${unit}`],
+    ["Worst at", (band) => `${format.fixed(band.peak, 0)} ${unit}`],
+    [
+      "Against training",
+      ({ deviations }) =>
+        `${format.fixed(Math.abs(deviations), 1)} SD ${deviations > 0 ? "higher" : "lower"}`,
+    ],
+  ];
+  return card("Bands that did not fit", table(columns, misfits));
+}
+
+function recomputation({ same, source, differences }) {
+  const from = source === "original" ? "the original file" : "the stored values";
+  return same
+    ? notice("good", `Recomputed from ${from} with the same model version: the answer is the same.`)
+    : notice("bad", `Recomputed from ${from}, the answer differs: ${differences.join("; ")}`);
+}
+
+function record(result, spectrum, labels) {
+  const { model, model_version: version } = result;
+  const outcome = h("div.slot", { role: "status" });
+  const recompute = async () =>
+    fill(outcome, recomputation(await get(path`/results/${result.id}/recomputation`)));
+  const { file, measured_at: measured, capture } = spectrum.metadata;
+  return card(
+    "Record",
+    h(
+      "div.columns.wide-gap",
+      facts(
+        ["Stored", format.moment(result.created_at)],
+        ["Measured", measured?.replace("T", " ")],
+        ["Instrument", result.instrument ?? "Upload"],
+        ["File", file],
+        ["Lot", result.lot],
+        ["Claimed class", result.claimed],
+      ),
+      facts(
+        ["Model", modelLink(result)],
+        ["Points", format.whole(spectrum.x.length)],
+        ["Capture", capture && !result.box && h("a", { href: to.capture(capture) }, "Open")],
+        ["Label", labels.join(", ") || null],
+        ["Result id", h("code", result.id)],
+      ),
+    ),
+    h(
+      "div.row",
+      download("Original file", url(path`/spectra/${result.spectrum_id}/original`)),
+      version && [
+        download("Model file", url(path`/models/${model}/versions/${version}`)),
+        button("Recompute", recompute, { symbol: "again" }),
+      ],
+    ),
+    outcome,
+  );
+}
+
+export async function resultPage({ ids: [id] }) {
+  const result = await get(path`/results/${id}`);
+  const [spectrum, labels, picture] = await Promise.all([
+    get(path`/spectra/${result.spectrum_id}`),
+    labelsOf(result.spectrum_id),
+    result.nearest != null && get(path`/results/${id}/explanation`),
+  ]);
+  // An object's keys would put classes named "10" and "2" in another order than the model's.
+  const classes = picture && Object.keys(picture.training).sort();
+  const unfit = result.verdict === "unknown" && picture.misfits?.length > 0;
+  const shown = picture.band
+    ? { ...picture, y: picture.spectrum, misfits: unfit ? picture.misfits : [] }
+    : spectrum;
+  const others = spectrum.results.filter((other) => other.id !== id);
+  const actions = [
+    result.sample_id && linkButton("Open sample", to.sample(result.sample_id), "sample"),
+    labelButton(() => [result], "Label", go),
+  ];
+  return [
+    heading(resultName(result), { marks: [result.check && tag("Check"), simulated(result)], actions }),
+    verdict(result),
+    card(
+      [
+        "Spectrum",
+        h(
+          "small",
+          picture.band ? "Corrected for offset and strength. " : "As stored. ",
+          "Drag to zoom; double-click to return.",
+        ),
+      ],
+      spectrumChart(shown),
+    ),
+    unfit && misfits(picture),
+    picture.position &&
+      h(
+        "div.columns",
+        memberships(result, classes),
+        card("Score plot", scoreChart(classes, picture.training, picture.position)),
+      ),
+    record(result, spectrum, labels),
+    others.length > 0 &&
+      card(
+        "Other results of this spectrum",
+        resultTable(others, "time", "sample", "verdict", "class", "model"),
+      ),
+  ];
+}

@@ -1,0 +1,221 @@
+import { get, path, post, postOnce, url } from "../api.js";
+import { h, slot } from "../dom.js";
+import * as format from "../format.js";
+import { to } from "../links.js";
+import { every, refresher } from "../polling.js";
+import { may } from "../session.js";
+import { dropzone, formWith } from "../ui/dropzone.js";
+import { ask, button, field, linkButton, reasonField, select } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { simulateField } from "../ui/instruments.js";
+import { card, empty, facts, heading, meter, notice, table, time } from "../ui/layout.js";
+import { answer, look, resultLook, sampleVerdict, simulated, tag } from "../ui/marks.js";
+import { resultTable } from "../ui/results.js";
+import { complain } from "../ui/toasts.js";
+
+const POLL_MS = 1000;
+const VERDICTS = ["conforms", "does_not_conform", "inconclusive"];
+
+function progress({ replicates, planned }) {
+  const pip = (_, index) => {
+    const { tone, symbol } = replicates[index] ? resultLook(replicates[index]) : { tone: "due" };
+    return h(`span.pip.${tone}`, symbol && icon(symbol));
+  };
+  return h(
+    "div.row.pips",
+    Array.from({ length: planned }, pip),
+    h("span", `${replicates.length} of ${format.count(planned, "replicate")}`),
+  );
+}
+
+function verdict(sample) {
+  const { override, measured } = sample;
+  const overridden =
+    override &&
+    notice(
+      "info",
+      `${override.by} set the verdict on ${format.moment(override.at)}: ${override.reason} (measured: ${look(measured ?? "nothing").text.toLowerCase()}).`,
+    );
+  return [
+    answer(look(sampleVerdict(sample)), h("p", sample.reason), progress(sample)),
+    overridden,
+    sample.held &&
+      notice(
+        "warn",
+        "The verdict waits until a check has passed and a manager has released the results.",
+        linkButton("Open checks", to.checks(sample.instrument)),
+      ),
+    sample.warnings.map((warning) => notice("warn", warning)),
+    sample.skipped.map(({ file_name, reason, result_id }) =>
+      notice("warn", [
+        h("a", { href: to.result(result_id) }, file_name ?? "A spectrum"),
+        ` was not attached. ${reason}`,
+      ]),
+    ),
+  ];
+}
+
+function replicates({ replicates, claimed, spread }) {
+  if (!replicates.length)
+    return card(
+      "Replicates",
+      empty("spectrum", "Nothing measured yet", "Each replicate appears here with its own answer."),
+    );
+  const number = [
+    "Replicate",
+    (result) => h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
+  ];
+  const membership = [
+    `Membership of ${claimed}`,
+    (result) => meter(result.membership?.[claimed]),
+    "optional",
+  ];
+  const gate = ["Gate score", (result) => format.fixed(result.gate_score), "number"];
+  const measures = [
+    [`Membership of ${claimed}`, spread.membership],
+    ["Confidence", spread.confidence],
+    ["Gate score", spread.gate_score],
+  ];
+  const statistic = (title, key) => [title, ([, values]) => format.fixed(values?.[key], 3), "number"];
+  const statistics = [
+    statistic("Mean", "mean"),
+    statistic("SD", "sd"),
+    statistic("Lowest", "min"),
+    statistic("Highest", "max"),
+  ];
+  return [
+    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate)),
+    replicates.length > 1 && card("Spread", table([["Measure", ([name]) => name], ...statistics], measures)),
+  ];
+}
+
+function measuring(signal, route, sample, instrument, refresh) {
+  if (sample.instrument === null) {
+    const upload = async (files) => {
+      for (const file of files)
+        await post(`${route}/files`, formWith(file)).catch((error) => complain(error.message));
+      await refresh();
+    };
+    return dropzone(signal, "Each spectrum becomes a replicate.", upload);
+  }
+  if (!instrument?.can_scan)
+    return notice("info", `Measure on ${sample.instrument} now. Its next spectra attach to this sample.`);
+  const scan = postOnce();
+  const simulate = simulateField(instrument, sample.claimed);
+  const measure = async () => {
+    await scan(`${route}/scans`, simulate ? { simulate: simulate.querySelector("select").value } : {});
+    await refresh();
+  };
+  return [
+    button("Measure replicate", measure, { symbol: "play", kind: "primary large", "data-first": true }),
+    simulate,
+  ];
+}
+
+function decisions(route, sample, refresh) {
+  const decide = (action) => async (given) => {
+    await post(`${route}/${action}`, given);
+    await refresh();
+  };
+  const cancel = () =>
+    ask(
+      {
+        title: "Cancel this sample",
+        about: "Its spectra are kept, but it gets no verdict.",
+        fields: reasonField(),
+        confirm: "Cancel sample",
+      },
+      decide("cancel"),
+    );
+  const override = () => {
+    const fields = [
+      field(
+        "Verdict",
+        select(
+          "verdict",
+          VERDICTS.map((name) => [name, look(name).text]),
+          sample.verdict,
+        ),
+      ),
+      reasonField(),
+    ];
+    ask(
+      {
+        title: "Override the verdict",
+        about: "The measured verdict stays on record beside yours.",
+        fields,
+        confirm: "Override",
+      },
+      decide("override"),
+    );
+  };
+  if (sample.state === "cancelled") return null;
+  if (sample.state === "open") {
+    return (
+      may("operator") && [
+        sample.replicates.length > 0 && button("Finish early", decide("close")),
+        button("Cancel sample", cancel),
+      ]
+    );
+  }
+  return may("manager") && !sample.check && [button("Override", override), button("Cancel sample", cancel)];
+}
+
+const record = (sample) =>
+  facts(
+    ["Claimed class", h("strong", sample.claimed)],
+    ["Lot", sample.lot && h("a", { href: to.history({ lot: sample.lot }) }, sample.lot)],
+    ["Instrument", sample.instrument],
+    ["Model", h("a", { href: to.model(sample.model) }, sample.model)],
+    ["Started", time(sample.created_at)],
+    ["By", sample.actor],
+  );
+
+export async function samplePage({ signal, ids: [id] }) {
+  const route = path`/samples/${id}`;
+  let sample;
+  const top = slot(verdict);
+  const body = slot(replicates);
+  const actions = slot((now) => decisions(route, now, refresh));
+  const classes = slot((names) =>
+    h(
+      "small",
+      `The model tells apart ${names.join(", ")}. It cannot see a substitute that resembles one of these.`,
+    ),
+  );
+  const step = slot((open) => {
+    if (!may("operator")) return null;
+    const next = sample.check
+      ? linkButton("Back to checks", to.checks(sample.instrument), "check")
+      : linkButton("Next sample", to.samples(), "sample");
+    next.classList.add("large");
+    return card(null, open ? measuring(signal, route, sample, instrument, refresh) : next);
+  });
+  const refresh = refresher(
+    () => get(route),
+    (now) => {
+      const hadKeyboard = step.contains(document.activeElement) && sample?.state !== now.state;
+      sample = now;
+      top.show(now);
+      body.show(now);
+      actions.show(now);
+      classes.show(now.classes);
+      step.show(now.state === "open");
+      if (hadKeyboard) step.querySelector("a")?.focus();
+    },
+  );
+  const [first, { instruments }] = await Promise.all([get(route), get("/instruments")]);
+  const instrument = instruments.find(({ id }) => id === first.instrument);
+  await every(signal, POLL_MS, refresh);
+  const marks = [sample.check && tag("Check"), simulated(sample)];
+  const report = linkButton("Report", url(`${route}/report`), "print", { target: "_blank" });
+  return [
+    heading(sample.sample, { marks, actions: [actions, report] }),
+    h("div.slot", { role: "status" }, top),
+    h(
+      "div.split.aside-first",
+      h("div.page", body),
+      h("div.page", step, card("Sample", record(sample), classes)),
+    ),
+  ];
+}

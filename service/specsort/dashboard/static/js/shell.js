@@ -1,0 +1,110 @@
+// What surrounds every page: the menu, the barcode field, and whether the service answers.
+
+import { get } from "./api.js";
+import { h, slot } from "./dom.js";
+import { words } from "./format.js";
+import { go, to } from "./links.js";
+import { connection, every, outage, patiently } from "./polling.js";
+import { may, signOut, user } from "./session.js";
+import { button, input } from "./ui/forms.js";
+import { icon } from "./ui/icons.js";
+import { notice, refreshAges, time } from "./ui/layout.js";
+import { state } from "./ui/marks.js";
+import { toasts } from "./ui/toasts.js";
+
+const HEARTBEAT_MS = 3000;
+
+const menu = (hasBoxes) => [
+  ["", "Overview", "overview"],
+  ["samples", "Samples", "sample"],
+  ["checks", "Checks", "check"],
+  ["camera", "Camera", "camera"],
+  may("operator") && ["files", "Files", "upload"],
+  ["history", "History", "history"],
+  ["models", "Models", "model"],
+  hasBoxes && ["boxes", "Boxes", "box"],
+  ["audit", "Audit trail", "record"],
+];
+
+/** A barcode reader types and presses Enter. Outside a field, that must not press the focused button. */
+function barcodeField(signal) {
+  const label = "Scan or type a sample id";
+  const field = input("find", { placeholder: label, "aria-label": label, required: true });
+  const capture = (event) => {
+    const typing = event.target.matches("select, input:not([type=checkbox], [type=file])");
+    const shortcut = (event.ctrlKey && !event.altKey) || event.metaKey;
+    if (/^\S$/u.test(event.key) && !typing && !shortcut) field.focus();
+  };
+  addEventListener("keydown", capture, { signal });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const sample = field.value.trim();
+    field.value = "";
+    go(to.samples({ sample }));
+  };
+  return h("form", { role: "search", onsubmit }, icon("barcode"), field);
+}
+
+function connectionState(signal) {
+  const light = slot((away) => (away ? state("bad", "Offline") : state("good", "Live")));
+  const banner = slot(
+    (away) =>
+      away &&
+      notice("bad", [
+        `${away.message} This page has stood still since `,
+        time(away.since),
+        " and will catch up by itself.",
+      ]),
+  );
+  const update = () => {
+    light.show(outage());
+    banner.show(outage());
+  };
+  connection.addEventListener("change", update, { signal });
+  update();
+  return [light, h("div.outage", { role: "alert" }, banner)];
+}
+
+export function shell(signal, onSignOut) {
+  const links = slot((section, hasBoxes) =>
+    menu(hasBoxes)
+      .filter(Boolean)
+      .map(([name, text, symbol]) =>
+        h("a", { href: `#/${name}`, "aria-current": name === section && "page" }, icon(symbol), text),
+      ),
+  );
+  let section;
+  let hasBoxes = false;
+  const onNavigate = (next) => {
+    section = next;
+    links.show(section, hasBoxes);
+  };
+  // This also notices an outage or a revoked key on pages that poll nothing.
+  const heartbeat = async () => {
+    refreshAges();
+    hasBoxes = (await get("/boxes")).boxes.length > 0;
+    links.show(section, hasBoxes);
+  };
+  patiently(signal, () => every(signal, HEARTBEAT_MS, heartbeat));
+
+  const leave = async () => {
+    await signOut();
+    onSignOut();
+  };
+  const [light, banner] = connectionState(signal);
+  const main = h("main", { tabindex: -1 });
+  const bar = h(
+    "div.bar",
+    barcodeField(signal),
+    light,
+    h("div.who", h("strong", user.name), h("small", words(user.role))),
+    button("Sign out", leave, { symbol: "leave", kind: "quiet" }),
+  );
+  const brand = h("a.brand", { href: "#/" }, h("img", { src: "static/logo.svg", alt: "" }), "specsort");
+  const element = h(
+    "div.shell",
+    h("nav.rail", { "aria-label": "Sections" }, brand, links),
+    h("div", h("header.top", bar, banner), main, toasts),
+  );
+  return { element, main, onNavigate };
+}

@@ -1,0 +1,48 @@
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { to } from "../links.js";
+import { meter, table, time } from "./layout.js";
+import { badge, simulated, tag } from "./marks.js";
+
+export const resultName = (result) => result.sample || (result.object ? "Object" : "Unnamed");
+
+function className({ label, nearest }) {
+  if (label != null) return h("strong", label);
+  return nearest == null ? null : h("small", `nearest: ${nearest}`);
+}
+
+export const COLUMNS = {
+  time: ["Time", (result) => h("span.muted", time(result.created_at))],
+  sample: [
+    "Sample",
+    (result) =>
+      h(
+        "div.row",
+        h("a", { href: to.result(result.id) }, resultName(result)),
+        result.check && tag("Check"),
+        simulated(result),
+      ),
+  ],
+  lot: ["Lot", (result) => result.lot, "optional"],
+  instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload")],
+  verdict: ["Verdict", (result) => h("div.row", result.held && badge("on_hold"), badge(result.verdict))],
+  class: ["Class", className],
+  // Confidence compares the known classes, so it says nothing of a spectrum that is like none of them.
+  confidence: [
+    "Confidence",
+    (result) => meter(["classified", "ambiguous"].includes(result.verdict) ? result.confidence : null),
+    "optional",
+  ],
+  model: [
+    "Model",
+    (result) => h("span.muted", format.modelName(result.model, result.model_version)),
+    "optional",
+  ],
+};
+
+/** A column is a name from `COLUMNS`, or one as `table` takes it. */
+export const resultTable = (results, ...columns) =>
+  table(
+    columns.map((column) => (typeof column === "string" ? COLUMNS[column] : column)),
+    results,
+  );
