@@ -38,15 +38,15 @@ def warmed_up(firmware, bench):
 def test_one_fault_at_any_point_of_a_scan_is_ridden_out(firmware, bench, fault):
     device, requests = warmed_up(firmware, bench)
     for position in range(requests):
-        # A stalled test machine can look like a second fault, so the scan gets a few chances.
-        for chances_left in range(4, -1, -1):
+        # A stalled test machine can look like a second fault, so more patient tries follow.
+        for timeout in (0.02, 0.2, 5.0):
             firmware.faults.clear()
             firmware.faults.inject(fault, after=position)
             try:
-                measure_new_sample(firmware, device, IMPATIENT / (chances_left + 1) * 1.5)
+                measure_new_sample(firmware, device, timeout)
                 break
             except (LinkError, ScanError):
-                if not chances_left:
+                if timeout == 5.0:
                     raise
         assert not firmware.lamp_on
 

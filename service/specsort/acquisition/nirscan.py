@@ -111,10 +111,8 @@ class Nirscan(Instrument[NirscanSettings]):
             self._use(device, None, actor)
 
     def _use(self, device: Device, white: WhiteReference | None, actor: str | None) -> None:
-        action, serial = (
-            "white reference taken" if white else "factory reference restored",
-            device.identity.serial,
-        )
+        action = "white reference taken" if white else "factory reference restored"
+        serial = device.identity.serial
         with self.service.database.write() as connection:
             references.add(connection, serial, white)
             audit.record(connection, actor or self.name, action, self.name, serial=serial)
