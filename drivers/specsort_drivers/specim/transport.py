@@ -1,0 +1,35 @@
+"""What the FX driver needs of a GigE Vision library."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Value = str | int | float | bool
+
+
+class Arrival(NamedTuple):
+    """A frame off the wire. The payload is None if packets were lost, and lasts until the next `receive`."""
+
+    frame_id: int
+    payload: NDArray[np.uint8] | None
+
+
+class Transport(Protocol):
+    """Every method raises InstrumentError where the camera refuses or does not answer."""
+
+    def has(self, feature: str) -> bool: ...
+
+    def get(self, feature: str) -> str: ...
+
+    def set(self, feature: str, value: Value) -> None: ...
+
+    def bounds(self, feature: str) -> tuple[float, float]: ...
+
+    def start(self, buffers: int) -> None: ...
+
+    def receive(self, timeout: float) -> Arrival | None: ...
+
+    def stop(self) -> None: ...
+
+    def close(self) -> None: ...
