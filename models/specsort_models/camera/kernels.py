@@ -1,0 +1,244 @@
+"""The passes over a camera's counts, a panel of LANES pixels at a time.
+
+`measure` gives what `runtime.measuring` gives for point spectra; everything after that is shared with them.
+A panel's spectra stay in the first-level cache from calibration to the last product.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsort_models.camera.lanes import LANES, inlined, larger, like, load, prefetch, store
+from specsort_models.jit import kernel
+from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+from specsort_models.vectormath import log
+
+Array = NDArray[Any]
+
+# Rows of the bank multiplied at once: with two registers a row, what AVX2's sixteen hold.
+GROUP = 6
+# The first rows are multiplied while the deviations are made, where the processor would otherwise wait.
+LEADING = 2
+# The rows of `light`.
+PEAK, BRIGHTNESS = range(2)
+
+
+class Mends(NamedTuple):
+    """`places` holds (sample, band, good band below, good band above), ordered by sample."""
+
+    places: Ints
+    shares: Floats
+
+
+class Cells(NamedTuple):
+    """`linear` is (panels, bands, gain and bias of each lane); `starts` is each panel's first mend."""
+
+    linear: Array
+    starts: Ints
+    places: Ints
+    shares: Floats
+
+
+class Route(NamedTuple):
+    """From the camera's bands `first` to `stop` onto the model's points, and into its unit.
+
+    A point is `weights @ (bands[left], bands[right])`. A `direct` route takes the bands as they are.
+    """
+
+    first: int
+    stop: int
+    direct: bool
+    logarithmic: bool
+    left: Ints
+    right: Ints
+    weights: Array
+
+
+class Rows(NamedTuple):
+    """The frozen model's vectors. The bank is split into `leading` (points, LEADING) and `groups`
+    (groups, points, GROUP)."""
+
+    slope: Array
+    fixed_strength: float
+    centre: Array
+    leading: Array
+    groups: Array
+    filters: Array
+    widths: Ints
+
+
+@kernel
+def calibrate(frames: Array, cells: Cells, values: Array, peaks: Array) -> None:
+    bands = frames.shape[1]
+    tile, peak = np.empty((bands, LANES), values.dtype), np.empty((1, LANES), values.dtype)
+    unweighted = np.zeros(bands, values.dtype)
+    for line in range(len(frames)):
+        frame, out = frames[line], values[line]
+        for panel in range(len(cells.linear)):
+            _calibrate(frame, cells.linear[panel], panel, 0, unweighted, tile, peak)
+            if cells.starts[panel] < cells.starts[panel + 1]:
+                _mend(frame, cells, panel, 0, tile, peak)
+            store(peaks, line, panel * LANES, load(peak, 0, 0))
+            for band in range(bands):
+                store(out, band, panel * LANES, load(tile, band, 0))
+
+
+@kernel
+def measure(
+    frames: Array,
+    cells: Cells,
+    route: Route,
+    rows: Rows,
+    scratch: Array,
+    moments: Array,
+    products: Array,
+    light: Array,
+) -> None:
+    """Fill `moments`, `products` and `light`, whose columns are the pixels, line after line."""
+    bands, points = route.stop - route.first, len(rows.centre)
+    tile, peak, spare = scratch[0, :bands], scratch[1, :1], scratch[3]
+    spectra = tile if route.direct else scratch[2, :points]
+    slope = rows.slope if route.direct else np.zeros(bands, scratch.dtype)
+    for line in range(len(frames)):
+        frame = frames[line]
+        for panel in range(len(cells.linear)):
+            at = line * frames.shape[2] + panel * LANES
+            total, strength = _calibrate(frame, cells.linear[panel], panel, route.first, slope, tile, peak)
+            store(light, BRIGHTNESS, at, total * (1 / bands))
+            mended = cells.starts[panel] < cells.starts[panel + 1]
+            if mended:
+                _mend(frame, cells, panel, route.first, tile, peak)
+            if not route.direct:
+                _resample(tile, route, spectra)
+            if mended or not route.direct:
+                total, strength = _sums(spectra, rows.slope)
+            store(light, PEAK, at, load(peak, 0, 0))
+            level, strength = total * (1 / points), strength + rows.fixed_strength
+            for index in range(len(rows.widths)):
+                squares = _filtered_squares(spectra, rows.filters[index], rows.widths[index], spare)
+                store(moments, MOMENTS + index, at, squares)
+            squares, residual = _deviate(spectra, level, strength, rows.centre, rows.leading, products, at)
+            store(moments, LEVEL, at, level)
+            store(moments, SPREAD, at, squares)
+            store(moments, STRENGTH, at, strength)
+            store(moments, RESIDUAL, at, residual)
+            _multiply(rows.groups, spectra, products, at, frame[route.first :], (panel + 2) * LANES)
+    for row in range(len(moments)):
+        if row == SPREAD or row >= MOMENTS:
+            for pixel in range(moments.shape[1]):
+                moments[row, pixel] = np.sqrt(moments[row, pixel] / moments.dtype.type(points - 1))
+
+
+@inlined
+def _calibrate(
+    frame: Array, linear: Array, panel: int, first: int, weights: Array, tile: Array, peak: Array
+) -> tuple[Any, Any]:
+    """Fill the tile and its highest counts. Returns its plain and its weighted sums, which come free."""
+    highest = total = weighted = like(tile, 0)
+    for row in range(len(tile)):
+        counts = like(tile, load(frame, first + row, panel * LANES))
+        value = counts * load(linear, first + row, 0) + load(linear, first + row, LANES)
+        store(tile, row, 0, value)
+        highest, total, weighted = larger(counts, highest), total + value, weighted + value * weights[row]
+    store(peak, 0, 0, highest)
+    return total, weighted
+
+
+@kernel
+def _mend(frame: Array, cells: Cells, panel: int, first: int, tile: Array, peak: Array) -> None:
+    for mend in range(cells.starts[panel], cells.starts[panel + 1]):
+        sample, band = cells.places[mend, 0], cells.places[mend, 1] - first
+        low, high, lane = cells.places[mend, 2] - first, cells.places[mend, 3] - first, sample % LANES
+        if not 0 <= band < len(tile):
+            continue
+        if low >= 0 and high < len(tile):
+            tile[band, lane] = tile[low, lane] + cells.shares[mend] * (tile[high, lane] - tile[low, lane])
+        if frame[first + band, sample] >= peak[0, lane]:
+            # A cell stuck at full scale does not saturate its pixel.
+            peak[0, lane] = 0
+            for row in range(first, first + len(tile)):
+                if cells.linear[panel, row, lane] != 0:
+                    peak[0, lane] = max(peak[0, lane], frame[row, sample])
+
+
+@kernel
+def _resample(tile: Array, route: Route, spectra: Array) -> None:
+    if route.logarithmic:
+        number, values = tile.dtype.type, tile.reshape(-1)
+        for index in range(len(values)):
+            values[index] = log(values[index]) if values[index] > 0 else number(np.nan)
+    for point in range(len(spectra)):
+        left, right = load(tile, route.left[point], 0), load(tile, route.right[point], 0)
+        store(spectra, point, 0, left * route.weights[point, 0] + right * route.weights[point, 1])
+
+
+@inlined
+def _sums(spectra: Array, weights: Array) -> tuple[Any, Any]:
+    total = weighted = like(spectra, 0)
+    for point in range(len(spectra)):
+        value = load(spectra, point, 0)
+        total, weighted = total + value, weighted + value * weights[point]
+    return total, weighted
+
+
+@inlined
+def _filtered_squares(spectra: Array, window: Array, width: int, filtered: Array) -> Any:
+    """The sum of squares about their mean of the spectra under `runtime.measuring.slide`."""
+    points = len(spectra)
+    total = squares = like(spectra, 0)
+    for point in range(points):
+        start = min(max(point - width // 2, 0), points - width)
+        value = like(spectra, 0)
+        for tap in range(width):
+            value = value + load(spectra, start + tap, 0) * window[point - start, tap]
+        store(filtered, point, 0, value)
+        total = total + value
+    level = total * (1 / points)
+    for point in range(points):
+        centred = load(filtered, point, 0) - level
+        squares = squares + centred * centred
+    return squares
+
+
+@inlined
+def _deviate(
+    spectra: Array, level: Any, strength: Any, centre: Array, leading: Array, products: Array, at: int
+) -> tuple[Any, Any]:
+    """Turn spectra into their deviations. Returns the sums of squares about the level, and of those."""
+    squares = residual = a = b = like(spectra, 0)
+    for point in range(len(spectra)):
+        centred = load(spectra, point, 0) - level
+        deviation = centred - strength * centre[point]
+        store(spectra, point, 0, deviation)
+        squares, residual = squares + centred * centred, residual + deviation * deviation
+        a, b = a + deviation * leading[point, 0], b + deviation * leading[point, 1]
+    store(products, 0, at, a)
+    store(products, 1, at, b)
+    return squares, residual
+
+
+@inlined
+def _multiply(groups: Array, deviations: Array, products: Array, at: int, frame: Array, ahead: int) -> None:
+    """The arithmetic leaves the memory idle, so the counts of a panel `ahead` are fetched meanwhile."""
+    for group in range(len(groups)):
+        weights = groups[group]
+        a = b = c = d = e = f = like(deviations, 0)
+        for point in range(len(deviations)):
+            if group == 0:
+                prefetch(frame, point, ahead)
+            value = load(deviations, point, 0)
+            a, b, c = (
+                a + value * weights[point, 0],
+                b + value * weights[point, 1],
+                c + value * weights[point, 2],
+            )
+            d, e, f = (
+                d + value * weights[point, 3],
+                e + value * weights[point, 4],
+                f + value * weights[point, 5],
+            )
+        for row, total in enumerate((a, b, c, d, e, f)):
+            store(products, LEADING + GROUP * group + row, at, total)
