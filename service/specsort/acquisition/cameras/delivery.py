@@ -1,0 +1,58 @@
+"""Objects on their way into the store. They wait in memory while the database is away."""
+
+import threading
+import time
+from collections import Counter, deque
+from concurrent.futures import Future
+
+from specsort.errors import UnavailableError
+from specsort.ingest import Arrival, Ingest
+from specsort.store.writer import Receipt
+
+_MAX_WAITING = 50_000
+_PER_COMMIT = 500
+_RETRY_SECONDS = 1.0
+
+
+class Delivery:
+    """For one thread. Arrivals carry keys, so sending one again cannot double it."""
+
+    def __init__(self, ingest: Ingest) -> None:
+        self._ingest, self._waiting = ingest, deque[Arrival]()
+        self._sent: tuple[int, Future[list[Receipt]]] | None = None
+        self._retry_at = 0.0
+        # By label, or where there is none by verdict. It is replaced, not changed, so any thread may read it.
+        self.stored = Counter[str]()
+
+    def add(self, arrivals: list[Arrival]) -> None:
+        """Never waits."""
+        self._waiting += arrivals
+        try:
+            self._advance()
+        except UnavailableError:
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        if len(self._waiting) > _MAX_WAITING:
+            raise UnavailableError(f"{len(self._waiting):,} objects are waiting for the database.")
+
+    def drain(self, stopping: threading.Event, down_to: int = 0) -> None:
+        """Wait until the objects are stored. Only the service's end makes it give up."""
+        while len(self._waiting) > down_to:
+            self._retry_at = 0
+            try:
+                self._advance()
+                if self._sent:
+                    self._sent[1].exception()
+            except UnavailableError:
+                if stopping.wait(_RETRY_SECONDS):
+                    raise
+
+    def _advance(self) -> None:
+        if self._sent and self._sent[1].done():
+            (count, future), self._sent = self._sent, None
+            results = [result for receipt in future.result() for result in receipt.results]
+            self.stored = self.stored + Counter(result["label"] or result["verdict"] for result in results)
+            for _ in range(count):
+                self._waiting.popleft()
+        if self._waiting and not self._sent and time.monotonic() >= self._retry_at:
+            count = min(len(self._waiting), _PER_COMMIT)
+            self._sent = count, self._ingest.submit([self._waiting[index] for index in range(count)])

@@ -1,0 +1,236 @@
+"""A folder that a camera's own software records into. Each capture is classified once, as it grows."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from specsort.acquisition.cameras.base import CameraInstrument, CameraSettings
+from specsort.acquisition.cameras.run import Run
+from specsort.acquisition.instrument import State, UnreadableFile
+from specsort.findings import Finding
+from specsort.imaging.options import CaptureOptions
+from specsort.imaging.signal import Signal
+from specsort.imaging.sorter import needed_references
+from specsort.settings import FilePath
+from specsort.store import captures
+from specsort.store.columns import new_id
+from specsort.store.models import ModelVersion
+from specsort_drivers.specim import Cube, find_captures
+from specsort_drivers.specim.capture import dropped_frames, header_warnings
+from specsort_drivers.specim.growing import GrowingCapture, signature_of
+from specsort_models.errors import DataError, InstrumentError
+
+if TYPE_CHECKING:
+    from specsort.service import Service
+
+# So many captures are looked at in one round, the oldest first.
+_AT_A_TIME = 32
+_UNSTORED_OBJECTS = 2000
+
+
+class CaptureFolderSettings(CameraSettings):
+    folder: FilePath
+    # How long a capture must rest to count as finished, and how long its header or references may take.
+    settle_seconds: float = Field(default=2.0, ge=0.02, le=600)
+    patience_seconds: float = Field(default=60.0, ge=0.02)
+
+
+class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
+    Settings = CaptureFolderSettings
+
+    def __init__(self, name: str, settings: CaptureFolderSettings, service: "Service") -> None:
+        super().__init__(name, settings, service)
+        self._watching = True
+        self._taken: dict[Path, str] = {}
+        self._waiting: dict[Path, GrowingCapture] = {}
+        # Each with the circumstances under which it failed, and why.
+        self._refused: dict[Path, tuple[object, str]] = {}
+
+    @classmethod
+    def examine(cls, settings: CaptureFolderSettings, traffic: TextIO | None) -> Iterator[Finding]:
+        found = _captures_in(settings.folder)
+        yield Finding("ok", f"{settings.folder} holds {len(found):,} captures.")
+        if found:
+            try:
+                latest = settings.open(found[-1])
+            except DataError as error:
+                yield Finding("warning", f"The latest capture cannot be used. {error}")
+            else:
+                yield Finding("ok", f"The latest, {latest.name}, can be read.")
+                yield from (Finding("warning", warning) for warning in latest.warnings)
+
+    @property
+    def running(self) -> bool:
+        return self._watching
+
+    def start(self, *, record: bool | None = None) -> None:
+        self._watching = True
+
+    def stop(self) -> None:
+        self._watching = False
+
+    def state(self) -> State:
+        unreadable = [
+            UnreadableFile(path=path.relative_to(self.settings.folder).as_posix(), reason=reason)
+            for path, (_, reason) in list(self._refused.items())[-200:]
+        ]
+        return super().state().model_copy(update={"unreadable": unreadable})
+
+    def run(self) -> None:
+        with self.service.database.read() as connection:
+            rows = captures.newest(connection, instrument=self.name)
+        self._taken = {Path(row.path): row.signature for row in reversed(rows)}
+        while not self.service.stopping.is_set():
+            began = time.monotonic()
+            try:
+                new = self._new_captures() if self._watching else []
+                self._fault = None
+            except InstrumentError as error:
+                new, self._fault = [], str(error)
+            # A large folder is looked through less often, so that watching it stays cheap.
+            pause = max(self.settings.settle_seconds / 4, 0 if new else 20 * (time.monotonic() - began))
+            for path in new[:_AT_A_TIME]:
+                self._try(path)
+            self.service.stopping.wait(pause)
+
+    def _new_captures(self) -> list[Path]:
+        present = _captures_in(self.settings.folder)
+        new = [path for path in present if self._taken.get(path) != signature_of(path)]
+        self._waiting = {path: self._waiting[path] for path in new if path in self._waiting}
+        self._refused = {
+            path: refusal
+            for path in new
+            if (refusal := self._refused.get(path)) and refusal[0] == self._circumstances(path)
+        }
+        return [path for path in new if path not in self._refused]
+
+    def _circumstances(self, path: Path) -> object:
+        """A capture that failed is tried again when its files or the model change."""
+        version = self._version()
+        return [
+            *map(signature_of, (path, path.parent, path.with_suffix(".hdr"))),
+            version and version.version,
+        ]
+
+    def _try(self, path: Path) -> None:
+        settings, version, circumstances = self.settings, self._version(), self._circumstances(path)
+        try:
+            if path not in self._waiting:
+                timing = {"settle": settings.settle_seconds, "patience": settings.patience_seconds}
+                self._waiting[path] = GrowingCapture(
+                    path, settings.mounting(), settings.reference_files(), **timing
+                )
+            wanted = needed_references(version.model) if version else frozenset()
+            if self._going and self._waiting[path].ready(wanted):
+                self._take(self._waiting.pop(path), version)
+        except DataError as error:
+            self._waiting.pop(path, None)
+            self._refused[path] = circumstances, str(error)
+
+    @property
+    def _going(self) -> bool:
+        return self._watching and not self.service.stopping.is_set()
+
+    def _take(self, capture: GrowingCapture, version: ModelVersion | None) -> None:
+        cube = capture.cube
+        first_line, digest = _hash(cube, 1), _hash(cube, 16)
+        with self.service.database.read() as connection:
+            alike = captures.newest(connection, instrument=self.name, first_line=first_line)
+        if original := next((row for row in alike if row.digest == digest), None):
+            self._note_again(original, cube.path)
+            return
+        # One that was interrupted, or has grown since, keeps its id and model, so no object is stored twice.
+        begun = next(
+            (r for r in alike if r.path == str(cube.path) and (not r.digest or r.lines < cube.lines)), None
+        )
+        if begun and begun.model_version:
+            version = self._version(begun.model_version) or version
+        signal = version and Signal.of(cube, capture.references, self.settings)
+        sorting = self._sorting(version, signal, cube.path.stem) if version and signal else None
+        run = Run(self, begun.id if begun else new_id(), cube.info, sorting)
+        run.capture_id, run.warnings = run.id, list(capture.references.warnings)
+        with self.service.database.write() as connection:
+            if not begun:
+                self._add_row(connection, run, cube, first_line)
+            number = version and version.version
+            captures.update(
+                connection, run.id, state="recording", message=None, digest=None, model_version=number
+            )
+        self.latest, self._info = run, cube.info
+        self._follow(capture, run)
+
+    def _follow(self, capture: GrowingCapture, run: Run) -> None:
+        path, outcome = (
+            capture.path,
+            dict[str, Any](state="stopped", message="It was not read to its end yet."),
+        )
+        try:
+            with closing(capture.blocks()) as blocks:
+                for block in blocks:
+                    if not self._going:
+                        return
+                    run.counts.add(block)
+                    run.classify(block)
+                    run.delivery.drain(self.service.stopping, down_to=_UNSTORED_OBJECTS)
+            run.finish()
+            run.counts.dropped = dropped_frames(path)
+            run.warnings += header_warnings(Cube.open(path), run.counts.dropped)
+            message = " ".join([*run.warnings, *self._model_warnings()]) or None
+            outcome = {
+                "state": "complete",
+                "message": message,
+                "signature": capture.signature,
+                "digest": _hash(capture.cube, 16),
+            }
+        except DataError as error:
+            outcome = {"state": "failed", "message": str(error)}
+            raise
+        finally:
+            run.ended.set()
+            counts = {
+                "lines": run.counts.lines,
+                "dropped": run.counts.dropped,
+                "objects": run.delivery.stored.total(),
+            }
+            with self.service.database.write() as connection:
+                captures.update(connection, run.id, **outcome, **counts)
+        self._taken[path] = capture.signature
+
+    def _add_row(self, connection: sa.Connection, run: Run, cube: Cube, first_line: str) -> None:
+        captures.add(
+            connection,
+            id=run.id,
+            instrument=self.name,
+            name=cube.path.stem,
+            path=str(cube.path),
+            first_line=first_line,
+            samples=cube.info.samples,
+            bands=cube.info.bands,
+            simulated=cube.info.simulated or self.settings.simulated,
+            options=self.settings.model_dump(mode="json", include=set(CaptureOptions.model_fields)),
+        )
+
+    def _note_again(self, original: sa.Row[Any], path: Path) -> None:
+        """The same capture, touched, moved or copied. A copy is looked at again after a restart."""
+        if original.path == str(path) or not Path(original.path).exists():
+            with self.service.database.write() as connection:
+                captures.update(connection, original.id, path=str(path), signature=signature_of(path))
+        self._taken[path] = signature_of(path)
+
+
+def _captures_in(folder: Path) -> list[Path]:
+    """Oldest first."""
+    if not folder.is_dir():
+        raise InstrumentError(f"{folder} is not there. Check that the share is connected.")
+    return sorted(find_captures(folder), key=signature_of)
+
+
+def _hash(cube: Cube, lines: int) -> str:
+    """Of so many lines spread over the cube, and of its length unless that is one. Noise makes it unique."""
+    return hashlib.sha256(cube.spread(lines).data).hexdigest()[:32] + (f" {cube.lines}" if lines > 1 else "")

@@ -1,0 +1,47 @@
+"""A thread that takes blocks of lines off the acquiring one, which must never wait."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+from specsort_drivers.specim import Block
+
+# About three seconds of a camera's blocks, and at most half a gigabyte.
+_WAITING_BLOCKS = 64
+
+
+class Worker:
+    """Calls `work(block, skipped)`, where `skipped` lines before the block found no room in the queue.
+
+    After an exception, which is kept in `error`, blocks are discarded.
+    """
+
+    def __init__(self, name: str, work: Callable[[Block, int], None]) -> None:
+        self.error: Exception | None = None
+        self._work, self._skipped = work, 0
+        self._waiting: queue.Queue[tuple[Block, int] | None] = queue.Queue(_WAITING_BLOCKS)
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def offer(self, block: Block) -> int:
+        """The number of lines that had to be left out."""
+        try:
+            self._waiting.put_nowait((block, self._skipped))
+        except queue.Full:
+            self._skipped += len(block.frames)
+            return len(block.frames)
+        self._skipped = 0
+        return 0
+
+    def close(self) -> None:
+        """Finish what is waiting."""
+        self._waiting.put(None)
+        self._thread.join()
+
+    def _run(self) -> None:
+        while item := self._waiting.get():
+            try:
+                if self.error is None:
+                    self._work(*item)
+            except Exception as error:
+                self.error = error

@@ -1,0 +1,112 @@
+"""Line-scan cameras: starting, stopping, references and the live class map."""
+
+import base64
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from specsort.acquisition.cameras.base import CameraInstrument, CameraView
+from specsort.api.access import Operator, TheService, Viewer
+from specsort.errors import NotFoundError
+from specsort.imaging.pictures import colours
+from specsort.service import Service
+
+router = APIRouter(tags=["cameras"])
+
+
+class CameraList(BaseModel):
+    cameras: list[CameraView]
+
+
+class Start(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    record: bool | None = Field(default=None, description="By default, as the settings say.")
+
+
+class LegendEntry(BaseModel):
+    name: str
+    colour: str
+
+
+class ClassMap(BaseModel):
+    run: str | None = None
+    first_line: int = 0
+    next: int = 0
+    width: int = 0
+    codes: str = Field(default="", description="Base64: a byte for each pixel, an index into the legend.")
+    legend: list[LegendEntry] = []
+    camera: CameraView
+
+
+@router.get("/cameras")
+def list_cameras(service: TheService, _: Viewer) -> CameraList:
+    return CameraList(
+        cameras=[each.view() for each in service.instruments if isinstance(each, CameraInstrument)]
+    )
+
+
+@router.get("/cameras/{camera_id}")
+def get_camera(camera_id: str, service: TheService, _: Viewer) -> CameraView:
+    return _camera(service, camera_id).view()
+
+
+@router.post("/cameras/{camera_id}/start")
+def start_camera(camera_id: str, service: TheService, _: Operator, wanted: Start | None = None) -> CameraView:
+    """Classify lines until stopped, or with a stage until the end of its travel."""
+    camera = _camera(service, camera_id)
+    camera.start(record=wanted.record if wanted else None)
+    return camera.view()
+
+
+@router.post("/cameras/{camera_id}/stop")
+def stop_camera(camera_id: str, service: TheService, _: Operator) -> CameraView:
+    """A live camera answers once its last objects are stored and its recording is closed."""
+    camera = _camera(service, camera_id)
+    camera.stop()
+    return camera.view()
+
+
+@router.post("/cameras/{camera_id}/references/{kind}")
+def take_camera_reference(
+    camera_id: str, kind: Literal["dark", "white"], service: TheService, _: Operator
+) -> CameraView:
+    """The dark closes the shutter by itself. For the white, the tile must lie under the camera."""
+    camera = _camera(service, camera_id)
+    camera.take_camera_reference(kind)
+    return camera.view()
+
+
+@router.get("/cameras/{camera_id}/map")
+def get_class_map(
+    camera_id: str,
+    service: TheService,
+    _: Viewer,
+    run: str | None = None,
+    after: Annotated[int, Query(ge=0)] = 0,
+) -> ClassMap:
+    """The newest lines. Pass back `run`, and `next` as `after`. A slow viewer misses lines."""
+    camera = _camera(service, camera_id)
+    latest, view = camera.latest, camera.view()
+    if latest is None:
+        return ClassMap(camera=view)
+    first, codes = latest.map.since(after if run == latest.id else 0)
+    names = latest.sorter.legend if latest.sorter else ()
+    return ClassMap(
+        run=latest.id,
+        first_line=first,
+        next=first + len(codes),
+        width=codes.shape[1],
+        codes=base64.b64encode(codes.tobytes()).decode(),
+        legend=[
+            LegendEntry(name=name, colour=colour) for name, colour in zip(names, colours(names), strict=False)
+        ],
+        camera=view,
+    )
+
+
+def _camera(service: Service, name: str) -> CameraInstrument[Any]:
+    if isinstance(instrument := service.instruments[name], CameraInstrument):
+        return instrument
+    raise NotFoundError(f"{name} is not a line-scan camera.")

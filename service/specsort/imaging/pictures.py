@@ -1,0 +1,80 @@
+"""Class maps with a legend, and false-colour previews of captures."""
+
+import colorsys
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from specsort.imaging.signal import Signal
+from specsort_drivers.specim import Cube
+from specsort_models.camera.pixel_map import FLAGS
+from specsort_models.runtime.kernels import Codes
+
+MAX_PICTURE_LINES = 2048
+# Okabe and Ito's colours stay apart under the common kinds of colour blindness.
+_CLASS_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
+_BACKGROUND_COLOUR = "#14181c"
+_FLAG_COLOURS = ("#8a9099", "#7b2fbe", "#ffffff", "#5c4033")
+_VISIBLE_NM = (640, 550, 460)
+_LEAST_WIDTH, _MARGIN, _ROW = 256, 16, 24
+
+
+def colours(legend: Sequence[str]) -> list[str]:
+    count = max(len(legend) - len(FLAGS) - 1, 0)
+    hues = (colorsys.hsv_to_rgb(index * 0.618 % 1, 0.6, 0.85) for index in range(count))
+    more = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
+    return [_BACKGROUND_COLOUR, *[*_CLASS_COLOURS, *more][:count], *_FLAG_COLOURS]
+
+
+def palette(legend: Sequence[str]) -> bytes:
+    return bytes.fromhex("".join(colour[1:] for colour in colours(legend)))
+
+
+def thinning(lines: int) -> int:
+    """A picture shows every so-manyth line."""
+    return max(-(-lines // MAX_PICTURE_LINES), 1)
+
+
+def save_class_map(
+    path: Path, codes: Codes, legend: Sequence[str], shares: Sequence[float], notes: list[str]
+) -> None:
+    picture = Image.fromarray(codes)
+    picture.putpalette(palette(legend))
+    zoom = max(min(_LEAST_WIDTH // picture.width, MAX_PICTURE_LINES // picture.height), 1)
+    picture = picture.resize((picture.width * zoom, picture.height * zoom), Image.Resampling.NEAREST)
+    rows = [*(f"{name[:60]}  {share:.1%}" for name, share in zip(legend, shares, strict=True)), "", *notes]
+    rows, font = [" ".join(row.splitlines()) for row in rows], ImageFont.load_default(15)
+    left = picture.width + 2 * _MARGIN
+    width = left + _ROW + int(max(map(font.getlength, rows))) + _MARGIN
+    page = Image.new("RGB", (width, max(picture.height, len(rows) * _ROW) + 2 * _MARGIN), "white")
+    page.paste(picture, (_MARGIN, _MARGIN))
+    draw = ImageDraw.Draw(page)
+    for index, row in enumerate(rows):
+        draw.text((left + _ROW * (index < len(legend)), _MARGIN + index * _ROW), row, "black", font)
+    for index, colour in enumerate(colours(legend)):
+        top = _MARGIN + index * _ROW
+        draw.rectangle((left, top, left + 16, top + 16), colour, "black")
+    page.save(path)
+
+
+def preview(cube: Cube, signal: Signal, first_line: int, lines: int) -> bytes:
+    """A PNG in natural colours, or for an infrared camera in three bands spread over its range."""
+    nm = signal.wavelengths
+    wanted = (
+        _VISIBLE_NM
+        if nm.min() <= min(_VISIBLE_NM) and nm.max() >= max(_VISIBLE_NM)
+        else np.quantile(nm, [0.75, 0.5, 0.25])
+    )
+    bands = [int(np.abs(nm - centre).argmin()) for centre in wanted]
+    stop = min(first_line + lines, cube.lines)
+    counts = np.array(
+        [cube.read(line, line + 1)[0, bands] for line in range(first_line, stop, thinning(stop - first_line))]
+    )
+    values = np.nan_to_num(signal.calibration.of_bands(counts, bands), posinf=0, neginf=0).clip(0)
+    levels = (values / (np.percentile(values, 99.5) or 1)).clip(0, 1) ** (1 / 2.2)
+    file = io.BytesIO()
+    Image.fromarray((255 * levels).astype(np.uint8).transpose(0, 2, 1)).save(file, "PNG", compress_level=1)
+    return file.getvalue()

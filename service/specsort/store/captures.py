@@ -1,0 +1,56 @@
+"""Captures of line-scan cameras. The lines stay in their ENVI files; a row says where, and how it went."""
+
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from specsort.errors import NotFoundError
+from specsort.store.columns import Text, metadata, timestamp
+
+CaptureState = Literal["recording", "complete", "stopped", "failed"]
+_COUNTS = ("lines", "samples", "bands", "dropped", "incomplete", "objects")
+
+captures = sa.Table(
+    "captures",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("instrument", Text, nullable=False),
+    sa.Column("name", Text, nullable=False),
+    # Of the data file: absolute in a watched folder, and from the data folder for the service's own.
+    sa.Column("path", Text, nullable=False),
+    sa.Column("created_at", Text, nullable=False),
+    sa.Column("state", Text, nullable=False),
+    sa.Column("message", Text),
+    # In a watched folder: the file's size and time once taken, and hashes that know it under another name.
+    sa.Column("signature", Text),
+    sa.Column("first_line", Text),
+    sa.Column("digest", Text),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in _COUNTS),
+    sa.Column("simulated", sa.Boolean, nullable=False),
+    sa.Column("model_version", sa.Integer),
+    # The `CaptureOptions` that open the file.
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Index(None, "instrument", "id"),
+)
+
+
+def add(connection: sa.Connection, **row: Any) -> None:
+    blank = dict.fromkeys(_COUNTS, 0) | {"created_at": timestamp(), "state": "recording"}
+    connection.execute(captures.insert().values(blank | row))
+
+
+def update(connection: sa.Connection, capture_id: str, **changes: Any) -> None:
+    connection.execute(captures.update().filter_by(id=capture_id).values(changes))
+
+
+def get(connection: sa.Connection, capture_id: str) -> sa.Row[Any]:
+    if found := newest(connection, id=capture_id):
+        return found[0]
+    raise NotFoundError(f"There is no capture {capture_id!r}.")
+
+
+def newest(
+    connection: sa.Connection, limit: int | None = None, before: str | None = None, **equal: object
+) -> list[sa.Row[Any]]:
+    query = captures.select().filter_by(**equal).order_by(captures.c.id.desc()).limit(limit)
+    return list(connection.execute(query.where(captures.c.id < before) if before else query))
