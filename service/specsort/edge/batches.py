@@ -5,6 +5,7 @@ import zlib
 from typing import Annotated, Any, Literal
 
 import msgspec
+import orjson
 import sqlalchemy as sa
 
 from specsort.store.columns import MAX_SERIAL
@@ -24,7 +25,7 @@ Serial = Annotated[int, msgspec.Meta(ge=1, le=MAX_SERIAL)]
 Timestamp = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
 
 
-class ModelFile(msgspec.Struct):
+class ModelFile(msgspec.Struct, frozen=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.@-]{0,199}\Z")]
     version: Annotated[int, msgspec.Meta(ge=1, le=MAX_VERSION)]
     sha256: str
@@ -53,6 +54,16 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     axes: Rows = []
     models: Annotated[list[ModelFile], msgspec.Meta(max_length=MAX_ROWS)] = []
 
+    def is_divisible(self) -> bool:
+        """An arrival's first results stay together."""
+        return len(self.arrivals) + len(self.rows) - len(self.spectra) > 1
+
+
+class _Hold(msgspec.Struct):
+    id: Id
+    cause: str
+    since: Timestamp
+
 
 class _Result(msgspec.Struct):
     """What the hub relies on in a result. It may hold more."""
@@ -73,6 +84,7 @@ class _Result(msgspec.Struct):
     reason: str | None
     simulated: bool
     lot: str | None = None
+    hold: _Hold | msgspec.UnsetType = msgspec.UNSET
 
 
 encode = msgspec.msgpack.encode
@@ -88,12 +100,13 @@ def decode(body: bytes) -> Batch:
 
 def checked(table: sa.Table, rows: list[Row]) -> list[Row]:
     """The rows, once each has exactly the columns that travel, with values of their types."""
-    _check(rows, _shape(table), table.name)
+    free = [column.name for column in table.c if isinstance(column.type, sa.JSON)]
+    _check(table.name, rows, _shape(table), [row.get(name) for row in rows for name in free])
     return rows
 
 
 def checked_results(rows: list[Row]) -> list[Row]:
-    _check(rows, list[_Result], "results")
+    _check("results", rows, list[_Result], rows)
     return rows
 
 
@@ -102,10 +115,11 @@ def travelling(table: sa.Table) -> list[sa.Column[Any]]:
     return [column for column in table.c if column.name != "seq"]
 
 
-def _check(rows: list[Row], shape: Any, what: str) -> None:
+def _check(what: str, rows: list[Row], shape: Any, kept_as_json: object) -> None:
     try:
         msgspec.convert(rows, shape, builtin_types=[bytes])
-    except msgspec.ValidationError as error:
+        orjson.dumps(kept_as_json)
+    except (msgspec.ValidationError, orjson.JSONEncodeError) as error:
         raise DataError(f"One of the {what} is not valid: {error}.") from None
 
 

@@ -7,13 +7,14 @@ the hub skips what it already has, so a wrong mark costs time and never a record
 import bisect
 
 import structlog
+from msgspec.structs import replace
 
 from specsort.client import ServiceError
 from specsort.edge import outbox, streams
-from specsort.edge.batches import Batch, Refusal
+from specsort.edge.batches import Batch, ModelFile, Refusal
 from specsort.edge.hub_client import HubClient
 from specsort.edge.messages import Outcome, Refused
-from specsort.edge.streams import STREAMS, Stream
+from specsort.edge.streams import RESULTS, STREAMS, Stream
 from specsort.store import forwarding
 from specsort.store.database import Database
 from specsort.store.models import Models
@@ -34,6 +35,7 @@ class Forwarder:
         # Each stream is sent up to here before any goes further, so a busy one holds up no other.
         self._goals = dict(self._saved)
         self._most = _MOST_RECORDS
+        self._offered: set[ModelFile] = set()
 
     def backlog(self) -> tuple[int, str | None]:
         """How many records wait, and since when."""
@@ -61,13 +63,13 @@ class Forwarder:
         except ServiceError as error:
             if error.status not in _BLAMED_ON_RECORDS:
                 raise
-            if self._most > 1:  # close in on the record at fault
+            if self._most > 1 and batch.is_divisible():  # close in on the record at fault
                 self._most = max(1, min(self._most, len(batch.rows)) // 2)
                 return True
             outcome = self._leave_out(batch, mark + 1, last, error)
         if outcome.status == "stored":
             self._marks[stream.name] = last
-        else:
+        elif outcome.status == "gap":
             self._rewind(stream)
         return True
 
@@ -101,12 +103,20 @@ class Forwarder:
         return next((s for s in STREAMS if self._marks[s.name] < self._goals[s.name]), None)
 
     def _deliver(self, batch: Batch) -> Outcome:
+        for file in batch.models:
+            if file not in self._offered:
+                self._offer(file)
         outcome = self._hub.send(batch)
-        if outcome.status == "models_needed":
-            for file in batch.models:
-                file.content = self._models.content(file.name, file.version)
-            outcome = self._hub.send(batch)
+        if outcome.status == "models_needed":  # the hub has lost one
+            self._offered.clear()
         return outcome
+
+    def _offer(self, file: ModelFile) -> None:
+        """Send a model file ahead of its results, unless the hub has it."""
+        if self._hub.send(Batch(RESULTS.name, models=[file])).status == "models_needed":
+            whole = replace(file, content=self._models.content(file.name, file.version))
+            self._hub.send(Batch(RESULTS.name, models=[whole]))
+        self._offered.add(file)
 
     def _leave_out(self, batch: Batch, first: int, last: int, error: ServiceError) -> Outcome:
         """Have the hub list the records as refused. They stay here, and it asks for them again later."""

@@ -8,8 +8,10 @@ import sqlalchemy as sa
 from specsort.errors import ConflictError
 from specsort.store.audit import audit
 from specsort.store.checks import check_events
+from specsort.store.labels import labels
 from specsort.store.results import results
 from specsort.store.samples import sample_events, samples
+from specsort.store.spectra import spectra
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ RESULTS = Stream(results)
 # In the order of sending: a row refers only to its own stream and earlier ones.
 STREAMS = [
     RESULTS,
+    Stream(labels, {"spectrum_id": spectra}),
     Stream(samples, local=("request_key",)),
     Stream(sample_events, {"sample_id": samples}),
     Stream(check_events, {"hold_id": check_events}),

@@ -48,7 +48,7 @@ def get(connection: sa.Connection, box: str) -> sa.Row[Any]:
 def note_report(connection: sa.Connection, box: str, report: dict[str, Any]) -> None:
     news = {"last_contact": timestamp(), "report": report}
     insert = upsert(connection, reports).values(box=box, **news)
-    connection.execute(insert.on_conflict_do_update(["box"], set_=news))
+    connection.execute(insert.on_conflict_do_update(index_elements=["box"], set_=news))
 
 
 def note_contact(connection: sa.Connection, box: str) -> None:
@@ -68,7 +68,9 @@ def assign(
     connection: sa.Connection, box: str, name: str, version: int | None, actor: str, reason: str | None
 ) -> None:
     insert = upsert(connection, assignments).values(box=box, name=name, version=version)
-    connection.execute(insert.on_conflict_do_update(["box", "name"], set_={"version": version}))
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["box", "name"], set_={"version": version})
+    )
     audit.record(connection, actor, "model assigned", box, reason, model=name, version=version)
 
 

@@ -63,7 +63,9 @@ def save_marks(connection: sa.Connection, marks: Mapping[str, int]) -> None:
 def note_refusal(connection: sa.Connection, box: str, stream: str, **refusal: Any) -> None:
     row = {"box": box, "stream": stream, "refused_at": timestamp(), "retry_at": _next_retry(), **refusal}
     insert = upsert(connection, refusals).values(row)
-    connection.execute(insert.on_conflict_do_update(["box", "id"], set_={"reason": row["reason"]}))
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["box", "id"], set_={"reason": row["reason"]})
+    )
 
 
 def clear_refusals(connection: sa.Connection, box: str, ids: Collection[str]) -> None:
