@@ -9,12 +9,14 @@ import sqlalchemy as sa
 
 from specsort import metrics
 from specsort.errors import NotFoundError
+from specsort.lab.intake import Intake, inherit
 from specsort.store import results, spectra
 from specsort.store.columns import new_id, timestamp
 from specsort.store.database import Database
 from specsort.store.models import Models, ModelVersion
 from specsort.store.results import Result
 from specsort.store.writer import Receipt, Write, Writer
+from specsort_models.camera.doubts import apply_doubts
 from specsort_models.errors import AxisError, LimitError
 from specsort_models.spectra import Spectra
 
@@ -42,6 +44,10 @@ class Arrival:
     extras: Sequence[Mapping[str, Any]] | None = None
     # More writes for the same transaction; gets the connection and the arrival's id.
     also: Callable[[sa.Connection, str], None] | None = None
+    # When an export was written, which can be long before it is taken.
+    written_at: str | None = None
+    # The id of the open sample that an upload is for.
+    sample_id: str | None = None
 
 
 class Ingest:
@@ -73,9 +79,11 @@ class Ingest:
             for row, answer in zip(group, judge(part, version), strict=True)
         ]
         with self._database.write() as connection:
+            earlier = results.of_spectra(connection, spectrum_ids)
+            inherit(fresh, earlier)
             given = {
                 result["spectrum_id"]: result
-                for result in results.of_spectra(connection, spectrum_ids)
+                for result in earlier
                 if (result["model"], result["model_version"]) == (version.name, version.version)
             }
             if added := [result for result in fresh if result["spectrum_id"] not in given]:
@@ -105,6 +113,8 @@ class Ingest:
             "original": arrival.original,
         }
         write = Write(row, [], [], [], arrival.also)
+        if arrival.instrument or arrival.sample_id:
+            write.stamp = Intake(arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id)
         for part in arrival.parts:
             x = spectra.pack(part.x)
             write.axes.append({"id": spectra.axis_id(x), "x": x})
@@ -154,6 +164,7 @@ def judge(part: Spectra, version: ModelVersion) -> list[dict[str, Any]]:
         answers = version.model.classify(part).records()
     except AxisError as error:
         answers = [_unanswered("bad_scan", str(error), "axis") for _ in part.y]
+    apply_doubts(answers, part.metadata)
     for answer in answers:
         answer.update(
             model=version.name,
@@ -176,6 +187,7 @@ def _result(spectrum: Mapping[str, Any], answer: Mapping[str, Any], now: str) ->
         "instrument": spectrum["instrument"],
         **answer,
         "sample": spectrum["sample"],
+        "held": False,
     }
 
 

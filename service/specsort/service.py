@@ -15,6 +15,7 @@ from specsort.store.database import Database
 from specsort.store.keys import Keys
 from specsort.store.models import Models
 from specsort.store.schema import migrate
+from specsort.store.sessions import Sessions
 from specsort_models.errors import DataError, ModelFileError
 
 log = structlog.get_logger(__name__)
@@ -42,6 +43,7 @@ class Service:
             self.database = open_database(settings)
             parts.callback(self.database.close)
             self.keys = Keys(self.database)
+            self.sessions = Sessions(self.database)
             self.models = Models(self.database)
             self.ingest = Ingest(self.database, self.models)
             parts.callback(self.ingest.close)

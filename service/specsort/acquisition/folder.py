@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, ClassVar, TextIO
 
 import numpy as np
@@ -15,6 +16,7 @@ from specsort.errors import NotFoundError
 from specsort.findings import Finding
 from specsort.settings import FilePath
 from specsort.store import ledger, spectra
+from specsort.store.columns import timestamp
 from specsort.store.results import Result
 from specsort_drivers.exports import twins
 from specsort_drivers.exports.scanner import Export, FolderScanner, signature_of
@@ -34,6 +36,8 @@ _UNREADABLE_SHOWN = 200
 _DOUBTFUL_WAIT = 10
 # Enough history to find a twin, while a name that is used for every measurement stays cheap.
 _RECENT_UNDER_ONE_STEM = 20
+# File times come from a coarser clock than ours, and lag it by up to this many seconds.
+_CLOCK_TICK = 0.01
 
 log = structlog.get_logger(__name__)
 
@@ -142,17 +146,18 @@ class FolderInstrument(Instrument[FolderSettings]):
                 return False
             parts, earlier = self._without_stored(parts, entry)
             if earlier is None:
-                self._store(parts, content, entry)
+                self._store(parts, content, entry, _written_at(export))
                 return True
         with self.service.database.write() as connection:
             ledger.note(connection, entry, earlier)
         return True
 
-    def _store(self, parts: list[Spectra], content: bytes, entry: ledger.Entry) -> None:
+    def _store(self, parts: list[Spectra], content: bytes, entry: ledger.Entry, written_at: str) -> None:
         arrival = self.arrival(
             parts,
             original=content,
             file_name=entry.path,
+            written_at=written_at,
             key=f"export\n{self.name}\n{entry.sha256}",
             also=lambda connection, arrival_id: ledger.note(connection, entry, arrival_id),
         )
@@ -202,6 +207,12 @@ class FolderInstrument(Instrument[FolderSettings]):
         shown += [UnreadableFile(path=path, reason=reason) for path, reason in scanner.closed_folders.items()]
         count = len(self._unreadable) + len(scanner.closed_folders)
         return State(status="connected", unreadable=shown, details={"unreadable_count": count})
+
+
+def _written_at(export: Export) -> str:
+    """The file's own time or, where its PC's clock is ahead, when it was first seen as it is."""
+    seen = time.time() - (time.monotonic() - export.steady_since)
+    return timestamp(datetime.fromtimestamp(max(min(export.signature[1] / 1e9 + _CLOCK_TICK, seen), 0), UTC))
 
 
 class Cary630(FolderInstrument):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TextIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -66,6 +67,10 @@ class Instrument(ABC, Generic[KindSettings]):
 
     def __init__(self, name: str, settings: KindSettings, service: "Service") -> None:
         self.name, self.settings, self.service = name, settings, service
+
+    @cached_property
+    def can_scan(self) -> bool:
+        return type(self).scan is not Instrument.scan
 
     @abstractmethod
     def run(self) -> None:

@@ -7,7 +7,10 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
+from starlette.types import Scope
 
+from specsort.api import sessions
 from specsort.errors import ForbiddenError, UnauthorizedError
 from specsort.roles import Role
 from specsort.service import Service
@@ -18,14 +21,26 @@ from specsort_models.errors import DataError
 _MAX_KEY_LENGTH = 255
 
 
-async def authenticate(service: Service, headers: Headers) -> Caller:
-    scheme, _, secret = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not secret.strip():
-        raise UnauthorizedError("Send a key in the header 'Authorization: Bearer KEY'.")
-    digest, callers = keys.digest(secret.strip()), service.keys.callers
+async def authenticate(service: Service, headers: Headers, scope: Scope) -> Caller:
+    digest = bearer_digest(headers) or await _session_key(service, HTTPConnection(scope))
+    callers = service.keys.callers
     if caller := callers.peek(digest) or await run_in_threadpool(callers.get, digest):
         return caller
     raise UnauthorizedError("This key is unknown or has been revoked.")
+
+
+def bearer_digest(headers: Headers) -> str | None:
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    return keys.digest(secret.strip()) if scheme.lower() == "bearer" and secret.strip() else None
+
+
+async def _session_key(service: Service, request: HTTPConnection) -> str:
+    if not (given := sessions.secrets_of(request)):
+        raise UnauthorizedError("Send a key in the header 'Authorization: Bearer KEY', or sign in.")
+    known = service.sessions.key_digests
+    if digest := known.peek(given.digest) or await run_in_threadpool(known.get, given.digest):
+        return digest
+    raise UnauthorizedError("This session has ended. Sign in again.")
 
 
 def require(request: Request, role: Role) -> Caller:

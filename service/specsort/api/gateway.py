@@ -87,7 +87,7 @@ class Gateway:
         if self._requests > MAX_REQUESTS_IN_FLIGHT:
             raise UnavailableError(_OVERLOADED)
         if scope["path"].startswith(_NEED_A_KEY):
-            scope["user"] = await authenticate(self._service, headers)
+            scope["user"] = await authenticate(self._service, headers, scope)
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise LimitError(_TOO_LARGE)
 

@@ -1,8 +1,8 @@
 """Shapes that several routes share, for the OpenAPI description."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 
 class Result(BaseModel):
@@ -23,6 +23,10 @@ class Result(BaseModel):
     model: str | None
     model_version: int | None
     simulated: bool
+    held: bool = Field(
+        description="True while the instrument's checks do not vouch for it: do not act on it."
+    )
+    hold: dict[str, Any] | None = Field(default=None, description="Why it was held, and who released it.")
     typicality: dict[str, float | None] | None = None
     noise: float | None = None
     error: Literal["axis", "no_model"] | None = Field(
@@ -38,3 +42,9 @@ class Reason(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     reason: str | None = Field(default=None, max_length=2000, description="Kept in the audit trail.")
+
+
+class Justification(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]

@@ -11,6 +11,16 @@ from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
 
 MAX_FILES = 1000
+_FILE_LIST = {"type": "array", "items": {"type": "string", "format": "binary"}}
+# For the OpenAPI description of a route that reads its files itself.
+FILES = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "required": ["file"], "properties": {"file": _FILE_LIST}}
+        }
+    },
+}
 _OPTIONS = TypeAdapter(ReadOptions)
 
 

@@ -9,14 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 import structlog
-from specsort_models.training import train
 
 from specsort import demo
 from specsort.acquisition.instrument import Instrument, ScanRequest
 from specsort.demo.bench import Bench
 from specsort.errors import NotFoundError
+from specsort.roles import Role
 from specsort.service import Service
+from specsort.store import samples
 from specsort_models.errors import SpecsortError
+from specsort_models.training import train
 
 log = structlog.get_logger(__name__)
 
@@ -45,8 +47,16 @@ def set_up(service: Service, announce: Callable[[str], object]) -> list[Instrume
     return operated
 
 
+def manager_key(service: Service) -> str:
+    """The settings' key, or a new one. Earlier runs' keys stay, so that an open page survives a restart."""
+    if service.settings.api_key:
+        service.keys.ensure_first(key := service.settings.api_key.get_secret_value())
+        return key
+    return service.keys.create(f"demo-{len(service.keys.describe()) + 1}", Role.MANAGER, "demo")
+
+
 def operate(service: Service, instrument: Instrument[Any], interval: float) -> None:
-    """Measure a random class about every `interval` seconds, on a thread that ends with the service."""
+    """Measure a random class about every `interval` seconds, but not while somebody's sample is open."""
 
     def work() -> None:
         for number in itertools.count(random.randrange(1, 90) * 1000):
@@ -54,7 +64,11 @@ def operate(service: Service, instrument: Instrument[Any], interval: float) -> N
                 return
             sample = f"{instrument.settings.model}-{number}"
             try:
-                instrument.scan(ScanRequest("demo", sample, simulate=random.choice(instrument.simulates)))
+                with service.database.read() as connection:
+                    taken = samples.open_on(connection, instrument.name)
+                # A scan that is already under way names its own sample, so it attaches to nobody's.
+                if not taken:
+                    instrument.scan(ScanRequest("demo", sample, simulate=random.choice(instrument.simulates)))
             except SpecsortError as error:
                 log.info("scan failed", instrument=instrument.name, reason=str(error))
 

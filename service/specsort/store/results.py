@@ -6,10 +6,22 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
+from specsort.store import checks
 from specsort.store.columns import Serial, Text, metadata
+from specsort.store.search_keys import facet_key, text_key
 from specsort.store.spectra import spectra
 
 Result = dict[str, Any]
+
+_KEYS = ("facet", "sample_key", "lot_key")
+
+
+def _history_index(keys: tuple[str, ...]) -> sa.Index:
+    """A result without a sample id or a lot costs their indexes nothing."""
+    given = sa.text(f"{keys[0]} IS NOT NULL") if keys else None
+    name = "_".join(["ix_results", *keys, "history"])
+    return sa.Index(name, *keys, "facet", "created_at", "seq", sqlite_where=given, postgresql_where=given)
+
 
 results = sa.Table(
     "results",
@@ -30,33 +42,59 @@ results = sa.Table(
     sa.Column("simulated", sa.Boolean, nullable=False),
     # Whatever else the result says: memberships, the reason, an object's position.
     sa.Column("details", sa.JSON, nullable=False),
+    # Derived from the rest, for `history`.
+    *(sa.Column(name, Text) for name in _KEYS),
+    *map(_history_index, [(), ("sample_key",), ("lot_key",), ("lot_key", "sample_key")]),
 )
-_SEARCHABLE = [str(column.name) for column in results.c if column.name not in ("seq", "details")]
+_SEARCHABLE = [str(column.name) for column in results.c if column.name not in ("seq", "details", *_KEYS)]
 
 
 def to_row(result: Result) -> dict[str, Any]:
     details = dict(result)
     row = {name: details.pop(name) for name in _SEARCHABLE}
     row["details"] = details
+    row["facet"] = facet_key(row["instrument"], row["verdict"], row["nearest"], row["model"])
+    row["sample_key"], row["lot_key"] = text_key(row["sample"]), text_key(details.get("lot"))
     return row
 
 
 def from_row(row: sa.Row[Any]) -> Result:
-    """The result held by a row of `results.select()`."""
-    _, *searchable, details = row
+    """The result in a row of `results.select()`, as it was stored: a hold shows no release."""
+    *searchable, details = row[1 : -len(_KEYS)]
     return dict(zip(_SEARCHABLE, searchable, strict=True), **details)
 
 
+def from_rows(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Result]:
+    """The results in rows of `results.select()`, as they stand now."""
+    return with_releases(connection, [from_row(row) for row in rows])
+
+
+def with_releases(connection: sa.Connection, found: list[Result]) -> list[Result]:
+    holds = [result for result in found if "hold" in result]
+    releases = checks.releases(connection, {result["hold"]["id"] for result in holds}) if holds else {}
+    for result in holds:
+        release = releases.get(result["hold"]["id"])
+        result.update(held=release is None, hold=result["hold"] | {"released": release})
+    return found
+
+
 def get(connection: sa.Connection, result_id: str) -> Result:
-    if row := connection.execute(results.select().filter_by(id=result_id)).first():
-        return from_row(row)
+    if found := with_ids(connection, [result_id]):
+        return found[0]
     raise NotFoundError(f"There is no result {result_id!r}.")
+
+
+def with_ids(connection: sa.Connection, result_ids: Iterable[str]) -> list[Result]:
+    return from_rows(
+        connection, connection.execute(results.select().where(results.c.id.in_(list(result_ids))))
+    )
 
 
 def after(connection: sa.Connection, cursor: int, limit: int) -> list[tuple[int, Result]]:
     """The next results, oldest first, each with the cursor that follows it."""
     query = results.select().where(results.c.seq > cursor).order_by(results.c.seq).limit(limit)
-    return [(row.seq, from_row(row)) for row in connection.execute(query)]
+    rows = connection.execute(query).all()
+    return [(row.seq, result) for row, result in zip(rows, from_rows(connection, rows), strict=True)]
 
 
 def latest_cursor(connection: sa.Connection) -> int:
@@ -65,7 +103,7 @@ def latest_cursor(connection: sa.Connection) -> int:
 
 def of_spectra(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[Result]:
     query = results.select().where(results.c.spectrum_id.in_(list(spectrum_ids))).order_by(results.c.seq)
-    return [from_row(row) for row in connection.execute(query)]
+    return from_rows(connection, connection.execute(query))
 
 
 def first_of_arrival(connection: sa.Connection, arrival_id: str) -> list[Result]:
@@ -74,4 +112,4 @@ def first_of_arrival(connection: sa.Connection, arrival_id: str) -> list[Result]
     first: dict[str, Result] = {}
     for row in connection.execute(query.order_by(results.c.seq)):
         first.setdefault(row.spectrum_id, from_row(row))
-    return list(first.values())
+    return with_releases(connection, list(first.values()))

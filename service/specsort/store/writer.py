@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from specsort.errors import ConflictError, UnavailableError
 from specsort.store import results, spectra
-from specsort.store.database import Database, upsert
+from specsort.store.database import Database, insert_rows, upsert
 from specsort.store.results import Result
 
 MAX_WAITING = 2000
@@ -30,6 +30,8 @@ class Write:
     results: list[Result]
     # Gets the arrival's id in the same transaction, after the rows are in. Skipped for a repeat.
     also: Callable[[sa.Connection, str], None] | None = None
+    # Gives the rows their final form in the same transaction, with a set that the commit's stamps share.
+    stamp: Callable[[sa.Connection, "Write", set[str | None]], "Write"] | None = None
 
 
 @dataclass(slots=True)
@@ -137,6 +139,11 @@ def _settle(outcomes: list[_Outcome]) -> None:
 def store(connection: sa.Connection, writes: Sequence[Write]) -> list[Receipt]:
     """Insert all but the repeats, which get the results of their first arrival."""
     first_arrivals = _first_arrivals(connection, [write.arrival for write in writes])
+    shared: set[str | None] = set()
+    writes = [
+        write.stamp(connection, write, shared) if write.stamp and first is None else write
+        for write, first in zip(writes, first_arrivals, strict=True)
+    ]
     new = [write for write, first in zip(writes, first_arrivals, strict=True) if first is None]
     if axes := {axis["id"]: axis for write in new for axis in write.axes}:
         connection.execute(upsert(connection, spectra.axes).on_conflict_do_nothing(), list(axes.values()))
@@ -145,8 +152,7 @@ def store(connection: sa.Connection, writes: Sequence[Write]) -> list[Receipt]:
         (spectra.spectra, [row for write in new for row in write.spectra]),
         (results.results, [results.to_row(result) for write in new for result in write.results]),
     ):
-        if rows:
-            connection.execute(table.insert(), rows)
+        insert_rows(connection, table, rows)
     for write in new:
         if write.also:
             write.also(connection, write.arrival["id"])

@@ -1,5 +1,6 @@
 """Instruments: their state, and telling them to measure."""
 
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter
@@ -11,19 +12,23 @@ from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.errors import NotFoundError
 from specsort.ingest import MAX_SAMPLE_LENGTH
+from specsort.lab.checks import Checks, standing
 from specsort.service import Service
 from specsort.store import writer
+from specsort.store.keys import Caller
+from specsort.store.results import Result
 from specsort_models.errors import DataError
 
 router = APIRouter(tags=["instruments"])
 
 
-class InstrumentView(State):
+class InstrumentView(State, Checks):
     id: str
     kind: str
     model: str | None
     model_version: int | None
     simulated: bool
+    can_scan: bool
     simulates: list[str] = Field(description="The classes that a scan's `simulate` may name.")
 
 
@@ -57,14 +62,28 @@ def scan(
     key: IdempotencyKey = None,
 ) -> Json:
     """Measure, store and classify. A repeat with the same Idempotency-Key does not measure again."""
-    instrument, wanted = service.instruments[instrument_id], wanted or Scan()
+    instrument = service.instruments[instrument_id]
+    return Json({"results": measure(service, instrument, wanted or Scan(), caller, key)})
+
+
+def measure(
+    service: Service,
+    instrument: Instrument[Any],
+    wanted: Scan,
+    caller: Caller,
+    key: str | None,
+    first: Callable[[], object] = lambda: None,
+) -> list[Result]:
+    """`first` may refuse a measurement, but is not asked about a repeat."""
     if wanted.simulate is not None and wanted.simulate not in instrument.simulates:
-        raise DataError(f"{instrument_id} can simulate: {', '.join(instrument.simulates) or 'nothing'}.")
-    key, same = arrival_key(caller, key), fingerprint(instrument_id, wanted)
+        raise DataError(f"{instrument.name} can simulate: {', '.join(instrument.simulates) or 'nothing'}.")
+    key, same = arrival_key(caller, key), fingerprint(instrument.name, wanted)
     with service.database.read() as connection:
         earlier = writer.earlier_results(connection, key, same) if key else None
-    request = ScanRequest(caller.name, wanted.sample, key, same, wanted.simulate)
-    return Json({"results": earlier or instrument.scan(request)})
+    if earlier:
+        return earlier
+    first()
+    return instrument.scan(ScanRequest(caller.name, wanted.sample, key, same, wanted.simulate))
 
 
 @router.post("/instruments/{instrument_id}/reference")
@@ -81,8 +100,12 @@ def view(service: Service, instrument: Instrument[Any]) -> InstrumentView:
         version = service.models.get(settings.model).version if settings.model else None
     except NotFoundError as error:
         state = state.model_copy(update={"message": state.message or str(error)})
+    with service.database.read() as connection:
+        checks = standing(connection, instrument.name)
     return InstrumentView(
         **dict(state),
+        **dict(checks),
+        can_scan=instrument.can_scan,
         id=instrument.name,
         kind=settings.kind,
         model=settings.model,

@@ -74,7 +74,7 @@ async def stream_results(
                     last_sent = time.monotonic()
                 if len(page) < MAX_PAGE:
                     await asyncio.sleep(_POLL_SECONDS)
-                await authenticate(service, request.headers)
+                await authenticate(service, request.headers, request.scope)
                 page, cursor = await run_in_threadpool(_page, service, cursor, MAX_PAGE)
 
     first = await run_in_threadpool(

@@ -18,7 +18,7 @@ def command(
     from specsort.cli.output import err
 
     with err.status("Starting"):
-        import secrets
+        from urllib.parse import quote
 
         from specsort import logs
         from specsort.api import server
@@ -34,12 +34,13 @@ def command(
         with err.status("Setting up; the first run also compiles kernels"):
             operated = lab.set_up(service, err.print)
             service.start()
-        key = settings.api_key.get_secret_value() if settings.api_key else f"ssk_{secrets.token_urlsafe(32)}"
-        service.keys.ensure_first(key)
+        key = lab.manager_key(service)
         for instrument in operated if interval else ():
             lab.operate(service, instrument, interval)
         url = server.address(listener)
         print(f"The demo is at {url} (Ctrl+C stops it). All its data are simulated.")
+        # A browser sends no fragment to the server, so the key reaches no log.
+        print(f"  Sign in: {url}/#key={quote(key, safe='')}")
         if service.link:
             print(f"  Hub:     it forwards them to {service.link.state().hub}")
         print(f"  API:     {url}/docs")

@@ -1,0 +1,45 @@
+"""Query parameters for searching the history and paging through records."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query
+
+from specsort.store.columns import MAX_SERIAL, timestamp
+from specsort.store.history import Filters
+from specsort_models.errors import DataError
+
+Before = Annotated[int | None, Query(ge=0, le=MAX_SERIAL, description="An earlier reply's `next`.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+_MOMENT = "An ISO 8601 date or moment, in UTC unless it has an offset."
+
+
+async def _filters(
+    sample: str = "",
+    lot: str = "",
+    nearest: Annotated[
+        str, Query(alias="class", description="The nearest class, whatever the verdict.")
+    ] = "",
+    verdict: Literal["", "classified", "ambiguous", "unknown", "bad_scan"] = "",
+    instrument: str = "",
+    since: Annotated[str, Query(description=_MOMENT)] = "",
+    until: Annotated[str, Query(description=f"{_MOMENT} A date is included, a moment is not.")] = "",
+) -> Filters:
+    start = _moment("since", since, timedelta()) if since else Filters.since
+    end = _moment("until", until, timedelta(days=1)) if until else Filters.until
+    return Filters(sample, lot, nearest, verdict, instrument, start, end)
+
+
+def _moment(name: str, text: str, after_date: timedelta) -> str:
+    try:
+        if len(text) <= len("2026-01-31"):
+            return timestamp(datetime.combine(date.fromisoformat(text), time(), UTC) + after_date)
+        moment = datetime.fromisoformat(text)
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        examples = "2026-01-31 or 2026-01-31T08:00:00Z; in a URL, an offset's + is %2B"
+        raise DataError(f"{name}: {text!r} is no date. Write it like {examples}.") from None
+
+
+TheFilters = Annotated[Filters, Depends(_filters)]

@@ -1,0 +1,88 @@
+"""Second looks at stored results: why, the same again, and under another version."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query
+from pydantic import BaseModel, Field
+
+from specsort.api.access import TheService, Viewer
+from specsort.api.filters import TheFilters
+from specsort.api.json_spectra import parse_spectra
+from specsort.api.replies import Json
+from specsort.api.schemas import Result
+from specsort.errors import ConflictError
+from specsort.lab import comparison, recomputation
+from specsort.store.history import Search
+from specsort.store.models import MAX_VERSION
+
+MAX_COMPARED = 100_000
+
+router = APIRouter(tags=["records"])
+
+
+class Explanation(BaseModel):
+    x: list[float]
+    x_unit: str | None
+    y_unit: str | None
+    spectrum: list[float | None] | None = Field(description="Corrected for offset and strength.")
+    band: dict[str, Any] | None = Field(description="The nearest `class`: its `mean`, `low` and `high`.")
+    position: list[float | None] | None = Field(description="Its place in the score plot.")
+    training: dict[str, list[list[float]]] = Field(description="Each class's places in the score plot.")
+    misfits: list[dict[str, float | None]] = Field(description="The ranges that did not fit, worst first.")
+
+
+class Recomputation(BaseModel):
+    same: bool
+    source: Literal["original", "stored values"]
+    differences: list[str]
+    stored: Result
+    recomputed: dict[str, Any]
+    original_sha256: str | None
+    model_sha256: str
+
+
+class Comparison(BaseModel):
+    model: str
+    version: int
+    active_version: int
+    spectra: int
+    changed: int
+    active: dict[str, int] = Field(description="Spectra by class, or by verdict where not classified.")
+    candidate: dict[str, int]
+    changes: list[dict[str, Any]]
+    examples: list[dict[str, Any]]
+    labelled: dict[str, Any] | None = Field(description="Right and wrong labels among the labelled spectra.")
+
+
+@router.get("/results/{result_id}/explanation", response_model=Explanation)
+def explain_result(result_id: str, service: TheService, _: Viewer) -> Json:
+    """Pictures of the answer, from the version that gave it."""
+    case = recomputation.case_of(service, result_id)
+    if "error" in case.result:
+        raise ConflictError(f"No model judged this spectrum. {case.result['reason']}")
+    model = case.version.model
+    units = {"x_unit": model.x_unit or case.spectrum.x_unit, "y_unit": model.y_unit or case.spectrum.y_unit}
+    return Json(model.explain(case.spectrum) | units)
+
+
+@router.get("/results/{result_id}/recomputation", response_model=Recomputation)
+def recompute_result(result_id: str, service: TheService, _: Viewer) -> Json:
+    """Read the original again and classify it with the same version. Nothing is stored."""
+    return Json(recomputation.recompute(service, recomputation.case_of(service, result_id), parse_spectra))
+
+
+@router.get("/models/{name}/versions/{version}/comparison", response_model=Comparison)
+def compare_with_active_version(
+    name: str,
+    version: Annotated[int, Path(ge=1, le=MAX_VERSION)],
+    service: TheService,
+    _: Viewer,
+    filters: TheFilters,
+    limit: Annotated[int, Query(ge=1, le=MAX_COMPARED)] = 1000,
+) -> Json:
+    """Both versions judge the newest spectra that this model has a result for. Nothing is stored."""
+    active, candidate = service.models.get(name), service.models.get(name, version)
+    with service.database.read() as connection:
+        search = Search(connection, replace(filters, model=name))
+    return Json(comparison.compare(service.database, search, active, candidate, limit))

@@ -1,0 +1,100 @@
+"""What a measurement meets as it is stored: the instrument's hold, and the sample that is open there.
+
+Both are written into its results, in the same transaction, so no reader can see a result without them.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.errors import ConflictError
+from specsort.lab import checks
+from specsort.store import samples
+from specsort.store.results import Result
+from specsort.store.samples import Sample
+from specsort.store.search_keys import text_key
+from specsort.store.writer import Write
+
+# An archive that is copied into the folder must not bury the sample's record.
+_MOST_SKIPPED = 50
+_INHERITED = ("lot", "claimed", "check", "held", "hold")
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    instrument: str | None
+    # The sample id that the caller gave, as opposed to one that a file gives.
+    named: str | None
+    # When an export was written, which can be long before it is taken.
+    written_at: str | None
+    # The sample that an upload is for.
+    sample_id: str | None
+
+    def __call__(self, connection: sa.Connection, write: Write, quiet: set[str | None]) -> Write:
+        """`quiet` gathers the instruments that have no hold and no open sample during this commit."""
+        if self.instrument in quiet and self.written_at is None:
+            return write
+        marks: dict[str, Any] = {}
+        sample = self._sample(connection, write)
+        if sample and self._attach(connection, sample, write):
+            row = sample.row
+            write = replace(write, spectra=[spectrum | {"sample": row.sample} for spectrum in write.spectra])
+            marks = {"sample": row.sample, "sample_id": row.id, "lot": row.lot}
+            marks |= {"claimed": row.claimed, "check": row.is_check}
+        # A check is the way out of a hold, so its own results are never held.
+        if sample and marks.get("check"):
+            checks.conclude(connection, sample, write.results)
+        elif self.instrument and (hold := checks.hold_on(connection, self.instrument)):
+            marks |= {"held": True, "hold": hold}
+        elif not sample and not self.named:
+            quiet.add(self.instrument)
+        return replace(write, results=[result | marks for result in write.results])
+
+    def _sample(self, connection: sa.Connection, write: Write) -> Sample | None:
+        if self.sample_id:
+            sample = samples.get(connection, self.sample_id)
+            if sample.state() != "open" or len(write.results) > sample.missing:
+                raise ConflictError("The sample has no room for these spectra; none of them was stored.")
+            return sample
+        found = samples.open_on(connection, self.instrument, self.written_at) if self.instrument else None
+        return found if found and text_key(self.named) in (None, found.row.sample_key) else None
+
+    def _attach(self, connection: sa.Connection, sample: Sample, write: Write) -> bool:
+        """Make all the arrival's spectra replicates, or note in the sample's record why none is."""
+        actor, file_name = write.arrival["actor"] or sample.row.actor, write.arrival["file_name"]
+        if reason := self._objection(connection, sample, write.results):
+            if len(sample.all("skipped")) < _MOST_SKIPPED:
+                result_id = write.results[0]["id"]
+                sample.add(
+                    connection, "skipped", actor, result_id=result_id, file_name=file_name, reason=reason
+                )
+            return False
+        for result in write.results:
+            facts = {"result_id": result["id"], "file_name": file_name, "gate_score": result["gate_score"]}
+            named = result["sample"] if self.written_at and not self.named else None
+            sample.add(connection, "replicate", actor, named=named, **facts)
+        return True
+
+    def _objection(self, connection: sa.Connection, sample: Sample, results: list[Result]) -> str | None:
+        if unjudged := next((result for result in results if "error" in result), None):
+            return f"No model could judge it. {unjudged['reason']}"
+        if self.written_at is None:
+            return None
+        if self.written_at < sample.row.created_at:
+            return "It was written before the sample was opened, unless the clock of its PC is behind."
+        if len(results) > sample.missing:
+            return f"It holds {len(results)} spectra, and the sample needs {sample.missing}."
+        for result in () if self.named else results:
+            key = text_key(result["sample"])
+            if key and key != sample.row.sample_key and samples.was_measured(connection, key):
+                return f"It is named after another sample, {result['sample']}."
+        return None
+
+
+def inherit(fresh: list[Result], earlier: list[Result]) -> None:
+    """Another version's result for a spectrum is of the same lot, and under the same hold."""
+    of_spectrum = {result["spectrum_id"]: result for result in earlier}
+    for result in fresh:
+        source = of_spectrum.get(result["spectrum_id"], {})
+        result.update({name: source[name] for name in _INHERITED if name in source})

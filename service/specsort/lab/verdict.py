@@ -1,0 +1,162 @@
+"""A sample's replicates, combined into one verdict."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from specsort.store import results
+from specsort.store.results import Result
+from specsort.store.samples import Sample, State
+
+Outcome = Literal["conforms", "does_not_conform", "inconclusive"]
+Verdict = Outcome | Literal["pending", "on_hold", "cancelled"]
+
+# Two exports of one measurement agree this well; two measurements do not.
+_SAME_MEASUREMENT = 1e-5
+
+
+class Spread(BaseModel):
+    mean: float
+    sd: float | None
+    min: float
+    max: float
+
+
+class Override(BaseModel):
+    verdict: Outcome
+    reason: str
+    by: str
+    at: str
+
+
+class Skipped(BaseModel):
+    result_id: str
+    file_name: str | None
+    reason: str
+
+
+class SampleView(BaseModel):
+    id: str
+    sample: str
+    lot: str | None
+    claimed: str
+    check: bool
+    instrument: str | None
+    model: str
+    created_at: str
+    actor: str
+    simulated: bool
+    planned: int
+    state: State
+    open_until: str | None
+    verdict: Verdict = Field(description="The answer to act on: it heeds holds and overrides.")
+    measured: Outcome | None = Field(description="What the replicates so far say by themselves.")
+    reason: str
+    held: bool
+    override: Override | None
+    replicates: list[dict[str, Any]] = Field(
+        description="Results, with `file_name` and the id it gave, `named`."
+    )
+    spread: dict[str, Spread | None] = Field(description="`membership` is that of the claimed class.")
+    skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
+    warnings: list[str]
+    classes: list[str] = Field(description="The classes that the model can tell apart.")
+
+
+def combine(replicates: Sequence[Result], claimed: str) -> tuple[Outcome, str]:
+    count = len(replicates)
+    if not count:
+        return "inconclusive", "No replicate was measured."
+    if any(result["membership"] and claimed not in result["membership"] for result in replicates):
+        return "inconclusive", f"The model version that judged it has no class {claimed}."
+    agreeing = sum(result["label"] == claimed for result in replicates)
+    against = sum(result["verdict"] in ("classified", "unknown") for result in replicates) - agreeing
+    if agreeing == count:
+        return "conforms", f"Every replicate is classified as {claimed}."
+    if against == count:
+        found = dict.fromkeys(result["label"] or "unknown to the model" for result in replicates)
+        return "does_not_conform", f"No replicate is {claimed}: each is {' or '.join(found)}."
+    tally = f"{agreeing} {claimed}, {against} another class or unknown, {count - agreeing - against} unclear"
+    return "inconclusive", f"The replicates do not settle it: {tally}."
+
+
+def views(connection: sa.Connection, samples: Sequence[Sample]) -> list[SampleView]:
+    ids = [event.details["result_id"] for sample in samples for event in sample.all("replicate")]
+    found = {result["id"]: result for result in results.with_ids(connection, ids)}
+    return [_view(sample, found) for sample in samples]
+
+
+def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
+    row, state, overridden = sample.row, sample.state(), sample.last("override")
+    replicates = [
+        result | {"file_name": event.details["file_name"], "named": event.details["named"]}
+        for event in sample.all("replicate")
+        if (result := found.get(event.details["result_id"]))
+    ]
+    verdict, reason = _verdict(sample, replicates)
+    return SampleView(
+        **row._asdict(),
+        check=row.is_check,
+        simulated=any(result["simulated"] for result in replicates),
+        state=state,
+        open_until=sample.open_until if state == "open" else None,
+        verdict=verdict,
+        measured=combine(replicates, row.claimed)[0] if replicates else None,
+        reason=reason,
+        held=any(result["held"] for result in replicates),
+        override=Override(**overridden.details, by=overridden.actor, at=overridden.created_at)
+        if overridden
+        else None,
+        replicates=replicates,
+        spread={
+            "membership": _spread([result["membership"].get(row.claimed) for result in replicates]),
+            "confidence": _spread([result["confidence"] for result in replicates]),
+            "gate_score": _spread([result["gate_score"] for result in replicates]),
+        },
+        skipped=[Skipped(**event.details) for event in sample.all("skipped")],
+        warnings=list(_warnings(row.sample, replicates)),
+        classes=list(dict.fromkeys(name for result in replicates for name in result["membership"])),
+    )
+
+
+def _verdict(sample: Sample, replicates: list[Result]) -> tuple[Verdict, str]:
+    state, progress = sample.state(), f"{len(replicates)} of {sample.row.planned} replicates"
+    if cancelled := sample.last("cancelled"):
+        return "cancelled", f"Cancelled by {cancelled.actor}: {cancelled.details['reason']}"
+    # A hub can have a sample's events before it has the results.
+    if state == "open" or len(replicates) < len(sample.all("replicate")):
+        return "pending", f"{progress} are in."
+    if held := next((result for result in replicates if result["held"]), None):
+        cause = "had failed" if held["hold"]["cause"] == "failed_check" else "was overdue"
+        return (
+            "on_hold",
+            f"The instrument's check {cause}. A check must pass, and a manager release the hold.",
+        )
+    if override := sample.last("override"):
+        return override.details["verdict"], f"Overridden by {override.actor}: {override.details['reason']}"
+    if state == "expired":
+        return "inconclusive", f"It was left open with {progress}."
+    return combine(replicates, sample.row.claimed)
+
+
+def _spread(values: list[float | None]) -> Spread | None:
+    if not (known := [value for value in values if value is not None]):
+        return None
+    deviation = statistics.stdev(known) if len(known) > 1 else None
+    return Spread(mean=statistics.fmean(known), sd=deviation, min=min(known), max=max(known))
+
+
+def _warnings(name: str, replicates: list[Result]) -> Iterator[str]:
+    named = dict.fromkeys(result["named"] for result in replicates if result["named"])
+    if others := [other for other in named if name.casefold() not in other.casefold()]:
+        yield f"Attached files are named {', '.join(others)}. Make sure that they are of this sample."
+    if len({result["model_version"] for result in replicates}) > 1:
+        yield "The active model version changed between replicates."
+    scores = sorted(result["gate_score"] for result in replicates if result["gate_score"] is not None)
+    if any(math.isclose(a, b, rel_tol=_SAME_MEASUREMENT) for a, b in itertools.pairwise(scores)):
+        yield "Two replicates score alike to five digits; they may be one measurement, saved twice."

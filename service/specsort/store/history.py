@@ -1,0 +1,153 @@
+"""Search results, newest first, in a time that does not grow with their number.
+
+Each index ends in (facet, time). A search steps through the facets that exist, keeps those that suit it,
+and merges their newest entries. So a rare combination of common values costs no more than any other.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from specsort.store import results as stored
+from specsort.store.columns import Serial, Text
+from specsort.store.database import Database
+from specsort.store.results import Result, results
+from specsort.store.search_keys import LONGEST_CLASS, Facet, parse_facet, text_key
+from specsort.store.spectra import SPECTRA_WITH_AXES, axes, spectra
+
+# A result's time and serial number. An edge box's results reach a hub late, so the number alone will not do.
+Position = tuple[str, int]
+
+_RESULTS_AT_ONCE = 1000
+_SPECTRA_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Filters:
+    sample: str | None = None
+    lot: str | None = None
+    nearest: str | None = None
+    verdict: str | None = None
+    instrument: str | None = None
+    # Timestamps; `until` itself is left out.
+    since: str = "0"
+    until: str = "9999-99"
+    model: str | None = None
+
+    def suit(self, facet: Facet) -> bool:
+        # A hub keeps a model that was made on a box as NAME@BOX.
+        if self.model not in (None, facet.model, (facet.model or "").partition("@")[0]):
+            return False
+        wanted = self.instrument, self.verdict, self.nearest and self.nearest[:LONGEST_CLASS]
+        pairs = zip(wanted, facet, strict=False)
+        return all(not value or text_key(value) in (None, text_key(own)) for value, own in pairs)
+
+
+def facets(connection: sa.Connection) -> list[Facet]:
+    return [parse_facet(key) for key in connection.scalars(_facets(()))]
+
+
+class Search:
+    """The results that suit some filters. Those stored after it was made are left out."""
+
+    def __init__(self, connection: sa.Connection, filters: Filters) -> None:
+        keys = {"sample_key": text_key(filters.sample), "lot_key": text_key(filters.lot)}
+        self._keys = tuple(name for name, key in keys.items() if key)
+        latest = stored.latest_cursor(connection)
+        suitable = [
+            key for key in connection.scalars(_facets(self._keys), keys) if filters.suit(parse_facet(key))
+        ]
+        self._start: Position = filters.until, 0
+        self._values = keys | {"facets": suitable, "since": filters.since, "latest": latest}
+
+    def page(
+        self, connection: sa.Connection, before: Position | None, limit: int
+    ) -> tuple[list[Result], Position | None]:
+        """Results before a position, and the position to go on from if there are more."""
+        rows = self._rows(connection, before, limit + 1)
+        more = (rows[limit - 1].created_at, rows[limit - 1].seq) if len(rows) > limit else None
+        return stored.from_rows(connection, rows[:limit]), more
+
+    def results(self, database: Database, at_once: int = _RESULTS_AT_ONCE) -> Iterator[list[Result]]:
+        """Every page. No connection is kept between two, so a slow reader holds nothing up."""
+        position: Position | None = self._start
+        while position:
+            with database.read() as connection:
+                page, position = self.page(connection, position, at_once)
+            yield page
+
+    def spectra(self, database: Database) -> Iterator[list[tuple[Result, sa.Row[Any]]]]:
+        """Each spectrum once, as a row of `SPECTRA_WITH_AXES`, with its newest result that suits."""
+        for page in self.results(database, _SPECTRA_AT_ONCE):
+            ids = [result["spectrum_id"] for result in page]
+            # As a column, the condition cannot lure a planner away from the index on spectrum_id.
+            siblings = sa.select(results.c.spectrum_id, results.c.id, self._suits().label("suits"))
+            siblings = siblings.where(results.c.spectrum_id.in_(ids)).order_by(
+                results.c.created_at, results.c.seq
+            )
+            with database.read() as connection:
+                newest = {
+                    row.spectrum_id: row.id for row in connection.execute(siblings, self._values) if row.suits
+                }
+                rows = {
+                    row.id: row for row in connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id.in_(ids)))
+                }
+            yield [(one, rows[one["spectrum_id"]]) for one in page if newest[one["spectrum_id"]] == one["id"]]
+
+    def axes(self, connection: sa.Connection) -> Iterable[sa.Row[Any]]:
+        """The distinct axes of the spectra: `id` and packed `x`."""
+        used = sa.select(spectra.c.axis_id).join_from(results, spectra).where(self._suits()).distinct()
+        return connection.execute(axes.select().where(axes.c.id.in_(used)), self._values)
+
+    def _suits(self) -> sa.ColumnElement[bool]:
+        in_facets = results.c.facet.in_(sa.bindparam("facets", expanding=True))
+        return sa.and_(in_facets, results.c.created_at < self._start[0], *_bounds(self._keys))
+
+    def _rows(self, connection: sa.Connection, before: Position | None, limit: int) -> list[sa.Row[Any]]:
+        time, seq = min(before or self._start, self._start)
+        query = _page(self._keys, connection.dialect.name)
+        return list(connection.execute(query, self._values | {"time": time, "seq": seq, "limit": limit}))
+
+
+def _with_keys(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:
+    return [results.c[name] == sa.bindparam(name) for name in keys]
+
+
+def _bounds(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:
+    # The sum keeps a planner from reading the table in the order of seq.
+    known = results.c.seq + 0 <= sa.bindparam("latest", type_=Serial)
+    return [*_with_keys(keys), results.c.created_at >= sa.bindparam("since"), known]
+
+
+@functools.cache
+def _facets(keys: tuple[str, ...]) -> sa.Select[Any]:
+    """The distinct facets, by one step into the index for each."""
+    first = sa.select(results.c.facet).where(*_with_keys(keys)).order_by(results.c.facet).limit(1)
+    steps = sa.select(first.where(results.c.facet > "").scalar_subquery().label("facet")).cte(recursive=True)
+    following = first.where(results.c.facet > steps.c.facet).scalar_subquery()
+    steps = steps.union_all(sa.select(following).where(steps.c.facet.is_not(None)))
+    return sa.select(steps.c.facet).where(steps.c.facet.is_not(None))
+
+
+@functools.cache
+def _page(keys: tuple[str, ...], dialect: str) -> sa.Select[Any]:
+    def newest(query: sa.Select[Any]) -> sa.Select[Any]:
+        columns = query.selected_columns
+        return query.order_by(columns.created_at.desc(), columns.seq.desc()).limit(sa.bindparam("limit"))
+
+    position = sa.tuple_(sa.bindparam("time", type_=Text), sa.bindparam("seq", type_=Serial))
+    entries = sa.select(results.c.created_at, results.c.seq)
+    entries = newest(entries.where(*_bounds(keys), sa.tuple_(results.c.created_at, results.c.seq) < position))
+    if dialect == "sqlite":  # it leaves a facet by itself once the facet's entries are too old for the page
+        merged = entries.where(results.c.facet.in_(sa.bindparam("facets", expanding=True)))
+    else:
+        facet = (
+            sa.func.unnest(sa.bindparam("facets", type_=ARRAY(sa.Text))).table_valued("key").render_derived()
+        )
+        each = entries.where(results.c.facet == facet.c.key).lateral()
+        merged = newest(sa.select(each).select_from(facet.join(each, sa.true())))
+    return newest(results.select().where(results.c.seq.in_(sa.select(merged.subquery().c.seq))))
