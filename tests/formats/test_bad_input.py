@@ -104,6 +104,11 @@ def claiming_gigabytes(archive):
     return patched(archive, archive.rindex(b"PK\x01\x02") + 24, "<I", 4_000_000_000)
 
 
+def understating(archive):
+    entry = archive.rindex(b"xl/worksheets/sheet1.xml") - 46
+    return patched(archive, entry + 24, "<I", 1000)
+
+
 def matlab_bomb():
     packed = zlib.compress(struct.pack("<II", 14, 4_000_000_000) + bytes(1000))
     return examples.mat()[:128] + struct.pack("<II", 15, len(packed)) + packed
@@ -120,6 +125,7 @@ OVERSIZED = {
     "jcamp count": lambda: examples.jcamp(points=4_000_000_000),
     "jcamp repeats": lambda: examples.jcamp(values="1000 AS999999\n" * 5000),
     "zip": lambda: claiming_gigabytes(examples.xlsx(data=ROWS)),
+    "understated zip": lambda: understating(with_sheet(lambda xml: xml + b" " * 10_000_000)),
     "far cell": lambda: with_sheet(lambda xml: xml.replace(b"</sheetData>", FAR_CELL)),
     "matlab": matlab_bomb,
     "lines": lambda: b"1,2\n" * 3_000_000,

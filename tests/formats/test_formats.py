@@ -45,6 +45,11 @@ def test_jcamp_values_must_number_what_the_header_says():
             read_bytes(examples.jcamp(points=points), "f")
 
 
+def test_a_jcamp_file_needs_the_ends_of_its_axis():
+    with pytest.raises(ReadError, match="where the axis starts"):
+        read_bytes(examples.jcamp().replace(b"##LASTX", b"##OTHER"), "f")
+
+
 def test_the_option_settles_the_scale_of_transmittance():
     data = examples.jcamp(y=np.full(20, 1.5)).replace(b"ABSORBANCE", b"TRANSMITTANCE")
     assert read_bytes(data, "f")[0].y_unit == "transmittance"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from specsort_drivers.formats import ReadOptions, parse_file_name, read, read_all, read_labelled
+from specsort_drivers.formats import ReadOptions, parse_file_name, read, read_all, read_files, read_labelled
 from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import AxisError, DataError, IncompleteFileError
 from specsort_models.units import YUnit
@@ -185,3 +185,13 @@ def test_a_file_that_does_not_belong_in_a_folder_is_named(tmp_path):
     (tmp_path / "tea" / "c.csv").write_text("")
     with pytest.raises(IncompleteFileError, match=r"tea/c\.csv: The file is empty"):
         read(tmp_path)
+
+
+def test_uploaded_files_are_read_as_their_folder(tmp_path):
+    paths = [
+        p for name in ("a", "b") for p in CarySimulator(tmp_path / name, pause=0).measure("no residue", "1")
+    ]
+    files = [(path.relative_to(tmp_path).as_posix(), path.read_bytes()) for path in paths]
+    uploaded = read_files([*files, ("a/plot.png", b"\x89PNG")], need_labels=True)
+    assert np.array_equal(uploaded.y, read(tmp_path).y)
+    assert (uploaded.labels.tolist(), uploaded.samples.tolist()) == (["a", "b"], ["a/1", "b/1"])

@@ -1,7 +1,16 @@
 """Readers for instrument exports and tables."""
 
 from specsort_drivers.formats.file_names import FileName, parse_file_name
-from specsort_drivers.formats.reading import read, read_all, read_bytes, read_labelled
+from specsort_drivers.formats.reading import read, read_all, read_bytes, read_files, read_labelled
 from specsort_drivers.read_options import ReadOptions
 
-__all__ = ["FileName", "ReadOptions", "parse_file_name", "read", "read_all", "read_bytes", "read_labelled"]
+__all__ = [
+    "FileName",
+    "ReadOptions",
+    "parse_file_name",
+    "read",
+    "read_all",
+    "read_bytes",
+    "read_files",
+    "read_labelled",
+]

@@ -9,7 +9,7 @@ import numpy as np
 import openreadout
 
 from specsort_drivers.formats.binary import require, unpack
-from specsort_drivers.formats.limits import MAX_POINTS, check_limit, check_shape
+from specsort_drivers.formats.limits import MAX_AXES, check_limit, check_shape
 from specsort_drivers.formats.marks import SIMULATED
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.unit_names import x_unit_in, y_unit_in
@@ -93,8 +93,8 @@ def _read(
             traces = choose(list(file.traces))
             if not traces:
                 raise ReadError("It holds no spectrum.")
+            check_limit(len(traces), MAX_AXES, "different axes")
             points = max(trace["sample_count"] for trace in traces)
-            check_limit(points, MAX_POINTS, "points in a spectrum")
             check_shape(sum(trace["sweep_count"] for trace in traces), points)
             return [_spectra(file, trace, options) for trace in traces]
     except openreadout.OpenReadoutError as error:
@@ -104,6 +104,8 @@ def _read(
 def _spectra(file: openreadout.File, trace: _Trace, options: ReadOptions) -> Spectra:
     extra, index, points = trace["extra"], trace["index"], trace["sample_count"]
     axis = extra.get("axis", {})
+    if not axis.get("irregular") and None in (axis.get("first"), axis.get("step")):
+        raise ReadError("Its header does not say where the axis starts and ends.")
     x_unit = x_unit_in(f"{axis.get('quantity')} {axis.get('unit')}")
     if x_unit is None:
         if axis.get("quantity") == "points":

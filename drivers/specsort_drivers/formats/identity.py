@@ -20,7 +20,9 @@ _LONGEST_NAME = 255
 def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
     """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
     columns = _columns(spectra)
-    folders = [entry["folder"].split("/") if "folder" in entry else [] for entry in spectra.metadata]
+    folders: list[list[str]] = [
+        entry["folder"].split("/") if "folder" in entry else [] for entry in spectra.metadata
+    ]
     name_column = _name_column(columns, options)
     names, samples = _names(spectra, columns.get(name_column or ""))
     matched = match_pattern(options.pattern, names) if options.pattern else {}

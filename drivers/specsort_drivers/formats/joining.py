@@ -46,6 +46,7 @@ def join(parts: Sequence[Spectra]) -> Spectra:
             rows.append(y if _same_axis(x, axis) else _resampled(Spectra(axis, y, x_unit=x_unit), x))
         except AxisError as error:
             raise AxisError(f"{_source(part)} does not go with {_source(parts[usual])}. {error}") from None
+    labels = [part.labels for part in parts if part.labels is not None]
     return Spectra(
         x,
         np.concatenate(rows),
@@ -54,6 +55,7 @@ def join(parts: Sequence[Spectra]) -> Spectra:
         samples=[
             own for part in parts for own in ([""] * len(part) if part.samples is None else part.samples)
         ],
+        labels=np.concatenate(labels) if len(labels) == len(parts) else None,
         metadata=[entry for part in parts for entry in part.metadata],
         simulated=any(part.simulated for part in parts),
     )

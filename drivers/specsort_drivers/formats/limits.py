@@ -7,6 +7,7 @@ MAX_UNPACKED_BYTES = 1 << 28
 MAX_VALUES = 100_000_000
 MAX_POINTS = 1_000_000
 MAX_SPECTRA = 1_000_000
+MAX_AXES = 10_000
 
 
 def check_limit(amount: int, limit: int, what: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from specsort_drivers.formats.binary import floats, require, unpack
 from specsort_drivers.formats.encoding import binary_text
-from specsort_drivers.formats.limits import MAX_POINTS, check_limit, check_shape
+from specsort_drivers.formats.limits import MAX_AXES, MAX_POINTS, check_limit, check_shape
 from specsort_drivers.formats.marks import SIMULATED
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.read_options import ReadOptions
@@ -62,8 +62,9 @@ def read(data: bytes, options: ReadOptions) -> list[Spectra]:
     else:
         x, start = np.linspace(first, last, points), 512
     subfiles = _subfiles(data, start, count, flags, exponent, x)
-    parts = []
+    parts: list[Spectra] = []
     for _, run in groupby(subfiles, key=lambda subfile: subfile[0].tobytes()):
+        check_limit(len(parts) + 1, MAX_AXES, "different axes or more")
         axes, rows = zip(*run, strict=True)
         y = np.array(rows)
         parts.append(

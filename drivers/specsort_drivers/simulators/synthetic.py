@@ -50,7 +50,8 @@ class Produce:
             constituent = self.constituents[name]
             y += amount * nature.normal(1, constituent.spread) * constituent.profile(x)
         tilt = (x - x.mean()) / np.ptp(x)
-        y = y * scan.normal(1, 0.04) + self.baseline * (scan.normal(1, 0.1) + scan.normal(0, 0.02) * tilt)
+        y *= scan.normal(1, 0.04)
+        y += self.baseline * (scan.normal(1, 0.1) + scan.normal(0, 0.02) * tilt)
         y += scan.normal(0, np.interp(x, *np.transpose(self.noise)))
         return y
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from specsort_drivers.formats.headings import NAME_ROW, distinct
+from specsort_drivers.formats.limits import MAX_AXES, check_limit
 from specsort_drivers.formats.numbers import is_spoilt, number
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
@@ -25,6 +26,7 @@ _USUAL_RANGES = {3999.64: 10001.0, 650.42: 3999.0, 648.56: 3999.0}
 def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> list[Spectra]:
     _refuse_split_decimals(table, body, axis, options)
     groups = group_columns(body, axis)
+    check_limit(len(groups), MAX_AXES, "different axes")
     x_columns = {group.x for group in groups}
     y_columns = sorted(column for group in groups for column in group.columns)
     columns = sorted({*x_columns, *y_columns})

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from contextlib import suppress
 
 import orjson
@@ -19,13 +20,28 @@ from specsort_models.spectra import Spectra
 
 def read_zipped(data: bytes, options: ReadOptions) -> list[Spectra]:
     try:
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise IncompleteFileError("It is cut off or damaged: its zip directory is missing.") from error
-    check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "bytes when unpacked")
-    if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
-        raise NoSpectraError("It is a zip archive, not a workbook; unpack it first.")
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+                raise NoSpectraError("It is a zip archive, not a workbook; unpack it first.")
+            _check_unpacked_size(archive)
+    except DataError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError, OverflowError) as error:
+        raise IncompleteFileError(f"It is cut off or damaged ({error}).") from error
     return _read(data, options)
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    """The stated sizes are within the limit, and true: calamine would unpack past them."""
+    members = archive.infolist()
+    check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "bytes when unpacked")
+    for member in members:
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ReadError("It is packed in a way that no spreadsheet program uses.")
+        member.file_size += 1  # zipfile stops here, and the extra byte spoils the checksum
+        with archive.open(member) as content:
+            while content.read(1 << 20):
+                pass
 
 
 def read_ole(data: bytes, options: ReadOptions) -> list[Spectra]:

@@ -1,0 +1,56 @@
+"""One file's content as Spectra that know their source, before classes and samples are settled."""
+
+from pathlib import Path
+
+import numpy as np
+
+from specsort_drivers.formats.file_names import parse_file_name
+from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit
+from specsort_drivers.formats.recognition import recognise
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import DataError, IncompleteFileError, LimitError, ReadError
+from specsort_models.spectra import Spectra
+from specsort_models.units import parse_x_unit, parse_y_unit
+
+
+def content_of(path: Path) -> bytes:
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise LimitError(f"{path.name}: It has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+    return path.read_bytes()
+
+
+def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list[Spectra]:
+    x_unit = parse_x_unit(options.x_unit) if options.x_unit else None
+    y_unit = parse_y_unit(options.y_unit) if options.y_unit else None
+    try:
+        format_name, parts = _decode(data, options)
+    except DataError as error:
+        kind = type(error) if isinstance(error, ReadError | LimitError) else ReadError
+        raise kind(f"{folder}{'/' * bool(folder)}{name}: {error}") from error.__cause__
+    source = {"file": name, "format": format_name} | ({"folder": folder} if folder else {})
+    if time := parse_file_name(name).time:
+        source["measured_at"] = time.isoformat()
+    return [
+        part.replace(
+            x_unit=part.x_unit or x_unit,
+            y_unit=part.y_unit or y_unit,
+            metadata=[{**source, **entry} for entry in part.metadata],
+        )
+        for part in parts
+    ]
+
+
+def _decode(data: bytes, options: ReadOptions) -> tuple[str, list[Spectra]]:
+    if not data or data.isspace():
+        raise IncompleteFileError("The file is empty.")
+    check_limit(len(data), MAX_FILE_BYTES, "bytes")
+    format, content = recognise(data, options)
+    with np.errstate(all="ignore"):  # non-finite values are reported when they are used
+        parts = format.read(content, options)
+    if not parts:
+        raise ReadError("It holds no spectrum.")
+    for part in parts:
+        if options.points is not None and len(part.x) != options.points:
+            kind = IncompleteFileError if len(part.x) < options.points else ReadError
+            raise kind(f"It has {len(part.x)} points, but --points asks for {options.points}.")
+    return format.name, parts
