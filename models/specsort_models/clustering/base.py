@@ -37,6 +37,7 @@ class FuzzyClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         membership_: (n, c), at the final centres.
         labels_: (n,) cluster indices.
         n_iter_, converged_: The method's own iterations, and whether they met `tol`.
+        n_warm_up_iter_: The iterations of the FCM run before it.
         sigma2_: The mean squared distance of the points from their mean.
     """
 
@@ -81,8 +82,9 @@ class FuzzyClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         means = None if y is None else _class_means(points, y)
         centres = self._first_centres(points, init, means) - mean
         fcm = Plan(int(Rule.FUZZY), int(Metric.EUCLIDEAN), self._fuzzifier())
+        self.n_warm_up_iter_ = 0
         if warm_up and plan != fcm:
-            iterate(tiles, len(points), self.sigma2_, fcm, centres, *stop)
+            self.n_warm_up_iter_ = iterate(tiles, len(points), self.sigma2_, fcm, centres, *stop)[0]
         state = iterate(tiles, len(points), self.sigma2_, plan, centres, *stop)
         del tiles
         self.n_iter_, self.converged_, unit, transforms, targets, sizes = state
@@ -148,7 +150,8 @@ class FuzzyClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def warnings_(self) -> list[str]:
         """What is doubtful about the fit, in words."""
         name, found = type(self).__name__, []
-        if not self.converged_ and self.tol > 0:
+        # Centres are meant to keep moving while a schedule lowers m.
+        if not self.converged_ and self.tol > 0 and not self._plan().m_fall:
             found.append(f"{name} had not converged after {self.n_iter_} iterations.")
         if (pdist(self.cluster_centers_) < 0.01 * np.sqrt(self.sigma2_)).any():
             found.append(f"Two of {name}'s clusters coincide, so it cannot tell them apart.")

@@ -1,0 +1,126 @@
+"""Ranking recipes on the same grouped folds."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import JsonValue
+
+from specsort_models.clustering.base import FuzzyClustering
+from specsort_models.errors import DataError, LimitError, RecipeError
+from specsort_models.recipes import Recipe, builtin_recipes, load_recipe
+from specsort_models.spectra import Spectra
+from specsort_models.training import Dataset, Pipeline, Progress, validate
+from specsort_models.units import Floats
+from specsort_models.variation import Sweeps, combinations, with_values
+
+MAX_ENTRIES = 500
+
+
+@dataclass
+class Entry:
+    """One recipe with one set of swept values. Shares run from 0 to 1, and are means over the repeats.
+
+    Attributes:
+        precision: the share of `classified` spectra whose label is right.
+        behind_best: whether it trails the first entry by more than two standard errors, paired by sample.
+        iterations, converged: of a clustering method, on all the data.
+        seconds: for one fit on all the data.
+        error: why the recipe could not be trained; the figures are then None.
+    """
+
+    recipe: str
+    values: dict[str, JsonValue]
+    balanced_accuracy: float | None = None
+    accuracy: float | None = None
+    share_classified: float | None = None
+    precision: float | None = None
+    behind_best: bool = True
+    iterations: int | None = None
+    converged: bool | None = None
+    seconds: float | None = None
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+def compare(
+    spectra: Spectra,
+    recipes: Sequence[Recipe | str | os.PathLike[str]] = (),
+    sweeps: Sweeps | None = None,
+    *,
+    repeats: int = 1,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> list[Entry]:
+    """Cross-validate recipes, best balanced accuracy first.
+
+    Args:
+        recipes: by default, every built-in one that the sweeps apply to.
+        sweeps: values to try in every combination, such as `{"m": [1.5, 2], "PCA.n_components": [5, 10]}`.
+            The name `method` replaces the last step.
+        repeats: the number of different splits into folds.
+    """
+    data, variants = Dataset.of(spectra), _variants(recipes, sweeps or {})
+    data.folds()  # Data that no recipe could validate is one error, not one for each.
+    report, credits = progress or (lambda *_: None), {}
+    for index, (entry, recipe) in enumerate(variants):
+        report(index, len(variants), entry.recipe)
+        try:
+            credits[index] = _measure(entry, recipe, data, range(seed, seed + repeats), executor)
+        except DataError as error:
+            entry.error = str(error)
+    if not credits:
+        raise DataError(variants[0][0].error)
+    best = max(credits.values(), key=np.sum)
+    for index, credit in credits.items():
+        lead = best - credit
+        variants[index][0].behind_best = bool(
+            lead.sum() > 2 * math.sqrt(len(lead)) * lead.std(ddof=1) + 1e-12
+        )
+    entries = [entry for entry, _ in variants]
+    return sorted(
+        entries,
+        key=lambda e: (bool(e.error), -round(e.balanced_accuracy or 0, 12), -(e.share_classified or 0)),
+    )
+
+
+def _variants(
+    recipes: Sequence[Recipe | str | os.PathLike[str]], sweeps: Sweeps
+) -> list[tuple[Entry, Recipe]]:
+    bases = [load_recipe(recipe) for recipe in recipes] or list(builtin_recipes().values())
+    if not 0 < (count := len(bases) * math.prod(map(len, sweeps.values()))) <= MAX_ENTRIES:
+        raise LimitError(f"That makes {count:,} combinations; a comparison takes 1 to {MAX_ENTRIES}.")
+    variants, faults = [], []
+    for base in bases:
+        try:
+            variants += [
+                (Entry(base.name, values), with_values(base, values)) for values in combinations(sweeps)
+            ]
+        except RecipeError as error:
+            faults.append(error)
+    if faults and (recipes or not variants):
+        raise faults[-1]
+    return variants
+
+
+def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor: Executor | None) -> Floats:
+    """Fill in the entry, and return what each sample adds to its balanced accuracy."""
+    runs = [validate(data, recipe, seed=seed, executor=executor) for seed in seeds]
+    started = time.perf_counter()
+    pipeline = Pipeline.fit(recipe, data, seeds[0])
+    entry.seconds, entry.notes = time.perf_counter() - started, pipeline.notes
+    if isinstance(last := pipeline.steps[-1], FuzzyClustering):
+        entry.iterations, entry.converged = last.n_iter_, last.converged_
+    right = np.array([run.result.nearest_index == data.truth for run in runs])
+    labelled = np.array([run.result.verdict == "classified" for run in runs])
+    weights = 1 / (len(data.classes) * np.bincount(data.truth))
+    credits = np.bincount(data.groups, right.mean(axis=0) * weights[data.truth]).astype(np.float64)
+    entry.balanced_accuracy, entry.accuracy = float(credits.sum()), float(right.mean())
+    entry.share_classified = float(labelled.mean())
+    entry.precision = float(right[labelled].mean()) if labelled.any() else None
+    return credits

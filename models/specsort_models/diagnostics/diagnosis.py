@@ -1,0 +1,96 @@
+"""Checks of a finished training that need further fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from specsort_models.clustering.base import FuzzyClustering
+from specsort_models.diagnostics.warnings import general_warnings, ungrouped_replicates
+from specsort_models.errors import DataError
+from specsort_models.outcome import Outcome
+from specsort_models.recipes import Recipe, Step, load_recipe
+from specsort_models.runtime.manifest import Figures
+from specsort_models.training import Dataset, Progress, Training, validate
+from specsort_models.training.gate import fit_gate
+
+# Leaving a class out refits the gate in every fold, so large sets are thinned.
+_CLASSES_LEFT_OUT, _SPECTRA_PER_GATE = 16, 1000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Attributes:
+    baseline: the nearest class mean on the same folds, unless that is the model itself.
+    left_out: for each class, the share of its spectra that a gate trained without it rejects.
+    """
+
+    warnings: list[str]
+    baseline: Figures | None
+    left_out: dict[str, float]
+
+
+def diagnose(training: Training, seed: int = 0, progress: Progress | None = None) -> Diagnosis:
+    """`seed` is the one that the model was trained with."""
+    report = progress or (lambda *_: None)
+    recipe, outcome = Recipe.model_validate(training.model.manifest.recipe), Outcome.of_validation(training)
+    data, last = training.data.cropped(training.pipeline.kept), training.pipeline.steps[-1]
+    clustering = isinstance(last, FuzzyClustering)
+    tried = np.unique(np.linspace(0, len(data.classes) - 1, _CLASSES_LEFT_OUT).round().astype(int))
+    report(0, len(tried) + 1, "Checking")
+    baseline = _baseline(training.data, recipe, clustering, seed)
+    left_out = {}
+    for done, index in enumerate(tried, 1):
+        report(done, len(tried) + 1, "Checking")
+        if (share := _rejected_without(data, index, recipe.false_reject, seed)) is not None:
+            left_out[data.classes[index]] = share
+    warnings = [
+        *ungrouped_replicates(outcome, training.model.frozen.gate.corrected(data.y)),
+        *general_warnings(outcome),
+        *_trailing(outcome.figures, baseline, clustering),
+        *(last.warnings_ if clustering else []),
+    ]
+    return Diagnosis(warnings, baseline, left_out)
+
+
+def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Figures | None:
+    """A clustering recipe meets the nearest mean of its own features, and any other that of `pca-lda`."""
+    if recipe.steps[-1].method == "NearestMean":
+        return None
+    crop = [step for step in recipe.steps if step.method == "Crop"]
+    steps = (
+        [*recipe.steps[:-1], Step(method="NearestMean")]
+        if clustering
+        else crop + load_recipe("pca-lda").steps
+    )
+    try:
+        return validate(data, Recipe(steps=steps, adapt=True), seed=seed).figures
+    except DataError:
+        return None
+
+
+def _trailing(figures: Figures, baseline: Figures | None, clustering: bool) -> Iterator[str]:
+    if baseline is None:
+        return
+    more_errors = round((baseline.accuracy - figures.accuracy) * figures.spectra)
+    if more_errors >= 2 and baseline.balanced_accuracy - figures.balanced_accuracy > 0.01:
+        instead = "NearestMean as the last step" if clustering else "the recipe pca-lda"
+        yield (
+            "This recipe trails the nearest class mean on the same folds, with a balanced accuracy of "
+            f"{figures.balanced_accuracy:.1%} against {baseline.balanced_accuracy:.1%}. Try {instead}."
+        )
+
+
+def _rejected_without(data: Dataset, index: int, false_reject: float, seed: int) -> float | None:
+    """None where the other classes cannot train a gate."""
+    others = data[data.truth != index]
+    share = _SPECTRA_PER_GATE / len(others)
+    thinned = []
+    for c in range(len(others.classes)):
+        samples = np.random.default_rng(seed).permutation(np.unique(others.groups[others.truth == c]))
+        thinned.append(samples[: max(round(share * len(samples)), 10)])
+    try:
+        gate, _ = fit_gate(others[np.isin(others.groups, np.concatenate(thinned))], false_reject, seed)
+    except DataError:
+        return None
+    return float(np.mean(gate.scores(data.y[data.truth == index]) > 1))

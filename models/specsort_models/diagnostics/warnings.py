@@ -1,0 +1,143 @@
+"""Doubts about labelled spectra and about the answers that they got. Each check yields sentences."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from specsort_models.features.algebra import principal_axes
+from specsort_models.outcome import Outcome
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+
+FEW_SAMPLES = 5
+_NAMED = 8
+_COMPARED_PER_CLASS = 1000
+
+
+def general_warnings(outcome: Outcome) -> list[str]:
+    """Those that apply to validation and to a test set alike, the gravest first."""
+    checks = near_chance, poor_labelling, duplicates, mixed_samples, wrong_labels, few_samples
+    return [warning for check in checks for warning in check(outcome)]
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def _members(keys: Ints) -> list[Ints]:
+    """The rows that share each key."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def near_chance(outcome: Outcome) -> Iterator[str]:
+    chance, reached = 1 / len(outcome.classes), outcome.figures.balanced_accuracy
+    if reached - chance < max(0.2 * (1 - chance), outcome.recalls.balanced_margin()):
+        yield (
+            f"The model is little better than chance: its balanced accuracy is {reached:.0%}, and guessing "
+            f"gives {chance:.0%}. The spectra may not show this difference, or there are too few samples."
+        )
+
+
+def poor_labelling(outcome: Outcome) -> Iterator[str]:
+    figures = outcome.figures
+    if figures.precision is not None and figures.precision < 0.9:
+        yield f"Of the spectra that got a label, only {figures.precision:.0%} got the right one."
+    if figures.share_classified < 0.5:
+        yield f"Only {figures.share_classified:.0%} of the spectra got a label; the rest were in doubt."
+
+
+def duplicates(outcome: Outcome) -> Iterator[str]:
+    firsts: dict[bytes, int] = {}
+    originals = [firsts.setdefault(row.tobytes(), index) for index, row in enumerate(outcome.spectra.y)]
+    pairs = [(first, copy) for copy, first in enumerate(originals) if first != copy]
+    for agree, advice in (
+        (False, "have different labels, so one of each pair is wrong"),
+        (True, "count as one sample; remove the copies"),
+    ):
+        named = [
+            f"{outcome.name(a)} = {outcome.name(b)} (spectra {a + 1} and {b + 1})"
+            for a, b in pairs
+            if (outcome.truth[a] == outcome.truth[b]) == agree
+        ]
+        if named:
+            yield f"Duplicate spectra {advice}: {listing(named)}."
+
+
+def mixed_samples(outcome: Outcome) -> Iterator[str]:
+    if (samples := outcome.spectra.samples) is not None:
+        ids = np.unique(samples, return_inverse=True)[1]
+        mixed = [rows[0] for rows in _members(ids) if samples[rows[0]] and np.ptp(outcome.truth[rows])]
+        if mixed:
+            named = listing([outcome.name(row) for row in mixed])
+            yield f"Some sample ids have more than one label, and each still counts as one sample: {named}."
+
+
+def wrong_labels(outcome: Outcome) -> Iterator[str]:
+    """Samples whose every spectrum is taken for one other class, as surely as most of its own are."""
+    truth, nearest, confidence = outcome.truth, outcome.nearest, outcome.result.confidence
+    classes = outcome.classes
+    own = [confidence[(truth == c) & (nearest == c)] for c in range(len(classes))]
+    # Where the model often errs by itself, a disagreement says little about the label.
+    least = 0.75 if outcome.figures.balanced_accuracy >= 0.85 else 0.97
+    sure = [max(np.quantile(values, 0.25), least) if values.size else 0.99 for values in own]
+    suspects = [
+        rows
+        for rows in _members(outcome.groups * len(classes) + truth)
+        if (taken := nearest[rows[0]]) not in (-1, truth[rows[0]])
+        and (nearest[rows] == taken).all()
+        and confidence[rows].mean() >= sure[taken]
+    ]
+    named = [
+        f"{outcome.name(row)} (labelled {classes[truth[row]]}, looks like {classes[nearest[row]]})"
+        for row, *_ in sorted(suspects, key=lambda rows: -confidence[rows].mean())
+    ]
+    if named:
+        yield f"These samples are unusual, or their labels are wrong: {listing(named)}."
+
+
+def few_samples(outcome: Outcome) -> Iterator[str]:
+    counts = zip(outcome.classes, outcome.recalls.samples, strict=True)
+    if scarce := [f"{name} ({count})" for name, count in counts if count < FEW_SAMPLES]:
+        yield (
+            f"Classes with fewer than {FEW_SAMPLES} different samples, whose figures mean little: "
+            f"{listing(scarce)}."
+        )
+
+
+def ungrouped_replicates(outcome: Outcome, y: Floats) -> Iterator[str]:
+    """A replicate's nearest classmate is far nearer than the others, or is next to it in the data.
+
+    `y` holds the spectra corrected for offset and strength.
+    """
+    centred = y - y.mean(axis=0)
+    if not centred.any():
+        return
+    variances, loadings = principal_axes(centred, min(15, max(len(y) // 3, 1)))
+    # Half whitened, so that neither the largest effect nor the noise decides alone.
+    points = centred @ loadings.T / variances**0.25
+    gaps: list[float] = []
+    adjacent = by_chance = 0.0
+    for members in _members(outcome.truth):
+        rows = members[:_COMPARED_PER_CLASS]
+        groups = outcome.groups[rows]
+        if len(np.unique(groups)) < 10:
+            continue
+        others = groups[:, None] != groups
+        distances = np.where(others, cdist(points[rows], points[rows]), np.inf)
+        closest = np.maximum(np.sort(distances, axis=1)[:, :8], 1e-12 * variances[0] ** 0.25)
+        gaps += (closest[:, 1:] / closest[:, :-1]).max(axis=1).tolist()
+        places = np.arange(len(rows))
+        beside = others & (np.abs(places[:, None] - places) <= 2)
+        adjacent += beside[places, distances.argmin(axis=1)].sum()
+        by_chance += (beside.sum(axis=1) / others.sum(axis=1)).sum()
+    excess = adjacent - by_chance
+    in_runs = excess > max(0.28 * (len(gaps) - by_chance), 4 * math.sqrt(by_chance))
+    if gaps and (in_runs or (len(gaps) >= 30 and np.median(gaps) > 2)):
+        yield (
+            "Spectra with different sample ids look like repeated scans of one sample. If they are, give "
+            "them one id (see --sample-from and --pattern); until then the accuracy is too high."
+        )

@@ -1,0 +1,5 @@
+"""Self-contained HTML reports: no scripts, and nothing loaded from elsewhere."""
+
+from specsort_models.report.pages import evaluation_report, model_report, training_report
+
+__all__ = ["evaluation_report", "model_report", "training_report"]

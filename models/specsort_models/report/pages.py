@@ -1,0 +1,108 @@
+"""The three reports: of a training, of a test set, and of a model file on its own."""
+
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+
+from specsort_models.outcome import Outcome
+from specsort_models.recipes import Recipe
+from specsort_models.report import charts, pictures
+from specsort_models.runtime import Model
+from specsort_models.uncertainty import wilson
+
+if TYPE_CHECKING:
+    from specsort_models.diagnostics import Diagnosis
+    from specsort_models.evaluation import Evaluation
+    from specsort_models.training import Training
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("specsort_models.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["percent"] = lambda share, digits=1: (
+    "-" if share is None or share != share else f"{share:.{digits}%}"
+)
+_TEMPLATES.globals.update(style=charts.Style.of, width=charts.WIDTH)
+
+
+def training_report(training: "Training", diagnosis: "Diagnosis") -> str:
+    model, data, pipeline = training.model, training.data, training.pipeline
+    processed = pipeline.preprocess(data.y)[1]
+    selected = [
+        step
+        for step in pipeline.steps
+        if hasattr(step, "bands_") and step.n_features_in_ == len(pipeline.kept)
+    ]
+    return _render(
+        "Training report",
+        model,
+        Outcome.of_validation(training),
+        diagnosis=diagnosis,
+        warnings=diagnosis.warnings,
+        processed=pictures.class_spectra(model, processed, data.truth, "After preprocessing"),
+        differences=pictures.class_spectra(
+            model, processed, data.truth, "Difference from the mean", centred=True
+        ),
+        selected=[model.x[pipeline.kept][np.sort(step.bands_)].tolist() for step in selected[:1]],
+    )
+
+
+def evaluation_report(evaluation: "Evaluation") -> str:
+    model, outcome = evaluation.model, evaluation.outcome
+    usable = (outcome.nearest >= 0) & np.isfinite(outcome.result.gate_score)
+    corrected, truth = (
+        model.frozen.gate.corrected(outcome.spectra.y[usable][:, model.frozen.kept]),
+        outcome.truth[usable],
+    )
+    drawn = {}
+    if usable.any():
+        drawn["processed"] = pictures.class_spectra(
+            model, corrected, truth, "Corrected for offset and strength"
+        )
+        drawn["differences"] = pictures.class_spectra(
+            model, corrected, truth, "Difference from the mean", centred=True
+        )
+    return _render(
+        "Test report", model, outcome, evaluation=evaluation, warnings=evaluation.warnings, **drawn
+    )
+
+
+def model_report(model: Model) -> str:
+    """What the model file itself can tell."""
+    return _render("Model report", model, None)
+
+
+def _render(title: str, model: Model, outcome: Outcome | None, **parts: Any) -> str:
+    absent = dict.fromkeys(
+        ["diagnosis", "evaluation", "warnings", "processed", "differences", "selected", "raw"]
+    )
+    page = absent | {"figures": model.manifest.validation, "simulated": model.simulated}
+    if outcome is not None:
+        y = outcome.spectra.y[:, model.frozen.kept]
+        finite, unit = (np.abs(y) < 1e100).all(axis=1), model.y_unit or "signal (unit not stated)"
+        samples = len(np.unique(outcome.groups))
+        page |= {
+            "figures": outcome.figures,
+            "simulated": model.simulated or outcome.spectra.simulated,
+            "samples": samples,
+            "scores": pictures.score_plot(outcome),
+            "memberships": pictures.memberships(outcome),
+            "verdicts": pictures.verdict_counts(outcome),
+            "rejected": wilson(outcome.figures.share_unknown, samples),
+        }
+        if finite.any():
+            page["raw"] = pictures.class_spectra(
+                model, y[finite], outcome.truth[finite], f"As measured: {unit}"
+            )
+    return _TEMPLATES.get_template("report.html").render(
+        page | parts,
+        title=title,
+        model=model,
+        recipe=Recipe.model_validate(model.manifest.recipe),
+        outcome=outcome,
+        importance=pictures.importance(model),
+    )

@@ -1,0 +1,100 @@
+"""What each picture of a report shows."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from specsort_models.outcome import Outcome
+from specsort_models.report.charts import Chart, Style
+from specsort_models.runtime import Model
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+
+_MOST_DOTS, _MOST_COLUMNS, _MOST_BANDS, _MOST_SHADED = 2000, 300, 8, 7
+
+
+def class_spectra(model: Model, y: Floats, truth: Ints, title: str, centred: bool = False) -> Chart:
+    """Each class's mean, shaded to one deviation where classes are few. `y` is on the points in use."""
+    present = np.unique(truth).tolist()
+    means, spreads = np.full((2, len(present), len(model.x)), np.nan)
+    for row, c in enumerate(present):
+        means[row, model.frozen.kept] = y[truth == c].mean(axis=0)
+        spreads[row, model.frozen.kept] = y[truth == c].std(axis=0) * (len(present) <= _MOST_SHADED)
+    if centred:
+        means -= means.mean(axis=0)
+    chart = Chart.spectral(model.x, model.x_unit, np.array([means - spreads, means + spreads]), title)
+    for c, mean, spread in zip(present, means, spreads, strict=True):
+        chart.line(model.x, mean, Style.of(c))
+        if len(present) <= _MOST_SHADED:
+            chart.band(model.x, mean - spread, mean + spread, Style.of(c))
+    return chart
+
+
+def score_plot(outcome: Outcome) -> Chart | None:
+    """The two main directions of the class scores. Two classes have only one, so the gate lends the other."""
+    gate_score = outcome.result.gate_score
+    rows = np.flatnonzero(
+        (outcome.nearest >= 0) & np.isfinite(gate_score) & np.isfinite(outcome.scores).all(0)
+    )
+    if len(rows) < 2:
+        return None
+    rows = _spread(rows, _MOST_DOTS)
+    scores = (outcome.scores[:, rows] - outcome.scores[:, rows].mean(axis=0)).T
+    if len(outcome.classes) == 2:
+        x, y = scores[:, 1] - scores[:, 0], np.log10(np.maximum(gate_score[rows], 1e-3))
+        titles = "Second class's score less the first's", "log₁₀ gate score (above 0 is unknown)"
+    else:
+        left, strengths, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
+        x, y = (left * strengths).T[:2]
+        titles = "Class scores, first direction", "Class scores, second direction"
+    chart = Chart.around(x, y, titles, height=420)
+    for c in np.unique(outcome.truth[rows]).tolist():
+        members = outcome.truth[rows] == c
+        chart.dots(x[members], y[members], Style.of(c))
+    return chart
+
+
+def memberships(outcome: Outcome) -> dict[str, Any]:
+    """A column for each spectrum, by true class and falling own membership; a row for each class."""
+    values = np.nan_to_num(outcome.result.membership)
+    order = _spread(
+        np.lexsort([-values[np.arange(len(values)), outcome.truth], outcome.truth]), _MOST_COLUMNS
+    )
+    shown = values[order]
+    classes, starts, counts = np.unique(outcome.truth[order], return_index=True, return_counts=True)
+    return {
+        "columns": len(order),
+        "cells": [(column, row, round(shown[column, row], 2)) for column, row in np.argwhere(shown >= 0.02)],
+        "blocks": list(zip(classes, starts, counts, strict=True)),
+    }
+
+
+def importance(model: Model) -> tuple[Chart, list[float]]:
+    """How strongly each point goes with the class scores, and the places of the highest separate peaks."""
+    values, curve = model.importance(), np.full(len(model.x), np.nan)
+    curve[model.frozen.kept] = values[model.frozen.kept]
+    chart = Chart.spectral(model.x, model.x_unit, np.array([0.0, 1.0]), "Relative importance", height=240)
+    chart.band(model.x, 0 * curve, curve, Style.of(0))
+    chart.line(model.x, curve, Style.of(0))
+    padded, peaks = np.pad(values, 1), list[int]()
+    summits = np.flatnonzero((values > padded[:-2]) & (values >= padded[2:]) & (values >= 0.25))
+    for point in summits[np.argsort(-values[summits])]:
+        if len(peaks) < _MOST_BANDS and all(abs(point - peak) > len(values) / 40 for peak in peaks):
+            peaks.append(point)
+    chart.dots(model.x[peaks], values[peaks], Style.of(1))
+    return chart, model.x[peaks].tolist()
+
+
+def verdict_counts(outcome: Outcome) -> list[Counter[str]]:
+    """For each true class, its verdicts, with `classified` split into `right` and `wrong`."""
+    verdict = outcome.result.verdict
+    fates = np.where(
+        verdict != "classified", verdict, np.where(outcome.nearest == outcome.truth, "right", "wrong")
+    )
+    return [Counter(fates[outcome.truth == c].tolist()) for c in range(len(outcome.classes))]
+
+
+def _spread(rows: Ints, most: int) -> Ints:
+    """At most so many of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]

@@ -1,0 +1,42 @@
+"""How far measured shares can be trusted. Replicates are not independent, so samples set the width."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+
+_Z = 1.96
+
+
+class Recalls(NamedTuple):
+    """For each class: its spectra, its samples, the share of its spectra nearest to it, a 95% interval."""
+
+    spectra: Ints
+    samples: Ints
+    share: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, classes: int, truth: Ints, nearest: Ints, groups: Ints) -> "Recalls":
+        """A class without spectra has NaN shares."""
+        spectra = np.bincount(truth, minlength=classes)
+        samples = np.bincount(np.unique([truth, groups], axis=1)[0], minlength=classes)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            share = np.bincount(truth, nearest == truth, classes) / spectra
+            return cls(spectra, samples, share, *wilson(share, samples))
+
+    def balanced_margin(self) -> float:
+        """Half the width of a 95% interval for the mean of the shares."""
+        halves = ((self.high - self.low) / 2)[self.spectra > 0]
+        return float(np.linalg.norm(halves)) / len(halves)
+
+
+def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
+    """Wilson's 95% interval for a share of `count` trials."""
+    p, pull = np.asarray(share, float), _Z**2 / np.asarray(count, float)
+    half = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
+    return np.maximum(p + pull / 2 - half, 0) / (1 + pull), np.minimum((p + pull / 2 + half) / (1 + pull), 1)

@@ -1,0 +1,106 @@
+import re
+import tomllib
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
+from specsort.cli.read_options import with_read_options
+from specsort_drivers.read_options import ReadOptions
+
+if TYPE_CHECKING:
+    from specsort_models.comparison import Entry
+
+_SWEEP_HELP = "Values to try: m=1.5,2,2.5 or PCA.n_components=2..10 or method=FCM,GK. May be repeated."
+
+
+@with_read_options
+@with_labelled_capture_options
+def command(
+    data: Annotated[Path, typer.Argument(help="A labelled table, or a folder with one subfolder per class.")],
+    recipe: Annotated[
+        list[str] | None,
+        typer.Option(help="A built-in name or a TOML file; may be repeated. By default, all built-in ones."),
+    ] = None,
+    sweep: Annotated[list[str] | None, typer.Option(help=_SWEEP_HELP)] = None,
+    repeats: Annotated[
+        int, typer.Option(min=1, max=100, help="Average over this many different splits.")
+    ] = 1,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Decides the folds and random draws.")] = 0,
+    json: Annotated[bool, typer.Option("--json", help="Print a list of entries.")] = False,
+    *,
+    options: ReadOptions,
+    capture_options: dict[str, Any],
+) -> None:
+    """Rank recipes by cross-validation on the same folds, with replicates kept together."""
+    from specsort.cli.figures import progress_bar
+    from specsort.cli.output import print_json
+
+    sweeps = dict(map(_parse_sweep, sweep or []))
+    with progress_bar("Reading") as progress:
+        from specsort_models.comparison import compare
+
+        spectra = read_training_data(data, options, capture_options)
+        entries = compare(spectra, recipe or [], sweeps, repeats=repeats, seed=seed, progress=progress)
+    if json:
+        print_json([asdict(entry) | {"simulated": spectra.simulated} for entry in entries])
+    else:
+        _print(entries, spectra.simulated)
+
+
+def _parse_sweep(text: str) -> tuple[str, list[Any]]:
+    name, _, listed = (part.strip() for part in text.partition("="))
+    values = [value for item in listed.split(",") if item.strip() for value in _values(item.strip())]
+    if not name or not values:
+        raise typer.BadParameter(f"{text!r} must look like m=1.5,2,2.5.", param_hint="--sweep")
+    return name, values
+
+
+def _values(item: str) -> list[Any]:
+    if span := re.fullmatch(r"(\d{1,6})\.\.(\d{1,6})", item):
+        return list(range(int(span[1]), int(span[2]) + 1))
+    try:
+        value = tomllib.loads(f"value = {item}")["value"]
+    except tomllib.TOMLDecodeError:
+        return [item]
+    return [value if isinstance(value, int | float | str) else item]
+
+
+def _print(entries: list["Entry"], simulated: bool) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from specsort.cli.output import out, plain
+
+    def name(entry: "Entry") -> str:
+        return " ".join([entry.recipe, *(f"{key}={value}" for key, value in entry.values.items())])
+
+    headings = "Balanced\naccuracy", "Accuracy", "Given a\nlabel", "Label\nright", "Iter-\nations", "Fit\n(s)"
+    columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
+    title = "Simulated spectra" if simulated else None
+    table = Table(
+        "",
+        Column("Recipe", overflow="fold"),
+        *columns,
+        box=box.SIMPLE_HEAD,
+        title=title,
+        padding=(0, 1, 0, 0),
+    )
+    for entry in (entry for entry in entries if not entry.error):
+        shares = entry.balanced_accuracy, entry.accuracy, entry.share_classified, entry.precision
+        table.add_row(
+            "" if entry.behind_best else "*",
+            plain(name(entry)),
+            *("" if share is None else f"{share:.1%}" for share in shares),
+            "" if entry.iterations is None else f"{entry.iterations}{'' if entry.converged else '+'}",
+            f"{entry.seconds:.2f}",
+        )
+    out.print(table)
+    out.print("* not clearly behind the first. The first of many was picked by these folds, so it flatters.")
+    if any(entry.converged is False for entry in entries):
+        out.print("+ stopped before converging.")
+    for entry in entries:
+        for note in [f"failed. {entry.error}"] if entry.error else entry.notes:
+            out.print(plain(f"{name(entry)}: {note}"), soft_wrap=True)

@@ -1,0 +1,44 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
+from specsort.cli.read_options import with_read_options
+from specsort.cli.reporting import ReportOption, print_warnings
+from specsort_drivers.read_options import ReadOptions
+
+
+@with_read_options
+@with_labelled_capture_options
+def command(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    data: Annotated[Path, typer.Argument(help="A labelled table, or a folder with one subfolder per class.")],
+    report: ReportOption = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the figures and warnings as JSON.")] = False,
+    *,
+    options: ReadOptions,
+    capture_options: dict[str, Any],
+) -> None:
+    """Test a model on labelled spectra that it was not trained on, and write MODEL.DATA.html beside it."""
+    from specsort.cli.figures import print_figures
+    from specsort.cli.output import out, plain, print_json
+    from specsort_models.evaluation import evaluate
+    from specsort_models.report import evaluation_report
+    from specsort_models.runtime import load
+
+    loaded, spectra = load(model), read_training_data(data, options, capture_options)
+    found, simulated = evaluate(loaded, spectra), loaded.simulated or spectra.simulated
+    report = report or model.with_name(f"{model.stem}.{data.resolve().stem}.html")
+    if json:
+        untrained = {name: asdict(fate) for name, fate in found.untrained.items()}
+        facts = {"classes": loaded.classes, "simulated": simulated, "untrained": untrained}
+        print_json(found.figures.model_dump() | facts | {"warnings": found.warnings, "report": str(report)})
+    else:
+        out.print(f"Tested on {found.figures.spectra} spectra{' (simulated)' * simulated}:", style="bold")
+        print_figures(loaded.classes, found.figures)
+        print_warnings(found.warnings)
+    report.write_text(evaluation_report(found), encoding="utf-8")
+    if not json:
+        out.print(plain(f"Report: {report}"), soft_wrap=True)

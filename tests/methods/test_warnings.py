@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import binomtest
+
+import specsort
+from specsort_models.diagnostics import diagnose
+from specsort_models.recipes import Recipe
+from specsort_models.training import fit
+from specsort_models.uncertainty import Recalls
+from tests.serving import fruit
+from tests.support import DATA, needs_data
+
+
+def warnings(spectra, recipe="pca-lda"):
+    return "\n".join(diagnose(fit(spectra, recipe)).warnings)
+
+
+def test_clean_data_gets_no_warning(cabbage):
+    diagnosis = diagnose(cabbage)
+    assert diagnosis.warnings == []
+    assert diagnosis.baseline.accuracy == 1
+    assert diagnosis.left_out == {"apple": 1, "pear": 1, "plum": 1}
+
+
+def test_duplicates_are_named():
+    spectra = fruit()
+    spectra.y[1], spectra.y[13] = spectra.y[0], spectra.y[2]
+    found = warnings(spectra)
+    assert "remove the copies: apple-0-0 = apple-0-1 (spectra 1 and 2)" in found
+    assert "one of each pair is wrong: apple-0-2 = pear-0-13" in found
+
+
+def test_a_wrong_label_is_named():
+    spectra = fruit(20)
+    spectra.labels[5] = "plum"
+    assert "labels are wrong: apple-0-5 (labelled plum, looks like apple)." in warnings(spectra)
+
+
+def test_an_id_with_two_labels_is_named():
+    spectra = fruit()
+    spectra.samples[12] = spectra.samples[0]
+    assert "more than one label, and each still counts as one sample: apple-0-0." in warnings(spectra)
+
+
+def test_few_samples():
+    assert "different samples, whose figures mean little: apple (3)." in warnings(fruit()[9:])
+
+
+def test_shuffled_labels_are_near_chance():
+    spectra = fruit(20)
+    found = warnings(spectra.replace(labels=np.random.default_rng(0).permutation(spectra.labels)))
+    assert "little better than chance" in found
+    assert "labels are wrong" not in found
+
+
+def test_a_weak_recipe_trails_the_nearest_mean():
+    weak = Recipe(steps=[{"method": "PCA", "n_components": 1}, {"method": "PLSDA"}])
+    assert "trails the nearest class mean" in warnings(fruit(), weak)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_replicates_with_ids_of_their_own(shuffled):
+    random, rows = np.random.default_rng(0), np.repeat(np.arange(36), 3)
+    scans = fruit()[random.permutation(rows) if shuffled else rows]
+    scans = scans.replace(y=scans.y + random.normal(0, 0.0005, scans.y.shape))
+    assert "repeated scans" not in warnings(scans)
+    assert "repeated scans" in warnings(scans.replace(samples=None))
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["wine", "meat"])
+def test_real_replicates_without_their_ids(name):
+    spectra = specsort.read(DATA / f"labelled/{name}.csv")
+    assert "repeated scans" not in warnings(spectra)
+    assert "repeated scans" in warnings(spectra.replace(samples=None))
+
+
+def test_recall_intervals_count_samples_and_match_scipy():
+    truth, nearest = np.repeat([0, 1], 30), np.repeat([0, 1, 1], [21, 9, 30])
+    recalls = Recalls.of(3, truth, nearest, np.arange(60) // 3)
+    for c, right in enumerate([7, 10]):
+        expected = binomtest(right, 10).proportion_ci(method="wilson")
+        assert_allclose([recalls.low[c], recalls.high[c]], expected, atol=1e-4)
+    assert np.isnan(recalls.share[2])
