@@ -9,6 +9,7 @@ import structlog
 from specsort.acquisition.instruments import Instruments
 from specsort.edge.link import Link
 from specsort.ingest import Ingest
+from specsort.jobs.runner import Jobs
 from specsort.roles import Role
 from specsort.settings import Settings
 from specsort.store.database import Database
@@ -49,6 +50,8 @@ class Service:
             parts.callback(self.ingest.close)
             self.instruments = Instruments(self)
             parts.callback(self.instruments.close)
+            self.jobs = Jobs(self.database, settings)
+            parts.callback(self.jobs.close)
             self.link = Link(self) if settings.hub_url or settings.hub_key else None
             if self.link:
                 parts.callback(self.link.close)

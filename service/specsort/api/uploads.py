@@ -1,6 +1,7 @@
 """Files sent as a multipart form, with the options for reading them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
@@ -11,17 +12,21 @@ from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
 
 MAX_FILES = 1000
-_FILE_LIST = {"type": "array", "items": {"type": "string", "format": "binary"}}
-# For the OpenAPI description of a route that reads its files itself.
-FILES = {
-    "required": True,
-    "content": {
-        "multipart/form-data": {
-            "schema": {"type": "object", "required": ["file"], "properties": {"file": _FILE_LIST}}
-        }
-    },
-}
 _OPTIONS = TypeAdapter(ReadOptions)
+
+
+def form_schema(**fields: object) -> dict[str, Any]:
+    """For the OpenAPI description of a route that reads its files itself, with its own further fields."""
+    files = {"type": "array", "items": {"type": "string", "format": "binary"}}
+    properties = {"file": files, **fields, **_OPTIONS.json_schema()["properties"]}
+    return {"type": "object", "required": ["file"], "properties": properties}
+
+
+FILES = {"required": True, "content": {"multipart/form-data": {"schema": form_schema()}}}
+
+
+def is_upload(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
 @dataclass(frozen=True)

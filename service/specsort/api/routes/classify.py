@@ -4,10 +4,7 @@ Benches call this route far more than any other, so it reads the request itself 
 FastAPI's dependencies, and small requests never leave the event loop until their commit.
 """
 
-from dataclasses import fields
-
 from fastapi import APIRouter, Request, Response
-from pydantic import TypeAdapter
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api import uploads
@@ -21,19 +18,10 @@ from specsort.roles import Role
 from specsort.service import Service
 from specsort.store.models import ModelVersion
 from specsort.store.results import Result
-from specsort_drivers.formats import ReadOptions, read_bytes
+from specsort_drivers.formats import read_bytes
 
 _INLINE_BYTES = 100_000
-_OPTION_SCHEMAS = TypeAdapter(ReadOptions).json_schema()["properties"]
-_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": {
-        "file": {"type": "array", "items": {"type": "string", "format": "binary"}},
-        "sample": {"type": "string", "description": "Replaces the sample ids that the files give."},
-        **{option.name: _OPTION_SCHEMAS[option.name] for option in fields(ReadOptions)},
-    },
-}
+_FORM = uploads.form_schema(sample={"type": "string", "description": "Replaces the files' sample ids."})
 _DESCRIPTION = {
     "parameters": [
         {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
@@ -63,7 +51,7 @@ async def classify(request: Request) -> Response:
     name, headers = request.path_params["name"], request.headers
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
     key = arrival_key(caller, headers.get("idempotency-key"))
-    if headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    if uploads.is_upload(request):
         upload = await uploads.receive(request)
         results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key)
     else:
