@@ -7,6 +7,7 @@ as here, and name its `mlserver` program in the variable MLSERVER.
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -27,14 +28,21 @@ from specsort_models.training import train
 from tests.postgres import Postgres, free_port
 from tests.serving import KEY, process, wait_for
 
+# MLServer's fastest arrangement on one core: no worker process, metrics, compression or access log.
+TUNED = {"parallel_workers": 0, "debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+
 
 @contextmanager
-def mlserver(folder, pipeline):
-    """In its fastest arrangement on one core: no worker processes, metrics, compression or access log."""
+def mlserver(folder, pipeline, **settings):
+    folder.mkdir()
     joblib.dump(pipeline, folder / "model.joblib")
     port = free_port()
-    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "parallel_workers": 0}
-    settings |= {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+    settings |= {
+        "host": "127.0.0.1",
+        "http_port": port,
+        "grpc_port": free_port(),
+        "metrics_port": free_port(),
+    }
     (folder / "settings.json").write_text(json.dumps(settings))
     model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel"}
     (folder / "model-settings.json").write_text(json.dumps(model))
@@ -44,13 +52,13 @@ def mlserver(folder, pipeline):
             return httpx.get(f"http://127.0.0.1:{port}/v2/models/m/ready").is_success
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([os.environ["MLSERVER"], "start", folder], cwd=folder, **quiet) as child:
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), os.environ["MLSERVER"], "start", folder]
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **quiet) as child:
         try:
             wait_for(is_ready, 120)
-            pin(child.pid, 0)
             yield f"http://127.0.0.1:{port}/v2/models/m/infer"
         finally:
-            child.kill()
+            os.killpg(child.pid, signal.SIGKILL)
 
 
 @contextmanager
@@ -61,7 +69,7 @@ def specsort(folder, model, database_url=""):
         yield api
 
 
-def compare(work, api, peer_url, y, clients):
+def compare(work, api, peer_url, y, clients, peer="MLServer, tuned"):
     ours = json.dumps({"y": y.squeeze().tolist()})
     tensor = {"name": "y", "shape": y.shape, "datatype": "FP64", "data": y.ravel().tolist()}
     theirs = json.dumps({"inputs": [tensor], "outputs": [{"name": "predict_proba"}]})
@@ -78,9 +86,7 @@ def compare(work, api, peer_url, y, clients):
             max(best, rate),
             max(peers_best, requests_per_second(peer_url, theirs, clients=clients)[0]),
         )
-    return Figure(
-        work, 1 / best, "MLServer", 1 / peers_best, f"{best:,.0f} against {peers_best:,.0f} requests/s"
-    )
+    return Figure(work, 1 / best, peer, 1 / peers_best, f"{best:,.0f} against {peers_best:,.0f} requests/s")
 
 
 def run() -> Iterator[Figure]:
@@ -91,8 +97,12 @@ def run() -> Iterator[Figure]:
     # The peer is spared the gate, which no scikit-learn pipeline returns.
     pipeline = make_pipeline(MultiplicativeScatterCorrection(), PCA(23), LinearDiscriminantAnalysis())
     pipeline.fit(training.y, training.labels)
-    with tempfile.TemporaryDirectory() as folder, mlserver(Path(folder), pipeline) as peer:
+    with tempfile.TemporaryDirectory() as folder, mlserver(Path(folder, "tuned"), pipeline, **TUNED) as peer:
         with specsort(Path(folder, "sqlite"), model) as api:
+            with mlserver(Path(folder, "default"), pipeline) as default:
+                yield compare(
+                    "HTTP classify, 32 clients, SQLite", api, default, y[:1], 32, "MLServer, defaults"
+                )
             yield compare("HTTP classify, 32 clients, SQLite", api, peer, y[:1], 32)
             yield compare("HTTP classify, 1 client, SQLite", api, peer, y[:1], 1)
             yield compare("HTTP classify, 100 spectra a request, 4 clients, SQLite", api, peer, y, 4)

@@ -86,9 +86,8 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _complaint(where: str, error: ValidationError) -> ConfigError:
-    faults = (
-        f"{'.'.join(map(str, fault['loc']))}: "
-        + ("there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
-        for fault in error.errors()
-    )
+    faults = []
+    for fault in error.errors():
+        what = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        faults.append(": ".join([*map(str, fault["loc"]), what.removeprefix("Value error, ")]))
     return ConfigError(f"{where}: {'; '.join(faults)}")

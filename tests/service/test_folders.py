@@ -3,10 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-from specsort_drivers.simulators.antaris import AntarisSimulator
-from specsort_drivers.simulators.cary import CarySimulator
 
 from specsort_drivers.exports import scanner
+from specsort_drivers.simulators.antaris import AntarisSimulator
+from specsort_drivers.simulators.cary import CarySimulator
 from tests.serving import AXIS, all_results, fruit, running, two_columns, wait_for
 from tests.support import DATA, needs_data
 

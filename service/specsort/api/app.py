@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 from specsort import dashboard
 from specsort.api import monitoring, problems, routes
 from specsort.api.gateway import Gateway
+from specsort.api.shortcut import Shortcut
 from specsort.service import Service
 
 PREFIX = "/api/v1"
@@ -23,7 +24,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> Gateway:
     app = FastAPIOffline(
         title="specsort",
         summary="Store and classify spectra.",
@@ -36,16 +37,13 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    # Routes are matched in order, and this one takes nearly all the traffic.
-    names = sorted((module.name for module in pkgutil.iter_modules(routes.__path__)), key="classify".__ne__)
-    for name in names:
+    for _, name, _ in pkgutil.iter_modules(routes.__path__):
         app.include_router(importlib.import_module(f"{routes.__name__}.{name}").router, prefix=PREFIX)
     app.include_router(monitoring.router)
     dashboard.install(app)
     problems.install(app)
-    app.add_middleware(Gateway, service=service)
     _declare_keys(app)
-    return app
+    return Gateway(Shortcut(app), service)
 
 
 def _declare_keys(app: FastAPI) -> None:

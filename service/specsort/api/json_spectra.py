@@ -1,16 +1,21 @@
 """Spectra sent as JSON."""
 
-from typing import Annotated
+import struct
+from typing import Annotated, Any
 
+import numpy as np
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from specsort_models.runtime import Model
+from pydantic_core import from_json
 
 from specsort.api.problems import describe_faults
 from specsort_models.errors import AxisError, DataError, LimitError
+from specsort_models.runtime import Model
 from specsort_models.spectra import Spectra, as_floats, describe_axis
-from specsort_models.units import parse_x_unit
+from specsort_models.units import Floats, parse_x_unit
 
 MAX_VALUES = 5_000_000
+_USAGE = "Send JSON with 'y', or files as the multipart field 'file'."
 
 Values = Annotated[list[float | None], Field(fail_fast=True)]
 
@@ -34,10 +39,10 @@ def parse_spectra(body: bytes, model: Model) -> Spectra:
     if len(body) > MAX_VALUES and body.count(b",") + body.count(b"[") > MAX_VALUES:
         raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
     try:
-        sent = JsonSpectra.model_validate_json(body)
+        sent = JsonSpectra.model_validate(_decode(body))
     except ValidationError as error:
         raise DataError(_explain(error)) from None
-    y = as_floats(sent.y, "y")  # type: ignore[arg-type]
+    y = _array(sent.y, "y")
     if y.size == 0:
         raise DataError("y is empty.")
     if sent.x is None and y.shape[-1] != len(model.x):
@@ -46,9 +51,11 @@ def parse_spectra(body: bytes, model: Model) -> Spectra:
             f"({describe_axis(model.x, model.x_unit)}). Send x with it."
         )
     if sent.x is None and sent.x_unit and model.x_unit not in (None, parse_x_unit(sent.x_unit)):
-        raise AxisError(f"x_unit is {sent.x_unit}, but the model's axis is in {model.x_unit}. Send x with it.")
+        raise AxisError(
+            f"x_unit is {sent.x_unit}, but the model's axis is in {model.x_unit}. Send x with it."
+        )
     return Spectra(
-        model.x if sent.x is None else sent.x,  # type: ignore[arg-type]
+        model.x if sent.x is None else _array(sent.x, "x"),
         y,
         x_unit=model.x_unit if sent.x is None else sent.x_unit,
         y_unit=sent.y_unit,
@@ -57,10 +64,31 @@ def parse_spectra(body: bytes, model: Model) -> Spectra:
     )
 
 
+def _decode(body: bytes) -> object:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass  # NaN is not JSON, but Python and MATLAB clients write it, and the slower parser takes it
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise DataError(f"Invalid JSON: {error}. {_USAGE}") from None
+
+
+def _array(values: list[Any], name: str) -> Floats:
+    """`as_floats`, in a third of the time where no value is missing."""
+    rows = values if values and isinstance(values[0], list) else [values]
+    try:
+        pack = struct.Struct(f"{len(rows[0])}d").pack
+        return np.frombuffer(bytearray().join([pack(*row) for row in rows])).reshape(len(rows), len(rows[0]))
+    except struct.error:
+        return as_floats(values, name)
+
+
 def _explain(error: ValidationError) -> str:
     faults = error.errors(include_input=False)
-    if faults[0]["type"] == "json_invalid":
-        return f"{faults[0]['msg']}. Send JSON with 'y', or files as the multipart field 'file'."
+    if not faults[0]["loc"]:
+        return f"The body must be an object. {_USAGE}"
     # Of a union's alternatives, the one that got furthest tells what is wrong; its own name does not.
     fault = max(faults, key=lambda fault: (len(fault["loc"]), fault["loc"][-1:] != (0,)))
     place = [*fault["loc"][:1], *(step for step in fault["loc"][1:] if isinstance(step, int))]

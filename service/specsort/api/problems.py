@@ -15,6 +15,7 @@ from specsort.errors import RequestError
 from specsort_models.errors import DataError, InstrumentError, LimitError, SpecsortError
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED = (SpecsortError, HTTPException, RequestValidationError, ClientDisconnect)
 _STATUSES = {LimitError: 413, DataError: 422, InstrumentError: 503}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 _FAULTS_SHOWN = 3
@@ -33,10 +34,21 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
     return Json(body | more, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
-def from_error(error: SpecsortError) -> Json:
-    if isinstance(error, RequestError):
-        return problem(error.status, str(error))
-    return problem(next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 500), str(error))
+def from_error(error: Exception) -> Json:
+    match error:
+        case RequestError():
+            return problem(error.status, str(error))
+        case SpecsortError():
+            return problem(
+                next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 500), str(error)
+            )
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            return problem(422, describe_faults(error.errors()))
+        case ClientDisconnect():
+            return problem(400, "The connection closed before the request was whole.")
+    return problem(500, "The service failed unexpectedly; its log has the cause.")
 
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
@@ -48,22 +60,8 @@ def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
 
 
 def install(app: FastAPI) -> None:
-    @app.exception_handler(SpecsortError)
-    async def ours(_: Request, error: SpecsortError) -> Json:
+    async def handle(_: Request, error: Exception) -> Json:
         return from_error(error)
 
-    @app.exception_handler(HTTPException)
-    async def routing(_: Request, error: HTTPException) -> Json:
-        return problem(error.status_code, error.detail, error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Json:
-        return problem(422, describe_faults(error.errors()))
-
-    @app.exception_handler(ClientDisconnect)
-    async def gone(_: Request, error: ClientDisconnect) -> Json:
-        return problem(400, "The connection closed before the request was whole.")
-
-    @app.exception_handler(Exception)
-    async def unexpected(_: Request, error: Exception) -> Json:
-        return problem(500, "The service failed unexpectedly; its log has the cause.")
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, handle)

@@ -1,7 +1,8 @@
 """Connections to SQLite or Postgres, with one rule for both: writers take turns."""
 
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -69,6 +70,27 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    """`connection.execute(table.insert(), rows)` in a third of the time. Every row has the same keys."""
+    if rows:
+        sql, names, conversions = _compiled_insert(connection.dialect, table, tuple(rows[0]))
+        columns = [[row[name] for row in rows] for name in names]
+        converted = (
+            map(convert, c) if convert else c for convert, c in zip(conversions, columns, strict=True)
+        )
+        connection.exec_driver_sql(sql, list(zip(*converted, strict=True)))
+
+
+@functools.lru_cache(64)
+def _compiled_insert(
+    dialect: sa.Dialect, table: sa.Table, names: tuple[str, ...]
+) -> tuple[str, tuple[str, ...], list[Callable[[Any], Any] | None]]:
+    quoted = ", ".join(map(dialect.identifier_preparer.quote, names))
+    marks = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(names))
+    conversions = [table.c[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]
+    return f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})", names, conversions
+
+
 def _create_engine(address: str | sa.URL) -> sa.Engine:
     try:
         url = sa.make_url(address)
@@ -102,5 +124,12 @@ def _create_engine(address: str | sa.URL) -> sa.Engine:
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `write` begins its own transactions
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+    # Large pages, since a row of a spectrum would span many small ones, each a system call.
+    for pragma in (
+        "page_size=16384",
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "fullfsync=ON",
+        "foreign_keys=ON",
+    ):
         connection.execute(f"PRAGMA {pragma}")
