@@ -84,12 +84,6 @@ export function chart({ label, keys, describe, height = 320, hooks, ...options }
   area.style.height = `${height}px`;
   watcher.observe(area);
   theme.onchange = () => plot?.redraw();
-  return [
-    area,
-    h(
-      "div.legend",
-      keys.filter(Boolean).map(([style, text]) => h("span", marker(style), text)),
-      readout,
-    ),
-  ];
+  const legend = keys.filter(Boolean).map(([style, text]) => h("span", marker(style), text));
+  return h("div", area, h("div.legend", legend, readout));
 }

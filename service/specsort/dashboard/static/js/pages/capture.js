@@ -1,4 +1,4 @@
-import { get, path, post, url, withQuery } from "../api.js";
+import { get, path, postOnce, url, withQuery } from "../api.js";
 import { regionEditor } from "../charts/regions.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
@@ -52,9 +52,10 @@ async function labelling(route, capture, view) {
     change([...regions, { points, field }]);
     field.querySelector("input").select();
   });
+  const store = postOnce();
   const task = async ({ dataset, pixels }) => {
     const labelled = regions.map((region) => ({ label: labelOf(region), points: region.points }));
-    const { spectra } = await post(`${route}/regions`, {
+    const { spectra } = await store(`${route}/regions`, {
       dataset,
       regions: labelled,
       pixels: Number(pixels),
@@ -83,7 +84,9 @@ export async function capturePage({ query, ids: [id] }) {
     actions: linkButton("Camera", to.camera(capture.instrument), "camera"),
   });
   const message = capture.message && notice("warn", capture.message);
-  if (view.lines <= 0) return [title, message ?? notice("info", "This capture has no lines to show yet.")];
+  if (capture.state === "recording")
+    return [title, notice("info", "This capture can be shown once its recording has ended.")];
+  if (view.lines <= 0) return [title, message, notice("info", "There are no lines to show.")];
 
   const { layers, panel } = may("manager") ? await labelling(route, capture, view) : {};
   const picture = h("img", {
@@ -92,6 +95,10 @@ export async function capturePage({ query, ids: [id] }) {
     width: view.samples,
     height: view.lines,
   });
+  picture.onerror = () =>
+    picture.parentElement.replaceWith(
+      notice("bad", "The picture could not be made. The capture's files may have been moved."),
+    );
   const step = (text, line) =>
     line >= 0 && line < capture.lines && linkButton(text, withQuery(to.capture(id), { line }));
   const lines = `Lines ${format.whole(first + 1)} to ${format.whole(first + view.lines)}, in false colour`;

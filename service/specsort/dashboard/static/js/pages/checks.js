@@ -6,7 +6,7 @@ import { go, to } from "../links.js";
 import { every, refresher } from "../polling.js";
 import { may } from "../session.js";
 import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
-import { classesOf } from "../ui/instruments.js";
+import { byName, classesOf } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, table, tabs, time } from "../ui/layout.js";
 import { answer, badge, HOLD_CAUSES, look, simulated } from "../ui/marks.js";
 
@@ -106,7 +106,7 @@ function schedule({ every_hours: hours, due_at: due }, change) {
 export async function checksPage({ signal, query }) {
   const [{ instruments }, { boxes }] = await Promise.all([get("/instruments"), get("/boxes")]);
   const ids = [
-    ...instruments.map(({ id }) => id),
+    ...instruments.sort(byName).map(({ id }) => id),
     ...boxes.flatMap((box) => box.instruments.map(({ id }) => `${box.name}/${id}`)),
   ];
   if (!ids.length)

@@ -13,13 +13,20 @@ import { announce } from "../ui/toasts.js";
 
 const POLL_MS = 1000;
 const UNITS = { c: "°C", percent: "%", v: "V", seconds: "s" };
-const SHOWN_ELSEWHERE = ["reference", "reference_age_seconds"];
+const SHOWN_ELSEWHERE = [
+  "reference",
+  "reference_age_seconds",
+  "unreadable_count",
+  "camera",
+  "counts",
+  "scanning",
+];
 
 /** `humidity_percent: 41.27` as Humidity, 41.3 %. */
 function detail([key, value]) {
   const [, name, unit] = key.match(/^(.+)_(c|percent|v|seconds)$/) ?? [null, key];
   const shown = typeof value === "number" ? Number(value.toFixed(1)) : value;
-  const text = value?.constructor === Object ? JSON.stringify(value) : String(shown ?? "");
+  const text = typeof value === "boolean" ? (value ? "Yes" : "No") : String(shown ?? "");
   return text !== "" && [format.words(name), `${text} ${UNITS[unit] ?? ""}`];
 }
 

@@ -1,4 +1,5 @@
 import { get } from "../api.js";
+import { spectrumTrace } from "../charts/trace.js";
 import { h, slot } from "../dom.js";
 import { resultFeed } from "../feed.js";
 import * as format from "../format.js";
@@ -7,7 +8,7 @@ import { every } from "../polling.js";
 import { may } from "../session.js";
 import { linkButton } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
-import { isCamera, kindName, lastCheck, modelLink, referenceAge } from "../ui/instruments.js";
+import { byName, isCamera, kindName, lastCheck, modelLink, referenceAge } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, notice, tabs, time } from "../ui/layout.js";
 import { badge, HOLD_CAUSES, resultLook, simulated } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
@@ -15,22 +16,23 @@ import { resultName, resultTable } from "../ui/results.js";
 const POLL_MS = 1000;
 const ROWS = 15;
 
-function latestResult(result) {
-  if (!result) return h("div.latest.plain", h("strong", format.NONE), h("small", "No result yet"));
+function latestResult(result, trace) {
+  if (!result) return h("div.latest.plain", h("strong", format.NONE), h("small", "No result yet"), trace);
   const { tone, text, symbol } = resultLook(result);
   return h(
     `a.latest.${tone}`,
     { href: to.result(result.id) },
     h("strong", icon(symbol), h("span", text)),
     h("small", h("span", resultName(result)), time(result.created_at)),
+    trace,
   );
 }
 
-function instrumentCard(instrument, latest) {
+function instrumentCard(instrument, latest, trace) {
   const { id, unreadable } = instrument;
   const files =
-    unreadable.length > 0 &&
-    h("a.state.warn", { href: to.instrument(id) }, icon("warn"), format.count(unreadable.length, "file"));
+    unreadable > 0 &&
+    h("a.state.warn", { href: to.instrument(id) }, icon("warn"), format.count(unreadable, "file"));
   return h(
     "section.card.instrument",
     { "aria-label": id },
@@ -39,7 +41,7 @@ function instrumentCard(instrument, latest) {
       h("header", h("h2", h("a", { href: to.instrument(id) }, id)), badge(instrument.status)),
       h("div.row", h("small", kindName(instrument)), simulated(instrument)),
     ),
-    latestResult(latest),
+    latestResult(latest, trace.of(latest)),
     facts(
       ["Model", modelLink(instrument)],
       ["Reference", referenceAge(instrument)],
@@ -115,11 +117,13 @@ export async function overviewPage({ signal, query }) {
         ...ids.map((id) => [id, to.overview({ instrument: id }), id === query.instrument]),
       ]),
   );
+  const traces = [];
   const cards = slot((instruments, latest, hasBoxes) => {
+    while (traces.length < instruments.length) traces.push(spectrumTrace());
     if (instruments.length)
       return h(
         "div.instruments",
-        instruments.map((instrument, index) => instrumentCard(instrument, latest[index])),
+        instruments.map((instrument, index) => instrumentCard(instrument, latest[index], traces[index])),
       );
     const advice = [
       "Add an ",
@@ -140,13 +144,17 @@ export async function overviewPage({ signal, query }) {
         throw error;
       },
     );
+    instruments.sort(byName);
     const ids = instruments.map(({ id }) => id);
     // A release changes results that the cursor has passed.
     const holdsNow = instruments.map(({ hold }) => hold?.id).join();
     if (holds !== holdsNow) feed.restart();
     holds = holdsNow;
     const results = await feed.poll(ids);
-    const steady = instruments.map(({ details, ...rest }) => rest);
+    const steady = instruments.map(({ details, ...rest }) => ({
+      ...rest,
+      unreadable: details.unreadable_count ?? rest.unreadable.length,
+    }));
     alerts.show(steady, link);
     cards.show(
       steady,

@@ -1,7 +1,7 @@
 import { get, path, url } from "../api.js";
 import { classStyle, marker } from "../charts/chart.js";
 import { scoreChart } from "../charts/scores.js";
-import { spectrumChart } from "../charts/spectrum.js";
+import { descends, differenceChart, spectrumChart } from "../charts/spectrum.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
@@ -60,7 +60,7 @@ function memberships({ membership, typicality, noise }, classes) {
 function misfits({ misfits, x_unit }) {
   const unit = format.xUnit(x_unit);
   const range = ({ from, to }) =>
-    (x_unit === "cm-1" ? [to, from] : [from, to]).map((x) => format.fixed(x, 0)).join(" – ");
+    (descends(x_unit) ? [to, from] : [from, to]).map((x) => format.fixed(x, 0)).join(" – ");
   const columns = [
     ["Range", (band) => `${range(band)} ${unit}`],
     ["Worst at", (band) => `${format.fixed(band.peak, 0)} ${unit}`],
@@ -81,11 +81,11 @@ function recomputation({ same, source, differences }) {
 }
 
 function record(result, spectrum, labels) {
-  const { model, model_version: version } = result;
+  const { model, model_version: version, capture_id: capture } = result;
   const outcome = h("div.slot", { role: "status" });
   const recompute = async () =>
     fill(outcome, recomputation(await get(path`/results/${result.id}/recomputation`)));
-  const { file, measured_at: measured, capture } = spectrum.metadata;
+  const { file, measured_at: measured } = spectrum.metadata;
   return card(
     "Record",
     h(
@@ -125,8 +125,8 @@ export async function resultPage({ ids: [id] }) {
     labelsOf(result.spectrum_id),
     result.nearest != null && get(path`/results/${id}/explanation`),
   ]);
-  // An object's keys would put classes named "10" and "2" in another order than the model's.
-  const classes = picture && Object.keys(picture.training).sort();
+
+  const classes = picture && Object.keys(picture.training);
   const unfit = result.verdict === "unknown" && picture.misfits?.length > 0;
   const shown = picture.band
     ? { ...picture, y: picture.spectrum, misfits: unfit ? picture.misfits : [] }
@@ -149,6 +149,7 @@ export async function resultPage({ ids: [id] }) {
         ),
       ],
       spectrumChart(shown),
+      picture.band && differenceChart(shown),
     ),
     unfit && misfits(picture),
     picture.position &&

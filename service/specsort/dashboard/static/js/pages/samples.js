@@ -4,7 +4,7 @@ import { go, to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
 import { field, form, input, linkButton, options, select, submit } from "../ui/forms.js";
-import { activeVersion } from "../ui/instruments.js";
+import { activeVersion, byName } from "../ui/instruments.js";
 import { card, empty, heading, table, time } from "../ui/layout.js";
 import { badge, sampleVerdict, simulated, tag } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
@@ -24,7 +24,7 @@ function enterGoesOn(event) {
 async function sources() {
   const [{ instruments }, { models }] = await Promise.all([get("/instruments"), get("/models")]);
   const classes = new Map(models.map((model) => [model.name, activeVersion(model).manifest.classes]));
-  const benches = instruments.filter(({ model }) => classes.has(model));
+  const benches = instruments.filter(({ model }) => classes.has(model)).sort(byName);
   return new Map([
     ...benches.map(({ id, model }) => [
       `${id} (${model})`,

@@ -29,6 +29,7 @@ const PATHS = {
   bad: "M8 3h8l5 5v8l-5 5H8l-5-5V8zM9 9l6 6M15 9l-6 6",
   plain: `${RING}M8 12h8`,
   info: `${RING}M12 11v5.5M12 7.7h.01`,
+  target: `${RING}M12 9a3 3 0 1 0 0 6a3 3 0 0 0 0-6M12 12h.01`,
   hold: `${RING}M10 9v6M14 9v6`,
 };
 

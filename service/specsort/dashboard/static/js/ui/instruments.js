@@ -19,6 +19,7 @@ const KINDS = {
 };
 
 export const kindName = ({ kind }) => KINDS[kind] ?? kind;
+export const byName = (a, b) => a.id.localeCompare(b.id, "en", { numeric: true });
 export const isCamera = ({ kind }) => kind.startsWith("specim");
 
 export const modelLink = ({ model, model_version }) =>

@@ -4,12 +4,13 @@ import { h } from "../dom.js";
 import { icon } from "./icons.js";
 
 const LOOKS = {
-  classified: ["good", "Classified"],
+  // No tick: "high residue" is an answer, not a pass.
+  classified: ["info", "Classified", "target"],
   ambiguous: ["warn", "Ambiguous"],
   unknown: ["odd", "Unknown"],
   bad_scan: ["plain", "Bad scan"],
 
-  pending: ["info", "Measuring", "history"],
+  pending: ["plain", "Measuring", "history"],
   conforms: ["good", "Conforms"],
   does_not_conform: ["bad", "Does not conform"],
   inconclusive: ["warn", "Inconclusive"],

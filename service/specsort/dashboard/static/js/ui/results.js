@@ -4,7 +4,7 @@ import { to } from "../links.js";
 import { meter, table, time } from "./layout.js";
 import { badge, simulated, tag } from "./marks.js";
 
-export const resultName = (result) => result.sample || (result.object ? "Object" : "Unnamed");
+export const resultName = (result) => result.sample || "Unnamed";
 
 function className({ label, nearest }) {
   if (label != null) return h("strong", label);
