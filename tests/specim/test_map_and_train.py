@@ -1,0 +1,169 @@
+import csv
+import json
+import pickle
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+from PIL import Image
+from spectral.io import envi
+
+import specsort
+from specsort.imaging import map_capture, training_set
+from specsort_drivers.specim import Cube
+from specsort_models.errors import DataError
+from tests.specim.cubes import SPECIM, belt_model, labels_on, small_belt, write_cube
+from tests.support import needs_data, run_cli
+
+BELT = small_belt()
+NAMES = "{" + ", ".join(["none", *BELT.classes]) + "}"
+
+
+def table_in(folder):
+    with next(folder.glob("*_objects.csv")).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_train_on_a_label_image_then_map_another_capture(tmp_path, capsys):
+    BELT.record(tmp_path / "taught", 96)
+    labels = write_cube(
+        tmp_path / "labels.raw", BELT.truth(0, 96)[:, None], wavelengths=None, class_names=NAMES
+    )
+    model, out = tmp_path / "m.specsort", tmp_path / "out"
+    training = ("--labels", labels, "--pixels", 25, "--recipe", "pca-lda", "-o", model)
+    assert run_cli("train", tmp_path / "taught", *training) == 0
+    assert "of 16 samples" in capsys.readouterr().out
+    BELT.record(tmp_path / "tray", 72, first=96)
+    assert run_cli("map", model, tmp_path / "tray", "-o", out, "--json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["objects"] == Counter(labels_on(BELT, 7)[16:])
+    image = envi.open(str(out / "tray_classes.hdr"))
+    with image.fid:
+        names = np.array(image.metadata["class names"])[image.read_band(0)]
+    assert image.metadata["file type"] == "ENVI Classification"
+    assert (names == np.array(["background", *BELT.classes])[BELT.truth(96, 72)]).mean() > 0.97
+    for row in table_in(out):
+        item = BELT.row(4 + int(float(row["line"])) // 24)[int(float(row["sample"])) // 24]
+        assert (row["label"], row["simulated"]) == (item.label, "True")
+        assert float(row[f"share {item.label}"]) > 0.8
+    with Image.open(out / "tray_classes.png") as picture:
+        assert {(230, 159, 0), (86, 180, 233)} <= {colour for _, colour in picture.getcolors(9999)}
+
+
+def class_folders(root, captures):
+    """Each capture shows the fruit of one class on an otherwise bare belt."""
+    references, bare = BELT.references(), BELT.frames(0, 1)
+    for number, name in enumerate(("=clean", "sprayed")):
+        for index in range(captures):
+            first, folder = (number * captures + index) * 120, root / name / f"tray {index}" / "capture"
+            wanted = (BELT.truth(first, 120) == 1 + 3 * number)[:, None]
+            frames = np.where(wanted, BELT.frames(first, 120), bare)
+            parts = {"": frames, "DARKREF_": references.dark.frames, "WHITEREF_": references.white.frames}
+            for prefix, part in parts.items():
+                write_cube(folder / f"{prefix}scan.raw", part, wavelengths=BELT.wavelengths)
+    return root
+
+
+def test_class_folders_give_object_means_split_by_capture(tmp_path):
+    spectra = training_set(class_folders(tmp_path / "data", 3))
+    assert Counter(spectra.labels.tolist()) == {"=clean": 15, "sprayed": 15}
+    assert len(set(spectra.samples)) == 6
+    assert len(set(training_set(tmp_path / "data", split_by="object").samples)) == 30
+    model = specsort.train(spectra, "pca-lda")
+    assert model.manifest.camera["regions"]
+    summary = map_capture(model, tmp_path / "data/=clean/tray 1", tmp_path / "out")
+    assert pickle.loads(pickle.dumps(summary)).objects == {"=clean": 5}
+    assert {row["label"] for row in table_in(tmp_path / "out")} == {"'=clean"}
+
+
+def test_few_objects_give_pixels_and_a_background_folder_its_class(tmp_path):
+    root = class_folders(tmp_path / "data", 1)
+    for prefix, view in (("", "belt"), ("DARKREF_", "dark"), ("WHITEREF_", "white")):
+        frames = np.concatenate([BELT.frames(0, 1, view) for _ in range(12)])
+        write_cube(root / f"Belt/{prefix}empty.raw", frames, wavelengths=BELT.wavelengths)
+    spectra = training_set(root, background="belt", pixels=20)
+    assert len(set(spectra.samples)) == 5 + 5 + 6
+    assert len(training_set(root)) > 1000
+    summary = map_capture(specsort.train(spectra, "pca-lda"), root / "sprayed", tmp_path / "out")
+    assert "Belt" not in summary.pixels
+    assert summary.objects == {"sprayed": 5}
+
+
+def test_a_painted_png_beside_the_capture(tmp_path):
+    BELT.record(tmp_path / "a", 48)
+    paint = np.array([[0, 0, 0], [255, 0, 0], [0, 0, 0], [0, 0, 0], [0, 0, 255]], np.uint8)
+    Image.fromarray(paint[BELT.truth(0, 48)]).save(tmp_path / "a/a_labels.png")
+    spectra = training_set(tmp_path / "a", pixels=0)
+    assert sorted(spectra.labels) == ["#0000ff", "#0000ff", "#ff0000", "#ff0000"]
+    Image.fromarray(BELT.truth(0, 48).T).save(tmp_path / "turned.png")
+    with pytest.raises(
+        DataError, match=r"96 lines x 48 samples, but the cube has 48 x 96. It seems to be turned"
+    ):
+        training_set(tmp_path / "a", tmp_path / "turned.png")
+
+
+def test_an_object_that_is_mostly_glare_gets_no_label(tmp_path):
+    data = BELT.record(tmp_path / "a", 24)
+    frames = Cube.open(data).read()
+    frames[:, 30, :13] = np.where(BELT.truth(0, 24)[:, :13] > 0, 4095, frames[:, 30, :13])
+    frames[:, 30, 13:15] = np.where(BELT.truth(0, 24)[:, 13:15] > 0, 4095, frames[:, 30, 13:15])
+    data.write_bytes(frames.tobytes())
+    map_capture(belt_model(), data, tmp_path / "out")
+    first = min(table_in(tmp_path / "out"), key=lambda row: float(row["sample"]))
+    assert (first["verdict"], first["label"]) == ("bad_scan", "")
+
+
+def test_what_cannot_be_mapped_or_trained_on_says_why(tmp_path, capsys):
+    belt_model().save(model := tmp_path / "m.specsort")
+    data = write_cube(tmp_path / "in/a.raw", BELT.frames(0, 2), wavelengths=BELT.wavelengths)
+    for arguments, cause in {
+        ("map", model, data, "-o", tmp_path / "out"): "needs a white reference",
+        ("map", model, tmp_path / "none"): "does not exist",
+        ("map", model, data, "--panel", 99): "panel",
+        ("train", data, "-o", model): "has no labels",
+    }.items():
+        assert run_cli(*arguments) == 1
+        assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_cube_ten_times_longer_takes_the_same_memory(tmp_path):
+    def peak(repeats):
+        data = BELT.record(tmp_path / f"x{repeats}", 1)
+        write_cube(data, np.tile(BELT.frames(0, 96), (repeats, 1, 1)), wavelengths=BELT.wavelengths)
+        tracemalloc.start()
+        try:
+            assert sum(map_capture(belt_model(), data, tmp_path).objects.values()) == 16 * repeats
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)
+    assert peak(60) < 1.1 * peak(6)
+
+
+@needs_data
+def test_textiles_leaving_one_swatch_out_match_lda():
+    data = np.load(SPECIM / "fx17_textiles/textiles.npz")
+    with data:
+        x, y, truth, swatch, classes = (data[name] for name in ("wavelength", "X", "y", "swatch", "classes"))
+    right = 0
+    for out in range(3):
+        taught = np.flatnonzero(swatch != out)
+        samples = [f"{truth[row]} {swatch[row]}" for row in taught]
+        model = specsort.train(specsort.Spectra(x, y[taught], labels=classes[truth[taught]], samples=samples))
+        frames = y[swatch == out].T[None]
+        result = model.for_camera(x, np.zeros(frames.shape[1:])).classify(frames)
+        right += (result.nearest[0] == classes[truth[swatch == out]]).sum()
+    assert right / len(y) >= 0.779
+
+
+@needs_data
+def test_the_mosaics_swatches_stay_whole_in_validation():
+    spectra = training_set(SPECIM / "fx17_textiles", pixels=40)
+    assert (len(spectra), len(set(spectra.samples)), spectra.y_unit) == (600, 15, "intensity")
+    honest, flattering = (
+        specsort.train(s, "pca-lda").manifest.validation for s in (spectra, spectra.replace(samples=None))
+    )
+    assert honest.accuracy < flattering.accuracy - 0.05

@@ -1,0 +1,63 @@
+import resource
+import signal
+
+import numpy as np
+import pytest
+from spectral.io import envi
+
+from specsort_drivers.specim import References, open_capture
+from specsort_drivers.specim.recording import Recorder, RecordingError, mend_recording
+from tests.specim.cubes import small_belt
+
+BELT = small_belt()
+FRAMES = BELT.frames(0, 12)
+
+
+def by_spectral_python(data):
+    image = envi.open(str(data.with_suffix(".hdr")))
+    with image.fid:
+        return np.array(image.open_memmap()).swapaxes(1, 2), image.bands.centers
+
+
+def test_a_recording_opens_in_spectral_python_after_every_block(tmp_path):
+    references = BELT.references(3)
+    recorder = Recorder(tmp_path / "run 1", BELT.info, references)
+    for stop in (6, 12):
+        recorder.write(FRAMES[stop - 6 : stop])
+        frames, wavelengths = by_spectral_python(recorder.path)
+        assert np.array_equal(frames, FRAMES[:stop])
+    recorder.close(dropped=4, incidents=1)
+    assert wavelengths == BELT.wavelengths.tolist()
+    capture = open_capture(tmp_path / "run 1")
+    assert (capture.dropped, capture.info.simulated, capture.info.exposure_ms) == (4, True, 1.5)
+    assert np.array_equal(capture.references.white.frames, references.white.frames)
+
+
+def test_a_write_that_fails_halfway_leaves_whole_lines(tmp_path):
+    recorder = Recorder(tmp_path / "a", BELT.info, References())
+    recorder.write(FRAMES[:6])
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (FRAMES[:8].nbytes + 99, limits[1]))
+    try:
+        with pytest.raises(RecordingError, match="cannot be written"):
+            recorder.write(FRAMES[6:])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    recorder.close()
+    assert np.array_equal(open_capture(tmp_path / "a").cube.read(), FRAMES[:6])
+
+
+def test_no_recording_begins_on_a_full_disk(tmp_path):
+    with pytest.raises(RecordingError, match="The disk is full"):
+        Recorder(tmp_path / "a", BELT.info, BELT.references(1), reserve=10**18)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_crash_between_data_and_header_is_mended(tmp_path):
+    data = BELT.record(tmp_path / "a", 5)
+    with data.open("ab") as file:
+        file.write(FRAMES[:3].tobytes()[:-7])
+    assert mend_recording(data) == 7
+    assert np.array_equal(by_spectral_python(data)[0][5:], FRAMES[:2])
+    assert open_capture(data).info.simulated
