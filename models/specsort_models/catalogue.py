@@ -11,6 +11,7 @@ METHODS = {
     "SavitzkyGolay": "specsort_models.preprocessing.savitzky_golay",
     "PCA": "specsort_models.features.pca",
     "LDA": "specsort_models.features.lda",
+    "Auto": "specsort_models.auto.estimator",
     "NearestMean": "specsort_models.features.nearest_mean",
     "SPA": "specsort_models.bands.spa",
     "LoadingPeaks": "specsort_models.bands.loadings",

@@ -78,6 +78,14 @@ class Model:
             raise DataError(f"explain takes one spectrum, not {len(y)}.")
         return self._portrait.explain(self.frozen, self.classes, y)
 
+    def has_seen(self, spectra: Spectra | ArrayLike) -> bool:
+        """Whether any of the few training spectra that the model keeps as probes is among these."""
+        kept = self.frozen.kept
+        y = self.align(spectra).take(kept, axis=1)
+        return any(
+            np.isclose(y, probe[kept], rtol=1e-9, atol=0).all(axis=1).any() for probe in self._probes.spectra
+        )
+
     def importance(self) -> Floats:
         """(p,) how strongly each point varies with the class scores in training, from 0 to 1."""
         importance = np.zeros(len(self.x))

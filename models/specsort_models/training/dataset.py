@@ -50,7 +50,7 @@ class Dataset:
             )
         if len(spectra.x) > MAX_SIZE:
             raise LimitError(f"The spectra have {len(spectra.x):,} points; the limit is {MAX_SIZE:,}.")
-        return cls(spectra, names.tolist(), truth, _groups(spectra))
+        return cls(spectra, names.tolist(), truth, sample_groups(spectra))
 
     @property
     def x(self) -> Floats:
@@ -112,7 +112,7 @@ class Dataset:
         return folds
 
 
-def _groups(spectra: Spectra) -> Ints:
+def sample_groups(spectra: Spectra) -> Ints:
     """Join spectra that have one sample id or the same values; a blank id joins nothing."""
     count = len(spectra)
     keys: list[list[object]] = [[hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y]]

@@ -9,12 +9,13 @@ from scipy.special import chdtri
 from specsort_models.features.algebra import class_means, pooled_covariance, principal_axes
 from specsort_models.preprocessing.msc import slope_row
 from specsort_models.runtime.gate import Gate
-from specsort_models.runtime.kernels import LEAST_STRENGTH
+from specsort_models.runtime.kernels import LEAST_STRENGTH, UNDIVIDED
 from specsort_models.runtime.projection import Projection
 from specsort_models.training.dataset import Dataset, Fold
 from specsort_models.units import Floats
 
 _MOST_COMPONENTS = 15
+_STRENGTH_FACTOR = 2
 _ANY_LEVEL = np.array([-1e30, 1e30])
 
 
@@ -49,7 +50,7 @@ class GateDesign:
             loadings=rotation.T @ loadings,
             precision=1 / variances,
             means=means @ rotation,
-            strengths=np.array([strengths.min() / 2, strengths.max() * 2]),
+            strengths=np.array([strengths.min() / _STRENGTH_FACTOR, strengths.max() * _STRENGTH_FACTOR]),
             levels=levels.mean() + np.array([-1, 1]) * _reach(levels, data),
         )
 
@@ -75,7 +76,12 @@ def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
 
 
 def guarding(gate: Gate, projection: Projection) -> Gate:
-    """Q and M ignore an offset, so the baseline has limits, but only where an offset can sway the model."""
+    """Q and M ignore offset and strength, so those get close limits where they can sway the model."""
+    if (projection.divisors == UNDIVIDED).any():
+        widest = gate.strengths
+        weakest, strongest = widest * [_STRENGTH_FACTOR, 1 / _STRENGTH_FACTOR]
+        margin = max(strongest - weakest, 0.1)
+        gate = replace(gate, strengths=np.clip([weakest - margin, strongest + margin], *widest))
     swayed = np.abs(projection.rows.sum(axis=1)) > 1e-6 * np.abs(projection.rows).sum(axis=1)
     return gate if swayed.any() else replace(gate, levels=_ANY_LEVEL)
 

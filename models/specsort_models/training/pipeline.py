@@ -79,9 +79,7 @@ def kept_points(recipe: Recipe, x: Floats) -> Ints:
     """The indices of the points that the recipe's Crop leaves."""
     first, *rest = recipe.steps
     if any(step.method == "Crop" for step in rest):
-        raise RecipeError(
-            f"In the recipe {recipe.name}, Crop must be the first step. It can `exclude` ranges too."
-        )
+        raise RecipeError(f"In the recipe {recipe.name}, Crop must be the first step, and there is only one.")
     if first.method != "Crop":
         return np.arange(len(x))
     with _blaming(recipe, first):

@@ -7,15 +7,14 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, ClassVar
 
-from specsort_drivers.simulators.antaris import AntarisSimulator
-from specsort_drivers.simulators.cary import CarySimulator
-
 from specsort.acquisition.folder import Antaris2, Cary630, FolderInstrument, FolderSettings
 from specsort.acquisition.instrument import ScanRequest
 from specsort.demo.bench import Bench
 from specsort.ingest import Arrival
 from specsort.service import Service
 from specsort.store.results import Result
+from specsort_drivers.simulators.antaris import AntarisSimulator
+from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import InstrumentError
 from specsort_models.spectra import Spectra
 

@@ -16,12 +16,11 @@ def command(
     options: ReadOptions,
 ) -> None:
     """Classify the spectra in files. If one fails, the rest are still done, and the exit code is 1."""
-    from specsort_models.runtime import load
-
     from specsort.cli.output import complain, print_json
     from specsort.cli.result_table import print_results
     from specsort_drivers.formats import read_all
     from specsort_models.errors import AxisError, DataError
+    from specsort_models.runtime import load
 
     loaded, failed = load(model), False
     results: list[dict[str, Any]] = []

@@ -1,0 +1,118 @@
+"""Regularised LDA at every ridge strength from one decomposition, each sample left out in closed form.
+
+Ridge regression on class indicators spans the same directions as LDA with a ridge on its covariance
+(optimal scoring). Scaling those directions by their held-out signal and noise turns them into log odds,
+which different members can then average.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from specsort_models.runtime.part import Ints
+from specsort_models.units import Floats
+
+_LEAST_EIGENVALUE = 1e-12
+_LEAST_PROBABILITY = 1e-4
+_LEAST_SIGNAL = 1e-3
+
+
+class Problem:
+    """The classes and samples of the training spectra, which all members share."""
+
+    def __init__(self, truth: Ints, groups: Ints) -> None:
+        self.truth, self.groups = truth, np.unique(groups, return_inverse=True)[1]
+        sizes, replicates = np.bincount(truth), np.bincount(self.groups)
+        self.samples = len(replicates)
+        self.balance: Floats = 1 / (len(sizes) * sizes[truth])
+        # One point per class, such that the spectra's targets are centred and have unit covariance.
+        root = np.sqrt(sizes / len(truth))
+        self.codes: Floats = linalg.null_space(root[None]) / root[:, None]
+        order = np.argsort(self.groups, kind="stable")
+        self.blocks = [
+            order[replicates[self.groups[order]] == k].reshape(-1, k) for k in np.unique(replicates)
+        ]
+
+    def losses(self, odds: Floats) -> Floats:
+        """Each spectrum's share of the class-balanced log loss, from log odds (..., classes, n).
+
+        The floor keeps one wrong label from deciding the search.
+        """
+        powers = np.exp(odds - odds.max(axis=-2, keepdims=True))
+        right = powers[..., self.truth, np.arange(len(self.truth))] / powers.sum(axis=-2)
+        losses: Floats = -np.log(right + _LEAST_PROBABILITY) * self.balance
+        return losses
+
+    def error(self, odds: Floats) -> float:
+        return float(self.balance @ (odds.argmax(axis=0) != self.truth))
+
+
+class Discriminant(NamedTuple):
+    """Log odds `weights @ values + offset`, and those (classes, n) of each spectrum without its sample."""
+
+    weights: Floats
+    offset: Floats
+    held_out: Floats
+    loss: float
+
+
+class Decomposition:
+    """Centred values as `basis * sqrt(eigenvalues)` times orthonormal rows, largest first."""
+
+    def __init__(self, values: Floats) -> None:
+        self.mean = values.mean(axis=0)
+        self._centred = centred = values - self.mean
+        wide = len(values) < values.shape[1]
+        eigenvalues, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+        kept = np.flatnonzero(eigenvalues > _LEAST_EIGENVALUE * max(eigenvalues[-1], 1e-200))[::-1]
+        self.eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
+        self.basis: Floats = vectors if wide else centred @ (vectors / np.sqrt(self.eigenvalues))
+
+    def rows(self, combinations: Floats) -> tuple[Floats, Floats]:
+        """The weights and offset that map the values to `basis @ combinations.T`."""
+        weights = (combinations / self.eigenvalues) @ self.basis.T @ self._centred
+        return weights, -weights @ self.mean
+
+    def discriminant(self, problem: Problem, ridges: Floats) -> Discriminant:
+        """The best over `ridges`, which are shares of the total variance."""
+        targets = problem.codes[problem.truth]
+        shrinkage = self.eigenvalues / (self.eigenvalues + ridges[:, None] * self.eigenvalues.sum())
+        full = self.basis.T @ targets
+        coefficients = shrinkage[:, :, None] * full
+        held_out = _leave_samples_out(
+            self.basis, shrinkage, targets, self.basis @ coefficients, problem.blocks
+        )
+        # Along the canonical directions, a held-out score is `signal * code` plus independent noise.
+        canonical = np.linalg.eigh(full.T @ coefficients).eigenvectors
+        scores, codes = held_out @ canonical, problem.codes @ canonical
+        expected = codes[:, problem.truth]
+        signal = (scores * expected).mean(axis=1, keepdims=True)
+        # Leaving out a sample biases it against its class; a negative signal would learn from that.
+        signal = np.maximum(signal, _LEAST_SIGNAL * scores.std(axis=1, keepdims=True))
+        noise = ((scores - signal * expected) ** 2).mean(axis=1, keepdims=True) + 1e-12
+        gains = codes * signal / noise
+        offsets = -0.5 * np.vecdot(gains, codes * signal)
+        odds = gains @ scores.mT + offsets[:, :, None]
+        losses = problem.losses(odds).sum(axis=1)
+        best = int(losses.argmin())
+        weights, offset = self.rows(gains[best] @ (coefficients[best] @ canonical[best]).T)
+        return Discriminant(weights, offset + offsets[best], odds[best].copy(), float(losses[best]))
+
+
+def _leave_samples_out(
+    basis: Floats, shrinkage: Floats, targets: Floats, fitted: Floats, blocks: list[Ints]
+) -> Floats:
+    """Predictions (ridges, n, targets) without each sample, less the mean target of the other samples.
+
+    A sample's held-out residual is `(I - H)^-1` times its residual, H being its block of the hat matrix.
+    Each of `blocks` lists the rows of the samples that have one number of replicates.
+    """
+    n, held_out = len(targets), np.empty_like(fitted)
+    for rows in blocks:
+        size, own, wanted = rows.shape[1], basis[rows], targets[rows]
+        hat = np.stack([np.tensordot(shrinkage, own * own[:, [i]], (1, 2)) for i in range(size)], axis=-1)
+        slack, residuals = np.eye(size) * (1 + 1e-12) - 1 / n - hat, wanted - fitted[:, rows]
+        residuals = residuals / slack if size == 1 else np.linalg.solve(slack, residuals)
+        held_out[:, rows] = wanted - residuals + wanted.sum(axis=1, keepdims=True) / (n - size)
+    return held_out

@@ -1,0 +1,113 @@
+"""The preprocessings that `auto` tries. All are linear after at most one SNV, so they fold together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from specsort_models.preprocessing.savitzky_golay import SavitzkyGolay
+from specsort_models.preprocessing.snv import SNV
+from specsort_models.units import Floats
+
+# A decomposition's cost grows with the square of the smaller of spectra and columns.
+_MOST_COLUMNS = 500
+
+
+class Plan(NamedTuple):
+    """A view. `autoscaled` adds a member at unit variance, `local` some on parts of the axis."""
+
+    snv: bool
+    window: int = 0
+    derivative: int = 0
+    autoscaled: bool = False
+    local: bool = False
+    radial: bool = False
+
+
+PLANS = (
+    Plan(snv=False, autoscaled=True, radial=True),
+    Plan(snv=False, window=15, derivative=1, autoscaled=True),
+    Plan(snv=False, window=15, derivative=2, autoscaled=True),
+    Plan(snv=True, autoscaled=True, local=True, radial=True),
+    Plan(snv=True, window=15, derivative=1, autoscaled=True, local=True, radial=True),
+    Plan(snv=True, window=15, derivative=2, autoscaled=True, local=True),
+    *(Plan(snv=True, window=window, derivative=order) for window in (7, 31) for order in (1, 2)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """A linear step: weight the points from `start` on, and sum each run of `stride` of them."""
+
+    n_features_in_: int
+    start: int
+    weights: Floats
+    stride: int
+
+    def transform(self, values: Floats) -> Floats:
+        weighted = values[:, self.start : self.start + len(self.weights)] * self.weights
+        if self.stride == 1:
+            return weighted
+        return np.add.reduceat(weighted, np.arange(0, len(self.weights), self.stride), axis=1)
+
+    def pull_back(self, rows: Floats) -> Floats:
+        pulled, count = np.zeros((len(rows), self.n_features_in_)), len(self.weights)
+        pulled[:, self.start : self.start + count] = (
+            rows.repeat(self.stride, axis=1)[:, :count] * self.weights
+        )
+        return pulled
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The training spectra after `steps`; `noise` is each point's variance of noise before any filter."""
+
+    plan: Plan
+    steps: list[Any]
+    values: Floats
+    noise: Floats
+
+    def whole(self) -> Bands:
+        """The whole axis, with noisy regions weighted down."""
+        return self._bands(self.noise, 0, len(self.noise))
+
+    def selections(self) -> Iterator[Bands]:
+        """`whole`, then as the plan says: autoscaled, and overlapping halves and quarters of the axis."""
+        points = len(self.noise)
+        yield self.whole()
+        if self.plan.autoscaled:
+            yield self._bands(self.values.var(axis=0), 0, points)
+        for steps in (4, 8) if self.plan.local and points >= 16 else ():
+            for first in range(steps - 1):
+                yield self._bands(self.noise, first * points // steps, (first + 2) * points // steps)
+
+    def _bands(self, variance: Floats, start: int, stop: int) -> Bands:
+        floor = 1e-3 * np.median(variance) + 1e-9 * variance.mean() or 1.0
+        stride = -(-(stop - start) // _MOST_COLUMNS) if len(self.values) > _MOST_COLUMNS else 1
+        return Bands(len(variance), start, 1 / np.sqrt(variance[start:stop] + floor), stride)
+
+
+def views(spectra: Floats, plans: tuple[Plan, ...] = PLANS) -> Iterator[View]:
+    """One at a time, as each is as large as the data. Plans that need more points are left out."""
+    points = spectra.shape[1]
+    for snv in (False, True) if points > 2 else (False,):
+        first = [SNV().fit(spectra)] if snv else []
+        base = first[0].transform(spectra) if snv else spectra
+        noise = _noise(base)
+        for plan in plans:
+            if plan.snv == snv and not plan.window:
+                yield View(plan, first, base, noise)
+            elif plan.snv == snv and 2 * plan.window <= points:
+                derivative = SavitzkyGolay(plan.window, 2, plan.derivative).fit(base)
+                yield View(plan, [*first, derivative], derivative.transform(base), noise)
+
+
+def _noise(spectra: Floats) -> Floats:
+    """Bands are smooth and noise is not, so second differences measure it. No label is involved."""
+    points = spectra.shape[1]
+    if points < 3:
+        return np.ones(points)
+    roughness = np.diff(spectra[:: len(spectra) // 1000 + 1], 2, axis=1).var(axis=0)
+    return np.pad(uniform_filter1d(roughness, max(5, points // 30)).clip(0), 1, mode="edge")
