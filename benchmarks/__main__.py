@@ -1,33 +1,31 @@
-"""`python -m benchmarks [NAME...]` prints a Markdown table for each `bench_NAME.py`."""
+"""Run benchmarks, and write their figures into docs/performance.md."""
 
-import importlib
+import argparse
+import multiprocessing
 import os
 import sys
-from pathlib import Path
 
-from benchmarks.harness import Figure
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+from benchmarks import page
 
 
-def row(figure: Figure) -> str:
-    ratio = "" if figure.theirs is None else f"{figure.theirs / figure.ours:.1f}x"
-    cells = figure.work, duration(figure.ours), figure.peer, duration(figure.theirs), ratio, figure.note
-    return f"| {' | '.join(cells)} |"
-
-
-def main() -> None:
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all: {', '.join(page.NAMES)}")
+    parser.add_argument("--print", action="store_true", help="leave the page as it is")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(page.NAMES):
+        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
-    for name in sys.argv[1:] or known:
-        print(f"\n### {name}\n\n| Work | specsort | Peer | Peer's time | Ratio | Note |\n" + "|---" * 6 + "|")
-        for figure in importlib.import_module(f"benchmarks.bench_{name}").run():
-            print(row(figure), flush=True)
+    spawn, failed = multiprocessing.get_context("spawn"), []
+    for name in options.names or page.NAMES:
+        # A process each, so that none inherits another's memory, caches or pinned core.
+        process = spawn.Process(target=page.measure, args=(name, not options.print))
+        process.start()
+        process.join()
+        if process.exitcode:
+            failed.append(name)
+    if failed:
+        sys.exit(f"Failed, and left as they were: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
