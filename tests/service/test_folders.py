@@ -1,5 +1,6 @@
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -164,9 +165,28 @@ def test_between_sweeps_the_scanner_finds_new_files_without_looking_at_old_ones(
     folder = scanner.FolderScanner(tmp_path, lambda name: False, {})
     for export in folder.poll():
         folder.mark_handled(export)
+    assert folder.poll() == []
     looked_at, signature_of = [], scanner.signature_of
     monkeypatch.setattr(scanner, "signature_of", lambda file: looked_at.append(file) or signature_of(file))
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub" / "new.csv").touch()
     assert [export.path for export in folder.poll()] == ["sub/new.csv"]
     assert len(looked_at) < 60
+
+
+def test_one_stall_of_the_share_does_not_put_off_the_next_search(tmp_path, monkeypatch):
+    clock, scandir = [0.0], os.scandir
+    monkeypatch.setattr(scanner, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    folder = scanner.FolderScanner(tmp_path, lambda name: False, {})
+    folder.poll()
+
+    def stalling(path):
+        clock[0] += 20
+        return scandir(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", stalling)
+        folder.poll()
+    (tmp_path / "new.csv").touch()
+    os.utime(tmp_path, ns=(0, folder._folder_times[""]))  # so that only a sweep can find it
+    assert [export.path for export in folder.poll()] == ["new.csv"]

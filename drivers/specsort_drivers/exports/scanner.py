@@ -12,8 +12,7 @@ from pathlib import Path
 
 Signature = tuple[int, int]  # size, and modification time in nanoseconds
 
-# After each pass the scanner rests this many times as long as the pass took, so a small folder is
-# searched at every poll and a huge one costs a fixed sliver of a core.
+# A sweep looks at every file; a glance only at the folders' times.
 _REST_AFTER_SWEEP = 400
 _REST_AFTER_GLANCE = 100
 # Overwriting a file does not touch its folder's time, so the latest files are checked at every poll.
@@ -34,6 +33,21 @@ def signature_of(location: str | Path) -> Signature:
     return status.st_size, status.st_mtime_ns
 
 
+class _Pace:
+    """Rests many times as long as a pass takes: a small folder is searched at every poll, and a huge one
+    costs a fixed sliver of a core.
+    """
+
+    def __init__(self, rest: float, longest_seconds: float) -> None:
+        self._rest, self._longest = rest, longest_seconds
+        self._took = self.due = 0.0
+
+    def passed(self, started: float) -> None:
+        # The quicker of two passes counts, or one stall of a share would silence the bench for long.
+        before, self._took = self._took, time.monotonic() - started
+        self.due = started + min(self._rest * min(before, self._took), self._longest)
+
+
 class FolderScanner:
     def __init__(self, root: Path, ignores: Callable[[str], bool], handled: dict[str, Signature]) -> None:
         """`handled` holds the files that were dealt with before, oldest first."""
@@ -41,7 +55,7 @@ class FolderScanner:
         self._latest = deque(handled, _LATEST_FILES)
         self._waiting: dict[str, Export] = {}
         self._folder_times: dict[str, int] = {}
-        self._next_sweep = self._next_glance = 0.0
+        self._sweeps, self._glances = _Pace(_REST_AFTER_SWEEP, 1800), _Pace(_REST_AFTER_GLANCE, 30)
         # Subfolders that could not be listed, with the reason.
         self.closed_folders: dict[str, str] = {}
 
@@ -49,13 +63,13 @@ class FolderScanner:
         """Every file that is not yet handled. Raises OSError if the root cannot be listed."""
         os.scandir(self._root).close()
         started = time.monotonic()
-        if started >= self._next_sweep:
+        if started >= self._sweeps.due:
             self._folder_times, self.closed_folders = {}, {}
             self._search("", every_file=True)
-            self._next_sweep = started + _REST_AFTER_SWEEP * (time.monotonic() - started)
-        elif started >= self._next_glance:
+            self._sweeps.passed(started)
+        elif started >= self._glances.due:
             changed = [folder for folder, seen in self._folder_times.items() if self._time_of(folder) != seen]
-            self._next_glance = started + _REST_AFTER_GLANCE * (time.monotonic() - started)
+            self._glances.passed(started)
             for folder in changed:
                 self._search(folder, every_file=False)
         for path in {*self._latest, *self._waiting}:
