@@ -9,7 +9,7 @@ def test_every_simulated_bench_names_what_it_was_given(tmp_path):
         for bench in (bench for bench in benches if not bench["kind"].startswith("specim")):
             url, wanted = (
                 f"/instruments/{bench['id']}/scans",
-                {"sample": "a/b", "simulate": bench["simulates"][-1]},
+                {"sample": "a/b", "simulate": bench["simulates"][1]},
             )
             first, repeat = (
                 api.http.post(url, json=wanted, headers={"Idempotency-Key": url}) for _ in range(2)

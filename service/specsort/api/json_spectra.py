@@ -77,11 +77,12 @@ def _decode(body: bytes) -> object:
 
 def _array(values: list[Any], name: str) -> Floats:
     """`as_floats`, in a third of the time where no value is missing."""
-    rows = values if values and isinstance(values[0], list) else [values]
     try:
-        pack = struct.Struct(f"{len(rows[0])}d").pack
-        return np.frombuffer(bytearray().join([pack(*row) for row in rows])).reshape(len(rows), len(rows[0]))
-    except struct.error:
+        if not values or not isinstance(values[0], list):
+            return np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values)))
+        pack = struct.Struct(f"{len(values[0])}d").pack
+        return np.frombuffer(bytearray().join([pack(*row) for row in values])).reshape(len(values), -1)
+    except (struct.error, ValueError):
         return as_floats(values, name)
 
 
