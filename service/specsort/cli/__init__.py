@@ -1,5 +1,7 @@
 """The `specsort` command. Each module in `commands` is one subcommand, named after its file."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -34,7 +36,11 @@ def _root(version: bool = typer.Option(False, "--version", help="Show the versio
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Numba's import makes many objects that stay, and collecting among them slows a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         build(next(iter(arguments), None))(arguments, prog_name="specsort")
     except (SpecsortError, OSError) as error:
