@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect
-from sqlalchemy.exc import DatabaseError
 
 from specsort.errors import ConfigError
 from specsort.store.database import Database
@@ -16,31 +15,57 @@ from specsort.store.database import Database
 
 def migrate(database: Database) -> None:
     """Create or upgrade the tables in one transaction. A newer or foreign database is left untouched."""
-    with _recognised(database) as (config, _):
-        command.upgrade(config, "head")
+    with usable(database), database.write() as connection:
+        revision_of(database, connection)
+        upgrade(connection)
 
 
 def is_current(database: Database) -> bool:
     """Whether `migrate` has nothing to do. Changes nothing, and raises where it would."""
-    with _recognised(database) as (config, revision):
-        return revision == ScriptDirectory.from_config(config).get_current_head()
+    with usable(database), database.write() as connection:
+        return revision_of(database, connection) == revisions()[0]
+
+
+def revisions() -> list[str]:
+    """Those that this release knows, newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def revision_of(database: Database, connection: sa.Connection) -> str | None:
+    """None for an empty database. Raises for a newer or foreign one."""
+    revision = MigrationContext.configure(connection).get_current_revision()
+    if revision is None and sa.inspect(connection).get_table_names():
+        raise ConfigError(f"{database} holds another program's tables; use an empty database.")
+    if revision is not None and revision not in revisions():
+        raise ConfigError(
+            f"{database} was written by a newer specsort (schema {revision}); upgrade this one."
+        )
+    return revision
+
+
+def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    command.upgrade(_config(connection), revision)
+
+
+def tables_at(revision: str) -> list[sa.Table]:
+    """A revision's tables as its migrations make them, each after those that it refers to."""
+    found = sa.MetaData()
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
+        upgrade(connection, revision)
+        found.reflect(connection, only=lambda name, _: name != "alembic_version")
+    return found.sorted_tables
 
 
 @contextmanager
-def _recognised(database: Database) -> Iterator[tuple[Config, str | None]]:
-    config = Config()
-    config.set_main_option("script_location", "specsort_migrations:")
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+def usable(database: Database) -> Iterator[None]:
+    """Names the database in the error of one that is damaged, or not ours to change."""
     try:
-        with database.write() as connection:
-            revision = MigrationContext.configure(connection).get_current_revision()
-            if revision is None and inspect(connection).get_table_names():
-                raise ConfigError(f"{database} holds another program's tables; use an empty database.")
-            if revision is not None and revision not in known:
-                raise ConfigError(
-                    f"{database} was written by a newer specsort (schema {revision}); upgrade this one."
-                )
-            config.attributes["connection"] = connection
-            yield config, revision
-    except DatabaseError as error:
+        yield
+    except sa.exc.DatabaseError as error:
         raise ConfigError(f"{database} cannot be used: {error.orig}.") from error
+
+
+def _config(connection: sa.Connection | None = None) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "specsort_migrations:")
+    return config

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from specsort.cli.service_options import Config, DataDir
+from specsort.cli.service_options import Config, DataDir, actor
 from specsort.roles import Role
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ def create(
 ) -> None:
     """Make a key and print it. It cannot be shown again."""
     with _keys(config, data_dir) as keys:
-        print(keys.create(name, role, _actor(), reason))
+        print(keys.create(name, role, actor(), reason))
 
 
 @command.command()
 def revoke(name: str, reason: Why = None, config: Config = None, data_dir: DataDir = None) -> None:
     """End a key. Every running service refuses it within a second."""
     with _keys(config, data_dir) as keys:
-        keys.revoke(name, _actor(), reason)
+        keys.revoke(name, actor(), reason)
 
 
 @command.command("list")
@@ -62,9 +62,3 @@ def _keys(config: Path | None, data_dir: Path | None) -> Iterator["Keys"]:
 
     with closing(open_database(load_settings(config, data_dir=data_dir))) as database:
         yield Keys(database)
-
-
-def _actor() -> str:
-    import getpass
-
-    return f"{getpass.getuser()} (command line)"

@@ -1,0 +1,1 @@
+"""Backups: one file that holds the database and the data folder, and restores into SQLite or Postgres."""

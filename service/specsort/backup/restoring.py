@@ -1,0 +1,111 @@
+"""Put a backup into an empty database and its data folder: all of it, or nothing."""
+
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sa
+
+from specsort.backup import archive, rows
+from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
+from specsort.backup.drafts import whole_file
+from specsort.errors import ConfigError
+from specsort.settings import Settings
+from specsort.store import audit, schema
+from specsort.store.database import Database
+from specsort_models.errors import DataError
+
+
+def check(source: Path, progress: Progress = lambda *_: None) -> Manifest:
+    """Read the whole backup, and raise unless this release can restore it."""
+    with _restorable(source, progress) as (_, manifest, _):
+        return manifest
+
+
+def restore(settings: Settings, source: Path, actor: str, progress: Progress = lambda *_: None) -> Manifest:
+    """The tables come last and in one transaction, so a run that is killed can simply be repeated."""
+    with closing(Database(settings.database)) as database, schema.usable(database):
+        if not database.is_sqlite or Path(database.engine.url.database or "").exists():
+            with database.read() as connection:
+                _require_empty(database, connection)
+        with _restorable(source, progress) as (backup, manifest, tables), ExitStack() as undo:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for done, (name, modified) in enumerate(manifest.files.items()):
+                progress(done, len(manifest.files), "Restoring files")
+                _place(backup, archive.file_name(name), settings.data_dir / name, modified, undo)
+            if database.is_sqlite:
+                with database.read() as connection:
+                    # A WAL would hold a second copy of everything. The next connection turns it on again.
+                    connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+            with database.write() as connection:
+                _require_empty(database, connection)
+                schema.upgrade(connection, manifest.schema)
+                _load(connection, backup, manifest, tables, progress)
+                schema.upgrade(connection)
+                facts = {"made_at": manifest.created_at, "cursor": manifest.cursor}
+                audit.record(connection, actor, "backup restored", source.name, **facts)
+            undo.pop_all()
+    return manifest
+
+
+@contextmanager
+def _restorable(
+    source: Path, progress: Progress
+) -> Iterator[tuple[zipfile.ZipFile, Manifest, list[sa.Table]]]:
+    with archive.open_checked(source, progress) as (backup, manifest):
+        if manifest.schema not in schema.revisions():
+            raise archive.newer(source, f"release {manifest.release}, schema {manifest.schema}")
+        tables = schema.tables_at(manifest.schema)
+        if {t.name: t.c.keys() for t in tables} != {name: t.columns for name, t in manifest.tables.items()}:
+            raise DataError(f"{source} does not hold the tables of its schema, {manifest.schema}.")
+        yield backup, manifest, tables
+
+
+def _require_empty(database: Database, connection: sa.Connection) -> None:
+    if sa.inspect(connection).get_table_names():
+        raise ConfigError(
+            f"{database} is not empty, and a restore overwrites nothing. "
+            "Use a new data folder or database, on which the service has not been started."
+        )
+
+
+def _place(backup: zipfile.ZipFile, member: str, path: Path, modified: int, undo: ExitStack) -> None:
+    """A file that is already there may stay, as when only the database moves."""
+    with backup.open(member) as source:
+        if path.exists():
+            with path.open("rb") as present:
+                while block := source.read(BLOCK_BYTES):
+                    if block != present.read(len(block)):
+                        break
+                if block or present.read(1):
+                    raise ConfigError(f"{path} differs from the backup's. Restore into a new data folder.")
+            return
+        for folder in reversed(path.parents):
+            if not folder.exists():
+                folder.mkdir()
+                undo.callback(folder.rmdir)
+        with whole_file(path) as file:
+            shutil.copyfileobj(source, file, BLOCK_BYTES)
+    undo.callback(path.unlink)
+    os.utime(path, ns=(modified, modified))
+
+
+def _load(
+    connection: sa.Connection,
+    backup: zipfile.ZipFile,
+    manifest: Manifest,
+    tables: list[sa.Table],
+    progress: Progress,
+) -> None:
+    done, total = 0, sum(table.rows for table in manifest.tables.values())
+    for table in tables:
+        for number in range(manifest.tables[table.name].blocks):
+            progress(done, total, f"Restoring {table.name}")
+            block = msgspec.msgpack.decode(backup.read(archive.block_name(table.name, number)))
+            rows.write(connection, table, block)
+            done += len(block)
+        rows.continue_numbering(connection, table)

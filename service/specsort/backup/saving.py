@@ -1,0 +1,127 @@
+"""Make a backup, while the service runs or not."""
+
+import os
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from specsort.backup import archive, rows
+from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
+from specsort.backup.drafts import whole_file
+from specsort.errors import ConfigError
+from specsort.settings import Settings
+from specsort.store import results, schema
+from specsort.store.columns import timestamp
+from specsort.store.database import Database
+from specsort_models.errors import DataError
+
+_SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
+
+
+def back_up(
+    settings: Settings, target: Path, *, with_files: bool = True, progress: Progress = lambda *_: None
+) -> tuple[Path, Manifest]:
+    """`target` is a new file, or a folder to make one in. The database is only read, whatever its schema."""
+    if target.is_dir():
+        target /= f"specsort-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
+    if target.exists():
+        raise DataError(f"{target} exists, and a backup replaces nothing. Give a new name, or a folder.")
+    if not target.parent.is_dir():
+        raise DataError(f"There is no folder {target.parent}.")
+    with closing(Database(settings.database)) as database:
+        sqlite_file = Path(database.engine.url.database or "") if database.is_sqlite else None
+        if sqlite_file and not sqlite_file.exists():
+            raise ConfigError(f"There is no database at {sqlite_file}. Check --data-dir and --config.")
+        with whole_file(target) as file, zipfile.ZipFile(file, "w") as backup:
+            backup.writestr(archive.MARK, str(archive.FORMAT))
+            manifest = _add_tables(backup, database, progress)
+            # After the tables, so that every capture among their rows has its files.
+            if with_files and settings.data_dir.is_dir():
+                _add_files(backup, manifest, settings.data_dir, progress, sqlite_file)
+            backup.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+    return target, manifest
+
+
+def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress) -> Manifest:
+    with schema.usable(database), database.read() as connection:
+        rows.begin_snapshot(connection)
+        if (revision := schema.revision_of(database, connection)) is None:
+            raise ConfigError(f"{database} is empty. Check --data-dir, --config and SPECSORT_DATABASE_URL.")
+        manifest = Manifest(
+            metadata.version("specsort"), revision, timestamp(), results.latest_cursor(connection)
+        )
+        tables = schema.tables_at(revision)
+        for done, table in enumerate(tables):
+            progress(done, len(tables), f"Saving {table.name}")
+            manifest.tables[str(table.name)] = _add_table(backup, connection, table)
+    return manifest
+
+
+def _add_table(backup: zipfile.ZipFile, connection: sa.Connection, table: sa.Table) -> archive.Table:
+    saved = archive.Table(list(map(str, table.c.keys())))
+    # A failed write must end the query while its connection is still open.
+    with closing(rows.read(connection, table)) as stored:
+        for block in _blocks(stored):
+            backup.writestr(archive.block_name(table.name, saved.blocks), msgspec.msgpack.encode(block))
+            saved.rows, saved.blocks = saved.rows + len(block), saved.blocks + 1
+    return saved
+
+
+def _blocks(stored: Iterable[tuple[Any, ...]]) -> Iterator[list[msgspec.Raw]]:
+    encode, block, size = msgspec.msgpack.Encoder().encode, [], 0
+    for packed in map(encode, stored):
+        block.append(msgspec.Raw(packed))
+        size += len(packed)
+        if size >= BLOCK_BYTES:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+def _add_files(
+    backup: zipfile.ZipFile, manifest: Manifest, folder: Path, progress: Progress, sqlite_file: Path | None
+) -> None:
+    live = sqlite_file or folder / "specsort.db"  # which a move to Postgres leaves behind
+    left_out = {Path(f"{live.resolve()}{suffix}") for suffix in _SQLITE_SUFFIXES}
+    paths = [path for path in _walk(folder, set()) if path.resolve() not in left_out]
+    for done, path in enumerate(paths):
+        progress(done, len(paths), "Saving files")
+        with suppress(FileNotFoundError):  # deleted since it was listed
+            if not archive.is_backup(path):
+                name = path.relative_to(folder).as_posix()
+                manifest.files[name] = _add_file(backup, path, archive.file_name(name))
+
+
+def _add_file(backup: zipfile.ZipFile, path: Path, name: str) -> int:
+    """A recording that is growing is taken as far as it has come. Returns the modification time."""
+    with path.open("rb") as source:
+        status, member = os.fstat(source.fileno()), zipfile.ZipInfo(name, time.localtime()[:6])
+        member.file_size = left = status.st_size
+        with backup.open(member, "w") as copy:
+            while block := source.read(min(left, BLOCK_BYTES)):
+                left -= copy.write(block)
+    return status.st_mtime_ns
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """In order of name, so a header comes before its data and never claims more lines than are taken.
+
+    Links are followed, as recordings are often kept on a larger disk. Hidden names are drafts.
+    """
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "lost+found":
+            continue
+        if path.is_dir() and path.resolve() not in seen:
+            yield from _walk(path, seen)
+        elif path.is_file():
+            yield path
