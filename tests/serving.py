@@ -76,7 +76,7 @@ def running(data_dir, prepare=None, **settings):
         if prepare:
             prepare(service)
         service.start()
-        url, http_server = server.address(listener), server.Server(service)
+        url, http_server = server.address(listener, settings), server.Server(service)
         thread = threading.Thread(target=http_server.run, args=[[listener]])
         thread.start()
         try:

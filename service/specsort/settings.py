@@ -36,12 +36,15 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     allowed_hosts: list[str] = []
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     hub_url: HttpUrl | None = None
     hub_key: SecretStr | None = None
     hub_ca: Path | None = None
     box_keys: dict[Name, SecretStr] = {}
-    job_workers: int | None = Field(default=None, ge=1, le=256, description="By default, the cores less one.")
+    job_workers: int | None = Field(default=None, ge=1, le=60, description="By default, the cores less one.")
+    dask_scheduler: str | None = None
     models: dict[Name, Path] = {}
     instruments: dict[Name, dict[str, Any]] = {}
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")

@@ -3,11 +3,14 @@
 import gc
 import signal
 import socket
+import ssl
 import threading
 from types import FrameType
+from typing import NoReturn
 
 import structlog
 import uvicorn
+from uvicorn.server import HANDLED_SIGNALS
 
 from specsort.api.app import create_app
 from specsort.errors import ConfigError
@@ -20,20 +23,45 @@ log = structlog.get_logger(__name__)
 
 
 def listen(settings: Settings) -> socket.socket:
-    """Take the port before anything slow starts, so that a clash is reported at once."""
+    """Take the port before anything slow starts, so that a clash or a bad certificate shows at once."""
+    _tls(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         raise ConfigError(
             f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. Try --port."
         ) from error
+    # Connections inherit it. Without it, the event loop that Windows uses holds replies back.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
-def address(listener: socket.socket) -> str:
+def address(listener: socket.socket, settings: Settings) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return f"{'https' if settings.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _tls(settings: Settings) -> ssl.SSLContext | None:
+    if settings.tls_cert is None:
+        if settings.tls_key:
+            raise ConfigError("tls_key needs tls_cert.")
+        return None
+    cert = settings.base / settings.tls_cert.expanduser()
+    key = settings.base / settings.tls_key.expanduser() if settings.tls_key else cert
+
+    def no_passphrase() -> NoReturn:  # OpenSSL would wait for one at a terminal that a service lacks
+        raise ConfigError(f"{key} has a passphrase. Remove it: openssl pkey -in KEY -out NEW")
+
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(cert, key, no_passphrase)
+    except OSError as error:
+        raise ConfigError(
+            f"tls_cert ({cert}) and tls_key ({key}) must be a PEM certificate and its key: {error.strerror}."
+        ) from None
+    return context
 
 
 class Server(uvicorn.Server):
@@ -49,6 +77,8 @@ class Server(uvicorn.Server):
             timeout_keep_alive=30,
             timeout_graceful_shutdown=_FINISH_REQUESTS_SECONDS,
         )
+        config.load()
+        config.ssl = _tls(service.settings)
         super().__init__(config)
         self._stopping: threading.Event = service.stopping
 
@@ -61,9 +91,9 @@ def serve(service: Service, listener: socket.socket) -> None:
     """Answer requests for a started service. Returns once those in hand at a signal have been answered."""
     server = Server(service)
     # Uvicorn passes a signal on to the earlier handler, and the default one would skip closing the service.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in HANDLED_SIGNALS:
         signal.signal(stop, server.handle_exit)
     gc.freeze()  # what start-up made stays, so the collector need not walk it again and again
-    log.info("ready", url=address(listener), database=str(service.database))
+    log.info("ready", url=address(listener, service.settings), database=str(service.database))
     server.run([listener])
     log.info("stopping")

@@ -37,7 +37,7 @@ def command(
         key = lab.manager_key(service)
         for instrument in operated if interval else ():
             lab.operate(service, instrument, interval)
-        url = server.address(listener)
+        url = server.address(listener, settings)
         print(f"The demo is at {url} (Ctrl+C stops it). All its data are simulated.")
         # A browser sends no fragment to the server, so the key reaches no log.
         print(f"  Sign in: {url}/#key={quote(key, safe='')}")

@@ -14,5 +14,5 @@ def command(config: Config = None, data_dir: DataDir = None, host: Host = None, 
         service.start()
         if key := service.keys.ensure_first(settings.api_key and settings.api_key.get_secret_value()):
             print(f"Your first key, shown only this once: {key}")
-        print(f"specsort is at {server.address(listener)}", flush=True)
+        print(f"specsort is at {server.address(listener, settings)}", flush=True)
         server.serve(service, listener)
