@@ -1,25 +1,29 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
 from specsort.cli.read_options import with_read_options
+from specsort.cli.reporting import ReportOption, print_warnings
 from specsort_drivers.read_options import ReadOptions
 
 
 @with_read_options
+@with_labelled_capture_options
 def command(
-    data: Annotated[Path, typer.Argument(help="A labelled table, or a folder with one subfolder per class.")],
+    data: Annotated[Path, typer.Argument(help="A labelled table or cube, or a subfolder per class.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     recipe: Annotated[str, typer.Option(help="A built-in recipe's name, or a TOML file.")] = "auto",
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the folds and random draws.")] = 0,
+    report: ReportOption = None,
     *,
     options: ReadOptions,
+    capture_options: dict[str, Any],
 ) -> None:
-    """Fit a recipe, validate it with replicates kept together, and write the model file."""
+    """Fit a recipe, validate it with replicates kept together, and write the model and its report."""
     from specsort.cli.figures import print_figures, progress_bar
     from specsort.cli.output import out, plain
-    from specsort_drivers.formats import read_labelled
     from specsort_models.recipes import load_recipe
 
     chosen = load_recipe(recipe)
@@ -27,12 +31,19 @@ def command(
         raise typer.BadParameter(
             "must name a file, other than the data, in a folder that exists.", param_hint="-o"
         )
+    report = report or output.with_suffix(".html")
+    if report.resolve() == output.resolve():
+        raise typer.BadParameter("is also the report's name; end it in .specsort.", param_hint="-o")
     with progress_bar("Reading") as progress:
+        from specsort_models.diagnostics import diagnose
+        from specsort_models.report import training_report
         from specsort_models.training import fit
 
-        training = fit(read_labelled(data, options), chosen, seed=seed, progress=progress)
-    model, facts = training.model, training.model.manifest
-    model.save(output)
+        spectra = read_training_data(data, options, capture_options, seed)
+        training = fit(spectra, chosen, seed=seed, progress=progress)
+        model, facts = training.model, training.model.manifest
+        model.save(output)
+        diagnosis = diagnose(training, seed, progress)
     simulated = " simulated" if model.simulated else ""
     out.print(
         plain(
@@ -45,4 +56,7 @@ def command(
         out.print(plain(note), soft_wrap=True)
     out.print("\nCross-validated, with each sample's replicates kept together:", style="bold")
     print_figures(model.classes, facts.validation)
+    print_warnings(diagnosis.warnings)
     out.print(plain(f"Model: {output}"), soft_wrap=True)
+    report.write_text(training_report(training, diagnosis), encoding="utf-8")
+    out.print(plain(f"Report: {report}"), soft_wrap=True)
