@@ -76,7 +76,8 @@ def test_the_gate_matches_a_naive_one(samples):
     freedom = np.clip(2 * unseen.mean(axis=1) ** 2 / unseen.var(axis=1, ddof=1), 1, 250)
     weights = freedom / unseen.mean(axis=1)
     ranked = np.sort(weights @ unseen)
-    threshold = ranked[238] if samples == 120 else max(ranked[-1], chi2.ppf(0.99, freedom.sum()))
+    tail = chi2(freedom.sum())
+    threshold = ranked[238] if samples == 120 else tail.ppf(0.99) * max(ranked[-1] / tail.ppf(48 / 49), 1)
     y = synthetic(9, 1, seed=2).y
     expected = weights @ naive_distances(data.y, data.truth, y, 15) / threshold
     assert_allclose(fit_gate(data)[0].scores(y), expected, rtol=1e-7)

@@ -66,13 +66,17 @@ def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
     means = np.maximum(distances.mean(axis=1), [1e-14 * float(gate.centre @ gate.centre) + 1e-30, 1e-9])
     freedom = np.clip(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9), 1, 250)
     weights = freedom / means
-    scores = np.sort(weights @ distances)
-    rank = math.ceil((len(scores) + 1) * (1 - false_reject))
-    threshold = (
-        scores[rank - 1] if rank <= len(scores) else max(scores[-1], chdtri(freedom.sum(), false_reject))
-    )
-    q_weight, m_weight = weights / max(threshold, 1e-3)
+    q_weight, m_weight = weights / max(_threshold(weights @ distances, freedom.sum(), false_reject), 1e-3)
     return replace(gate, q_weight=float(q_weight), m_weight=float(m_weight))
+
+
+def _threshold(scores: Floats, freedom: float, false_reject: float) -> float:
+    rank = math.ceil((len(scores) + 1) * (1 - false_reject))
+    if rank <= len(scores):
+        return float(np.sort(scores)[rank - 1])
+    # One new spectrum in n + 1 exceeds the highest of n scores, so go on from there along a chi-square tail.
+    wanted, reached = chdtri(freedom, [false_reject, 1 / (len(scores) + 1)])
+    return float(wanted * max(scores.max() / reached, 1))
 
 
 def guarding(gate: Gate, projection: Projection) -> Gate:

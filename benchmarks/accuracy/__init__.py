@@ -1,0 +1,1 @@
+"""Accuracy, gate and confidence figures on public data; see docs/accuracy.md."""

@@ -1,0 +1,33 @@
+"""Print the tables of docs/accuracy.md."""
+
+import argparse
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.accuracy import contest, verdicts
+from tests.support import DATA
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
+    tables = parser.add_subparsers(required=True)
+    against = tables.add_parser("grid", help="auto against an expert's grid search")
+    against.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    against.add_argument("--cache", type=Path, help="a folder that keeps the grid's results")
+    against.set_defaults(run=lambda options: contest.run(options.seeds, options.cache))
+    gate = tables.add_parser("gate", help="what the gate rejects")
+    gate.add_argument("--splits", type=int, default=100)
+    gate.set_defaults(run=lambda options: verdicts.gate(options.splits))
+    labels = tables.add_parser("labels", help="how often each recipe's labels are right")
+    labels.add_argument("--splits", type=int, default=10)
+    labels.set_defaults(run=lambda options: verdicts.labels(options.splits))
+    options = parser.parse_args()
+    if not DATA.is_dir():
+        parser.error(f"{DATA} is absent; set SPECSORT_TEST_DATA to the folder that holds labelled/")
+    with threadpool_limits(1):
+        options.run(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""`auto` against an expert's grid search, on the grid's own outer folds."""
+
+import json
+import time
+import warnings
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+
+import numpy as np
+
+from benchmarks.accuracy.sets import CONTESTED, labelled, print_heading, print_row
+from specsort_models import Auto
+from tests.support import DATA
+
+
+@cache
+def _baselines():
+    spec = spec_from_file_location("baselines", DATA.parent / "baselines.py")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _prepared(spectra, seed):
+    peer = _baselines()
+    peer.SEED = seed
+    return peer, spectra.y, np.unique(spectra.labels, return_inverse=True)[1], spectra.samples
+
+
+def grid(spectra, seed):
+    """Balanced error in percent, and CPU seconds for the five searches and final fits."""
+    peer, y, truth, samples = _prepared(spectra, seed)
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        accuracy = peer.nested(y, truth, samples, *peer.METHODS["e"])
+    return 100 * (1 - accuracy), time.process_time() - start
+
+
+def auto(spectra, seed):
+    """The same two figures."""
+    peer, y, truth, samples = _prepared(spectra, seed)
+    start, named = time.process_time(), np.empty_like(truth)
+    for train, test in peer.folds(truth, samples):
+        named[test] = Auto().fit(y[train], truth[train], samples[train]).predict(y[test])
+    return 100 * (1 - peer.score(truth, named)), time.process_time() - start
+
+
+def remembered_grid(name, seed, folder):
+    """The grid takes minutes, so a folder may keep its results from run to run."""
+    if folder is None:
+        return grid(labelled(name), seed)
+    path = folder / f"{name}-{seed}.json"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(grid(labelled(name), seed)))
+    return json.loads(path.read_text())
+
+
+def run(seeds, folder):
+    auto(labelled("coffee"), 0)  # loads the kernels
+    print_heading("Set", "Grid's error, %", "`auto`'s error, %", "Grid's CPU, s", "`auto`'s CPU, s")
+    rows = []
+    for name in CONTESTED:
+        theirs = np.mean([remembered_grid(name, seed, folder) for seed in seeds], axis=0)
+        ours = np.mean([auto(labelled(name), seed) for seed in seeds], axis=0)
+        rows.append([theirs[0], ours[0], theirs[1], ours[1]])
+        print_row(name, *(f"{value:.1f}" for value in rows[-1]))
+    errors, seconds = np.mean(rows, axis=0)[:2], np.sum(rows, axis=0)[2:]
+    print_row("Mean error, total time", *(f"{e:.2f}" for e in errors), *(f"{s:.1f}" for s in seconds))
+    print(f"\n{1 - errors[1] / errors[0]:.1%} fewer errors, {seconds[0] / seconds[1]:.1f} times as fast.")

@@ -1,0 +1,49 @@
+"""The public labelled sets, read where they lie: they are not ours to ship."""
+
+from functools import cache
+
+import numpy as np
+
+import specsort
+from specsort_models.training import Dataset
+from tests.support import DATA
+
+# The sets on which `auto` meets the grid. Drinks has three samples a class, too few for nested folds.
+CONTESTED = [
+    "coffee",
+    "meat",
+    "olive_oil",
+    "wine",
+    "mango",
+    "milk_powder",
+    "coffee_grade",
+    "sorghum",
+    "strawberry",
+]
+ALL = [*CONTESTED, "drinks"]
+
+
+@cache
+def labelled(name):
+    return specsort.read(DATA / "labelled" / f"{name}.csv")
+
+
+def splits(name, count):
+    """Pairs of training and test spectra, with 60% of each class's samples in the first."""
+    data = Dataset.of(labelled(name))
+    class_of = data.truth[np.unique(data.groups, return_index=True)[1]]
+    for seed in range(count):
+        random = np.random.default_rng(seed)
+        by_class = (random.permutation(np.flatnonzero(class_of == c)) for c in range(len(data.classes)))
+        learnt = np.isin(data.groups, np.concatenate([ids[: round(0.6 * len(ids))] for ids in by_class]))
+        yield data.spectra[learnt], data.spectra[~learnt]
+
+
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*cells):
+    print()
+    print_row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
