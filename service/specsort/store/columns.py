@@ -1,6 +1,6 @@
 """What every table shares: the metadata, column types, ids and times."""
 
-import os
+import random
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +12,8 @@ metadata = sa.MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_
 # SQLite numbers rows by itself only in a column of exactly this type.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MAX_SERIAL = 2**63 - 1
+# Ids are no secret, and a system call for each would hand the interpreter to another thread.
+_random_bits = random.Random().getrandbits
 
 
 class Text(sa.TypeDecorator[str]):
@@ -26,7 +28,7 @@ class Text(sa.TypeDecorator[str]):
 
 def new_id() -> str:
     """Unique across machines, and rising with time, so that an index grows only at its end."""
-    return f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
+    return f"{time.time_ns() // 1000:014x}{_random_bits(72):018x}"
 
 
 def timestamp(moment: datetime | None = None) -> str:

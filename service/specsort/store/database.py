@@ -70,7 +70,9 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+def insert_rows(
+    connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, skip_known: bool = False
+) -> None:
     """`connection.execute(table.insert(), rows)` in a third of the time. Every row has the same keys."""
     if rows:
         sql, names, conversions = _compiled_insert(connection.dialect, table, tuple(rows[0]))
@@ -78,6 +80,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str,
         converted = (
             map(convert, c) if convert else c for convert, c in zip(conversions, columns, strict=True)
         )
+        sql += " ON CONFLICT DO NOTHING" if skip_known else ""
         connection.exec_driver_sql(sql, list(zip(*converted, strict=True)))
 
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from specsort.errors import ConflictError, UnavailableError
 from specsort.store import results, spectra
-from specsort.store.database import Database, insert_rows, upsert
+from specsort.store.database import Database, insert_rows
 from specsort.store.results import Result
 
 MAX_WAITING = 2000
@@ -145,8 +145,8 @@ def store(connection: sa.Connection, writes: Sequence[Write]) -> list[Receipt]:
         for write, first in zip(writes, first_arrivals, strict=True)
     ]
     new = [write for write, first in zip(writes, first_arrivals, strict=True) if first is None]
-    if axes := {axis["id"]: axis for write in new for axis in write.axes}:
-        connection.execute(upsert(connection, spectra.axes).on_conflict_do_nothing(), list(axes.values()))
+    axes = {axis["id"]: axis for write in new for axis in write.axes}
+    insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
     for table, rows in (
         (spectra.arrivals, [write.arrival for write in new]),
         (spectra.spectra, [row for write in new for row in write.spectra]),
