@@ -10,7 +10,7 @@ from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Frame
 from specsort_drivers.specim.header import Header, read_header
 from specsort_models.errors import IncompleteFileError, ReadError
 
-DATA_SUFFIXES = (".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", "")
+DATA_SUFFIXES = (".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".cube", ".envi", ".hyspex", "")
 _PADDING_BYTES = 512
 
 
@@ -27,7 +27,7 @@ class Cube:
                 header.samples,
                 header.dtype.newbyteorder("="),
                 wavelengths=None if mounting.wavelengths else header.wavelengths,
-                full_scale=header.positive("full scale"),
+                full_scale=header.positive("full scale") or header.positive("ceiling"),
                 reflectance_scale=header.positive("reflectance scale factor")
                 or (1.0 if calibrated else None),
                 exposure_ms=header.positive("tint"),
@@ -47,7 +47,7 @@ class Cube:
         if header_path is None:
             raise IncompleteFileError(f"{path.name} has no header: {path.stem}.hdr is missing.")
         header = read_header(header_path)
-        data_path = data_of(path) if is_header(path) else path
+        data_path = (data_of(path) or _of_the_right_size(path, header)) if is_header(path) else path
         if data_path is None:
             raise IncompleteFileError(
                 f"{path.name} is a header without its data: {path.stem}.raw (or .dat, .img) is missing."
@@ -104,8 +104,18 @@ def data_of(header: Path) -> Path | None:
 
 
 def _existing(folder: Path, stems: list[str], suffixes: tuple[str, ...]) -> Path | None:
-    paths = (folder / (stem + case) for stem in stems for end in suffixes for case in (end, end.upper()))
-    return next((path for path in paths if path.is_file()), None)
+    spellings = [case for end in suffixes for case in (end, end.upper(), end.title())]
+    return next(
+        (path for stem in stems for end in spellings if (path := folder / (stem + end)).is_file()), None
+    )
+
+
+def _of_the_right_size(header_path: Path, header: Header) -> Path | None:
+    """ENVI fixes no extension, so any namesake may hold the data."""
+    stem = header_path.stem.casefold()
+    namesakes = (path for path in header_path.parent.iterdir() if path.stem.casefold() == stem)
+    fitting = (path for path in namesakes if path.is_file() and path.stat().st_size == header.file_bytes)
+    return next((path for path in fitting if not is_header(path)), None)
 
 
 def _check_size(header: Header, path: Path) -> None:

@@ -18,9 +18,11 @@ from specsort_models.errors import AxisError, DataError, IncompleteFileError, Li
 from specsort_models.units import Floats, XUnit, convert_x, parse_x_unit
 
 MAX_HEADER_BYTES = 1 << 20
-MAX_LINE_BYTES = 1 << 28
+MAX_LINE_CELLS = 1 << 23
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _FIELD = re.compile(r"^([^=\n]*+)=(\s*+\{[^}]*\}?|.*)", re.MULTILINE)
+_NUMBER = r"\d{1,12}(?:\.\d{1,20})?"
+_BAND_NAME = re.compile(rf"(?<![\d.])({_NUMBER}) ?(nm|um|µm|nanomet\w+|micro\w+)\)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Header:
 
     def positive(self, key: str) -> float | None:
         """A setting such as `tint`; None where it is absent or was left at zero."""
-        if not (text := self.fields.get(key)):
+        if not (text := self.fields.get(key, "").casefold().removesuffix("ms")):
             return None
         value = self._number(key, text.replace(",", "."))
         return value if value > 0 else None
@@ -58,24 +60,37 @@ class Header:
     @property
     def binning(self) -> tuple[int, ...] | None:
         """(spectral, spatial)"""
-        return tuple(int(self._number("binning", item)) for item in self.items("binning")) or None
+        return tuple(map(int, re.findall(r"([0-9]{1,9})(?:\.0*)?", self.fields.get("binning", "")))) or None
 
     @property
     def wavelengths(self) -> Floats | None:
         """Band centres in nm, in the order of the file."""
-        items = self.fields.get("wavelength", "").replace(",", " ").split()
+        items, unit = self._listed_wavelengths()
         if not items:
             return None
         if len(items) != self.bands:
             raise ReadError(f"{self.name} has {self.bands} bands but lists {len(items)} wavelengths.")
         values = np.array([self._number("wavelength", item) for item in items])
-        unit = self.fields.get("wavelength units", "")
-        if unit.casefold() in ("", "unknown"):
-            return values
+        if unit.casefold() in ("", "unknown", "<unspecified>"):
+            # No camera sees below 100 nm, so smaller numbers are micrometres, unless they count the bands.
+            unit = "um" if values.max() < 100 and (values % 1).any() else "nm"
+        if unit.casefold() == "index":
+            return None
         try:
             return convert_x(values, parse_x_unit(unit), XUnit.NANOMETRE)
         except AxisError as error:
             raise ReadError(f"{self.name}, wavelength units: {error}") from error
+
+    def _listed_wavelengths(self) -> tuple[list[str], str]:
+        unit = self.fields.get("wavelength units", "")
+        if not (text := self.fields.get("wavelength") or self.fields.get("wavelengths")):
+            # GDAL keeps them only in the bands' names.
+            named = [match for name in self.items("band names") if (match := _BAND_NAME.search(name))]
+            return ([match[1] for match in named], named[0][2]) if len(named) == self.bands else ([], unit)
+        spaced = [item.strip(",") for item in text.replace(";", " ").split() if item != ","]
+        if len(spaced) == self.bands:
+            return [item.replace(",", ".") for item in spaced], unit
+        return re.findall(r"[^\s,;]+", text), unit
 
     def _number(self, key: str, text: str) -> float:
         try:
@@ -115,13 +130,14 @@ def parse_header(data: bytes, name: str) -> Header:
     if interleave not in ("bil", "bip", "bsq"):
         raise ReadError(f"{name}: interleave must be bil, bip or bsq, not {interleave[:40]!r}.")
     dtype = np.dtype("<>"[order] + DATA_TYPES[code])
-    header = Header(name, lines, bands, samples, dtype, interleave, whole("header offset", 0, "0"), fields)
-    if header.line_bytes > MAX_LINE_BYTES:
+    if samples * bands > MAX_LINE_CELLS:
         raise LimitError(
             f"{name} describes lines of {samples} samples x {bands} bands; "
-            f"the limit is {MAX_LINE_BYTES >> 20} MiB a line."
+            f"the limit is {MAX_LINE_CELLS:,} values a line."
         )
-    return header
+    if fields.get("file compression", "0") != "0":
+        raise ReadError(f"{name} describes a compressed data file. Save the cube without compression.")
+    return Header(name, lines, bands, samples, dtype, interleave, whole("header offset", 0, "0"), fields)
 
 
 def _fields(data: bytes, name: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from specsort.imaging.options import SortingOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.signal import REFLECTANCE_THRESHOLD, Signal
 from specsort_drivers.specim import Frames
 from specsort_models.camera import LineClassifier, ObjectTracker, SeenObject
 from specsort_models.camera.classifier import background_class
@@ -38,7 +38,9 @@ class Sorter:
         facts, threshold = model.manifest.camera, options.threshold
         has_belt = facts.get("background") or background_class(model.classes, options.background)
         if threshold is None and not has_belt and "threshold" not in facts:
-            threshold = signal.usual_threshold
+            # Floats that state no unit are taken to be in the model's.
+            as_reflectance = signal.unit is None and model.y_unit == YUnit.REFLECTANCE
+            threshold = REFLECTANCE_THRESHOLD if as_reflectance else signal.usual_threshold
         self.classifier = LineClassifier(
             model,
             signal.wavelengths,
@@ -106,10 +108,10 @@ class Sorter:
             metadata=[facts],
             simulated=signal.info.simulated,
         )
-        label = None if classifier.regions else classifier.model.classify(spectrum).label[0]
-        if doubt := find_doubt(seen.counts, self.legend, label):
-            facts["doubt"] = doubt
-        return spectrum
+        # Even if this model gives the mean no label, the doubt is kept for a later version that might.
+        nearest = None if classifier.regions else classifier.model.classify(spectrum).nearest[0]
+        doubt = find_doubt(seen.counts, self.legend, nearest)
+        return spectrum.replace(metadata=[facts | {"doubt": doubt}]) if doubt else spectrum
 
 
 def _check_references(model: Model, signal: Signal) -> None:

@@ -1,6 +1,7 @@
 """What the service asks of a line-scan instrument, live or not."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pydantic import BaseModel
@@ -83,7 +84,7 @@ class CameraInstrument(Instrument[Settings]):
             rate=info and info.rate,
             samples=info and info.samples,
             bands=info and info.bands,
-            counts=run.counts if run else Counts(),
+            counts=replace(run.counts) if run else Counts(),
             objects=run.delivery.stored if run else {},
         )
 

@@ -86,7 +86,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         with self.service.database.read() as connection:
             rows = captures.newest(connection, instrument=self.name)
         self._taken = {Path(row.path): row.signature for row in reversed(rows)}
-        while not self.service.stopping.is_set():
+        while not self.stopping.is_set():
             began = time.monotonic()
             try:
                 new = self._new_captures() if self._watching else []
@@ -97,7 +97,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             pause = max(self.settings.settle_seconds / 4, 0 if new else 20 * (time.monotonic() - began))
             for path in new[:_AT_A_TIME]:
                 self._try(path)
-            self.service.stopping.wait(pause)
+            self.stopping.wait(pause)
 
     def _new_captures(self) -> list[Path]:
         present = _captures_in(self.settings.folder)
@@ -135,7 +135,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
 
     @property
     def _going(self) -> bool:
-        return self._watching and not self.service.stopping.is_set()
+        return self._watching and not self.stopping.is_set()
 
     def _take(self, capture: GrowingCapture, version: ModelVersion | None) -> None:
         cube = capture.cube

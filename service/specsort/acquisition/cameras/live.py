@@ -102,7 +102,7 @@ class LiveCamera(CameraInstrument[Settings]):
             raise ConflictError(f"{self.name} has no model yet; start it instead, to record a capture.")
         run = self._begin(self.settings.record, held=True)
         run.ended.wait()
-        if self._fault or run.stopping.is_set() or self.service.stopping.is_set():
+        if self._fault or run.stopping.is_set() or self.stopping.is_set():
             raise InstrumentError(self._fault or "The scan was stopped.")
         if not run.held:
             raise InstrumentError(
@@ -201,7 +201,7 @@ class LiveCamera(CameraInstrument[Settings]):
 
     def _serve(self, camera: Camera) -> None:
         waited = 0.0
-        while not self.service.stopping.wait(0.05):
+        while not self.stopping.wait(0.05):
             with self._turn:
                 order, self._order = self._order, None
                 if (waited := waited + 0.05) > _PING_SECONDS and not order:
@@ -222,7 +222,7 @@ class LiveCamera(CameraInstrument[Settings]):
                     run.counts.unclassified += worker.offer(block)
                     if order.recording:
                         order.recording.offer(block)
-                    if worker.error or run.stopping.is_set() or self.service.stopping.is_set():
+                    if worker.error or run.stopping.is_set() or self.stopping.is_set():
                         break
             if worker.error:
                 raise worker.error

@@ -1,18 +1,26 @@
 """Line-scan cameras: starting, stopping, references and the live class map."""
 
+import asyncio
 import base64
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 
 from specsort.acquisition.cameras.base import CameraInstrument, CameraView
-from specsort.api.access import Operator, TheService, Viewer
-from specsort.errors import NotFoundError
+from specsort.acquisition.instrument import Instrument
+from specsort.api.access import Operator, TheService, Viewer, authenticate
+from specsort.api.routes.results import EventStream
+from specsort.errors import NotFoundError, RequestError
 from specsort.imaging.pictures import colours
 from specsort.service import Service
 
 router = APIRouter(tags=["cameras"])
+
+_STREAM_SECONDS = 0.1
 
 
 class CameraList(BaseModel):
@@ -43,13 +51,13 @@ class ClassMap(BaseModel):
 @router.get("/cameras")
 def list_cameras(service: TheService, _: Viewer) -> CameraList:
     return CameraList(
-        cameras=[each.view() for each in service.instruments if isinstance(each, CameraInstrument)]
+        cameras=[_view(service, each) for each in service.instruments if isinstance(each, CameraInstrument)]
     )
 
 
 @router.get("/cameras/{camera_id}")
 def get_camera(camera_id: str, service: TheService, _: Viewer) -> CameraView:
-    return _camera(service, camera_id).view()
+    return _view(service, _as_camera(service.instruments[camera_id]))
 
 
 @router.post("/cameras/{camera_id}/start")
@@ -87,7 +95,29 @@ def get_class_map(
     after: Annotated[int, Query(ge=0)] = 0,
 ) -> ClassMap:
     """The newest lines. Pass back `run`, and `next` as `after`. A slow viewer misses lines."""
+    return _class_map(_camera(service, camera_id), run, after)
+
+
+@router.get("/cameras/{camera_id}/map/events", response_class=EventStream)
+async def stream_class_map(camera_id: str, request: Request, service: TheService, _: Viewer) -> EventStream:
+    """The same as polling the map, as server-sent events: one whenever lines or the camera's state change."""
     camera = _camera(service, camera_id)
+
+    async def events() -> AsyncIterator[str]:
+        run, after, view = None, 0, None
+        with suppress(RequestError):
+            while not service.stopping.is_set():
+                shown = await run_in_threadpool(_class_map, camera, run, after)
+                if shown.codes or shown.camera != view:
+                    yield f"data: {shown.model_dump_json()}\n\n"
+                run, after, view = shown.run, shown.next, shown.camera
+                await asyncio.sleep(_STREAM_SECONDS)
+                await authenticate(service, request.headers, request.scope)
+
+    return EventStream(events(), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+
+
+def _class_map(camera: CameraInstrument[Any], run: str | None, after: int) -> ClassMap:
     latest, view = camera.latest, camera.view()
     if latest is None:
         return ClassMap(camera=view)
@@ -107,6 +137,15 @@ def get_class_map(
 
 
 def _camera(service: Service, name: str) -> CameraInstrument[Any]:
-    if isinstance(instrument := service.instruments[name], CameraInstrument):
+    return _as_camera(service.instruments.driven(name))
+
+
+def _as_camera(instrument: Instrument[Any]) -> CameraInstrument[Any]:
+    if isinstance(instrument, CameraInstrument):
         return instrument
-    raise NotFoundError(f"{name} is not a line-scan camera.")
+    raise NotFoundError(f"{instrument.name} is not a line-scan camera.")
+
+
+def _view(service: Service, camera: CameraInstrument[Any]) -> CameraView:
+    elsewhere = service.instruments.elsewhere.get(camera.name)
+    return CameraView.model_validate(elsewhere.view) if elsewhere else camera.view()

@@ -17,7 +17,7 @@ _LISTED = 12
 
 @with_read_options
 def command(
-    files: Annotated[list[Path], typer.Argument(help="Instrument files, tables or folders.")],
+    files: Annotated[list[Path], typer.Argument(help="Instrument files, tables, captures or folders.")],
     json: Annotated[bool, typer.Option("--json", help="Print every spectrum, with its values.")] = False,
     *,
     options: ReadOptions,
@@ -26,22 +26,40 @@ def command(
     from rich.table import Table
 
     from specsort.cli.output import out, plain, print_json
-    from specsort_drivers.formats import read, read_all
 
     if json:
-        print_json(
-            [record for file in files for part in read_all(file, options) for record in _records(part)]
-        )
+        print_json([record for file in files for record in _captures(file) or _read_records(file, options)])
         return
     for file in files:
-        for part in [read(file, **vars(options))] if file.is_dir() else read_all(file, options):
+        for summary in [record["metadata"] for record in _captures(file)] or _summaries(file, options):
             table = Table.grid(padding=(0, 2))
             table.add_column(style="dim", no_wrap=True)
             table.add_column(overflow="fold")
-            for name, text in _summary(part).items():
+            for name, text in summary.items():
                 table.add_row(plain(f"  {name}"), plain(text))
             out.print(plain(file, "bold"), soft_wrap=True)
             out.print(table)
+
+
+def _captures(file: Path) -> list[dict[str, Any]]:
+    from specsort_drivers.specim import find_captures, is_capture, open_capture
+    from specsort_drivers.specim.summary import summarise
+
+    if not is_capture(file):
+        return []
+    return [summarise(open_capture(each)) for each in (find_captures(file) if file.is_dir() else [file])]
+
+
+def _read_records(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
+    from specsort_drivers.formats import read_all
+
+    return [record for part in read_all(file, options) for record in _records(part)]
+
+
+def _summaries(file: Path, options: ReadOptions) -> list[dict[str, str]]:
+    from specsort_drivers.formats import read, read_all
+
+    return list(map(_summary, [read(file, **vars(options))] if file.is_dir() else read_all(file, options)))
 
 
 def _records(spectra: "Spectra") -> list[dict[str, Any]]:
