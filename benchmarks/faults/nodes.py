@@ -1,5 +1,6 @@
 """A hub on Postgres and its boxes, as processes that can be killed and started again."""
 
+import json
 import os
 import socket
 import subprocess
@@ -36,7 +37,10 @@ class Node:
         settings |= {"data_dir": folder, "port": self.port, "api_key": KEY}
         # Settings from outside could point the run at somebody's real database or hub.
         self._environment = {name: value for name, value in os.environ.items() if "SPECSORT_" not in name}
-        self._environment |= {f"SPECSORT_{name.upper()}": str(value) for name, value in settings.items()}
+        self._environment |= {
+            f"SPECSORT_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
+            for name, value in settings.items()
+        }
         self.start()
 
     def start(self):

@@ -89,7 +89,7 @@ class FolderInstrument(Instrument[FolderSettings]):
             scanner = FolderScanner(
                 self.settings.folder, self.software.ignores, ledger.signatures(connection, self.name)
             )
-        while not self.service.stopping.is_set():
+        while not self.stopping.is_set():
             try:
                 exports = scanner.poll()
             except OSError as error:
@@ -100,7 +100,7 @@ class FolderInstrument(Instrument[FolderSettings]):
             else:
                 self._take_all(scanner, exports)
                 self._state = self._report(scanner)
-            self.service.stopping.wait(self.settings.settle_seconds / 2)
+            self.stopping.wait(self.settings.settle_seconds / 2)
 
     def on_taken(self, path: str, results: list[Result]) -> None:
         log.info("file taken", instrument=self.name, path=path, spectra=len(results))
@@ -113,7 +113,7 @@ class FolderInstrument(Instrument[FolderSettings]):
                 measurements.setdefault(self.software.stem(export.path), []).append(export)
         for files in measurements.values():
             for export in sorted(files, key=lambda export: self.software.preference(export.path)):
-                if self.service.stopping.is_set():
+                if self.stopping.is_set():
                     return
                 try:
                     if self._take(export):

@@ -1,5 +1,6 @@
 """What the service asks of every kind of instrument."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,6 +68,8 @@ class Instrument(ABC, Generic[KindSettings]):
 
     def __init__(self, name: str, settings: KindSettings, service: "Service") -> None:
         self.name, self.settings, self.service = name, settings, service
+        # Set when the service stops, or another replica has taken the instrument over.
+        self.stopping = threading.Event()
 
     @cached_property
     def can_scan(self) -> bool:
@@ -74,11 +77,15 @@ class Instrument(ABC, Generic[KindSettings]):
 
     @abstractmethod
     def run(self) -> None:
-        """Work on a thread of its own until `service.stopping` is set. After an exception it is run again."""
+        """Work on a thread of its own until `self.stopping` is set. After an exception it is run again."""
 
     @abstractmethod
     def state(self) -> State:
         """Answer at once, from memory."""
+
+    def view(self) -> BaseModel | None:
+        """What the kind's own routes show. Other replicas get it along with the state."""
+        return None
 
     @classmethod
     def examine(cls, settings: KindSettings, traffic: TextIO | None) -> Iterator[Finding]:

@@ -1,14 +1,17 @@
-"""The service's instruments: built from the settings, and each kept running on a thread."""
+"""The service's instruments: built from the settings, and each kept running by its owner."""
 
+import random
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 import structlog
 
 from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
-from specsort.errors import ConfigError, NotFoundError
+from specsort.acquisition.leases import Leases, Report
+from specsort.errors import ConfigError, NotFoundError, UnavailableError
 from specsort.settings import Settings, check_table
 from specsort_models.errors import SpecsortError
 
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 ENTRY_POINTS = "specsort.instruments"
 _RETRY_SECONDS = 2.0
 _STOP_SECONDS = 30.0
+_TURN_SECONDS = 1.0
+_UNCLAIMED = Report(state=State(status="fault", message="It starts once the database can be written to."))
 
 log = structlog.get_logger(__name__)
 
@@ -34,10 +39,13 @@ def configured(settings: Settings) -> Iterator[tuple[str, type[Instrument[Any]],
 
 class Instruments:
     def __init__(self, service: "Service") -> None:
-        self._stopping = service.stopping
+        self._service = service
         self._instruments: dict[str, Instrument[Any]] = {}
-        self._threads: list[threading.Thread] = []
+        self._threads: dict[str, threading.Thread] = {}
         self._crashes: dict[str, str] = {}
+        self._keeper: threading.Thread | None = None
+        # Those that another replica drives. It is replaced, not changed, so any thread may read it.
+        self.elsewhere: dict[str, Report] = {}
         for name, kind, settings in configured(service.settings):
             self.add(kind(name, settings, service))
 
@@ -53,26 +61,69 @@ class Instruments:
             raise NotFoundError(f"There is no instrument named {name!r}; declare it in specsort.toml.")
         return self._instruments[name]
 
+    def driven(self, name: str) -> Instrument[Any]:
+        """The instrument, for a request that only its owner can carry out."""
+        if report := self.elsewhere.get(name):
+            where = f"Another replica drives it ({report.owner}). Send the request there, or try again."
+            raise UnavailableError(f"{name}: {where if report.owner else report.state.message}")
+        return self[name]
+
     def state(self, name: str) -> State:
+        report = self.elsewhere.get(name)
+        return report.state if report else self._own_state(name)
+
+    def start(self) -> None:
+        if self._instruments:
+            leases = Leases(self._service.database, self._service.settings.data_dir, self._report)
+            self.elsewhere = dict.fromkeys(self._instruments, _UNCLAIMED)
+            self._take_turn(leases)
+            self._keeper = threading.Thread(target=self._keep, args=[leases], name="leases", daemon=True)
+            self._keeper.start()
+
+    def close(self) -> None:
+        self._service.stopping.set()
+        if self._keeper:
+            self._keeper.join()
+
+    def _own_state(self, name: str) -> State:
         crash = self._crashes.get(name)
         return State(status="fault", message=crash) if crash else self[name].state()
 
-    def start(self) -> None:
-        for instrument in self:
-            thread = threading.Thread(
-                target=self._keep_running, args=[instrument], name=instrument.name, daemon=True
-            )
-            self._threads.append(thread)
-            thread.start()
+    def _report(self, name: str) -> Report:
+        view = self[name].view()
+        return Report(state=self._own_state(name), view=view.model_dump(mode="json") if view else None)
 
-    def close(self) -> None:
-        self._stopping.set()
-        for thread in self._threads:
+    def _keep(self, leases: Leases) -> None:
+        # Uneven turns, so that each waiting replica gets its chance at an instrument that is at fault.
+        while not self._service.stopping.wait(random.uniform(0.8, 1.2) * _TURN_SECONDS):
+            try:
+                self._take_turn(leases)
+            except Exception:
+                log.exception("the instruments' leases were not renewed")
+        for instrument in self:
+            instrument.stopping.set()
+        for thread in self._threads.values():
             thread.join(_STOP_SECONDS)
+        leases.close()
+
+    def _take_turn(self, leases: Leases) -> None:
+        with suppress(UnavailableError):  # a running instrument goes on, and keeps what it measures
+            before, self.elsewhere = self.elsewhere, leases.turn(self._instruments.keys())
+            for name, instrument in self._instruments.items():
+                if report := self.elsewhere.get(name):
+                    instrument.stopping.set()
+                    if before.get(name, _UNCLAIMED).owner != report.owner:
+                        log.info("instrument driven elsewhere", instrument=name, owner=report.owner)
+                elif name not in self._threads or not self._threads[name].is_alive():
+                    instrument.stopping.clear()
+                    self._threads[name] = threading.Thread(
+                        target=self._keep_running, args=[instrument], name=name, daemon=True
+                    )
+                    self._threads[name].start()
 
     def _keep_running(self, instrument: Instrument[Any]) -> None:
         logged = None
-        while not self._stopping.is_set():
+        while not instrument.stopping.is_set():
             self._crashes.pop(instrument.name, None)
             try:
                 instrument.run()
@@ -87,4 +138,4 @@ class Instruments:
                         exc_info=not expected,
                     )
                 logged = message
-            self._stopping.wait(_RETRY_SECONDS)
+            instrument.stopping.wait(_RETRY_SECONDS)

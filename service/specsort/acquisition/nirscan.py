@@ -77,7 +77,7 @@ class Nirscan(Instrument[NirscanSettings]):
     def run(self) -> None:
         last_scan, pause = -float("inf"), 0.0
         try:
-            while not self.service.stopping.wait(pause):
+            while not self.stopping.wait(pause):
                 with suppress(InstrumentError, UnavailableError):  # the state says what is wrong
                     with self._turn(None, however_long=True) as device:
                         self._facts |= asdict(device.health())
@@ -150,7 +150,7 @@ class Nirscan(Instrument[NirscanSettings]):
     def _turn(self, activity: str | None, *, however_long: bool = False) -> Iterator[Device]:
         """The device, answering and for the caller alone."""
         with self._turns.take(however_long=however_long):
-            if self.service.stopping.is_set():
+            if self.stopping.is_set():
                 raise UnavailableError("The service is stopping.")
             self._activity = activity or self._activity
             try:

@@ -28,6 +28,7 @@ class InstrumentView(State, Checks):
     model: str | None
     model_version: int | None
     simulated: bool
+    owner: str | None = Field(description="The replica that drives it, unless that is the one answering.")
     can_scan: bool
     simulates: list[str] = Field(description="The classes that a scan's `simulate` may name.")
 
@@ -83,13 +84,15 @@ def measure(
     if earlier:
         return earlier
     first()
-    return instrument.scan(ScanRequest(caller.name, wanted.sample, key, same, wanted.simulate))
+    return service.instruments.driven(instrument.name).scan(
+        ScanRequest(caller.name, wanted.sample, key, same, wanted.simulate)
+    )
 
 
 @router.post("/instruments/{instrument_id}/reference")
 def take_reference(instrument_id: str, service: TheService, caller: Operator) -> InstrumentView:
     """Measure a fresh reference, which later scans are divided by."""
-    instrument = service.instruments[instrument_id]
+    instrument = service.instruments.driven(instrument_id)
     instrument.take_reference(ScanRequest(caller.name))
     return view(service, instrument)
 
@@ -102,9 +105,11 @@ def view(service: Service, instrument: Instrument[Any]) -> InstrumentView:
         state = state.model_copy(update={"message": state.message or str(error)})
     with service.database.read() as connection:
         checks = standing(connection, instrument.name)
+    elsewhere = service.instruments.elsewhere.get(instrument.name)
     return InstrumentView(
         **dict(state),
         **dict(checks),
+        owner=elsewhere.owner if elsewhere else None,
         can_scan=instrument.can_scan,
         id=instrument.name,
         kind=settings.kind,

@@ -36,6 +36,6 @@ def use_factory_reference(instrument_id: str, service: TheService, caller: Opera
 
 
 def _nirscan(service: Service, instrument_id: str) -> Nirscan:
-    if not isinstance(instrument := service.instruments[instrument_id], Nirscan):
+    if not isinstance(instrument := service.instruments.driven(instrument_id), Nirscan):
         raise ConflictError(f"{instrument_id} is not a NIRscan on USB or a UART.")
     return instrument
