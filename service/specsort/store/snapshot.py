@@ -11,6 +11,7 @@ from specsort.store.database import Database
 
 # The longest that a change made by another process goes unseen.
 FRESH_SECONDS = 0.5
+_RENEW_SECONDS = 0.35
 
 Value = TypeVar("Value")
 
@@ -20,16 +21,21 @@ class Snapshot(Generic[Value]):
         self._database, self._query = database, query
         self._lock = threading.Lock()
         self._values: dict[str, Value] = {}
-        self._taken = self._changed = float("-inf")
+        self._taken = self._changed = self._renewing = float("-inf")
 
     def peek(self, name: str) -> Value | None:
-        """The value if it is known and fresh. Never blocks, so an event loop may call it."""
-        fresh = self._taken > max(self._changed, time.monotonic() - FRESH_SECONDS)
-        return self._values.get(name) if fresh else None
+        """The value, or None where the caller should `get` it. Never blocks, so an event loop may call it.
+
+        One caller is sent to renew the values early, or all requests in hand would query at their expiry.
+        """
+        if self._is_younger_than(FRESH_SECONDS if self._renewing == self._taken else _RENEW_SECONDS):
+            return self._values.get(name)
+        self._renewing = self._taken
+        return None
 
     def get(self, name: str) -> Value | None:
         """The value, from the database unless it is known and fresh."""
-        if (value := self.peek(name)) is not None:
+        if self._is_younger_than(_RENEW_SECONDS) and (value := self._values.get(name)) is not None:
             return value
         started = time.monotonic()
         with self._database.read() as connection:
@@ -42,3 +48,6 @@ class Snapshot(Generic[Value]):
     def expire(self) -> None:
         """Call it after committing a change, which this process then sees at once."""
         self._changed = time.monotonic()
+
+    def _is_younger_than(self, seconds: float) -> bool:
+        return self._taken > max(self._changed, time.monotonic() - seconds)
