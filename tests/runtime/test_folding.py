@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from scipy.stats import chi2
 
-from specsort_models.runtime.measuring import filtered_spreads, measure
+from specsort_models.runtime.measuring import filtered_spreads, measure, stencil
 from specsort_models.training import Dataset, fit
 from specsort_models.training.gate import fit_gate
 from tests.runtime.samples import PCA_LDA, recipe, synthetic
@@ -83,7 +83,9 @@ def test_the_gate_matches_a_naive_one(samples):
     assert_allclose(fit_gate(data)[0].scores(y), expected, rtol=1e-7)
 
 
-def test_an_answer_does_not_depend_on_its_batch(model):
+@pytest.mark.parametrize("last", ["NearestMean", "LSSVM", ("EELM", {"n_machines": 2})], ids=str)
+def test_an_answer_does_not_depend_on_its_batch(last):
+    model = fit(TRAINING, recipe("SNV", PCA_LDA[0], last)).model
     y = synthetic(1030, 1, seed=3).y
     y[5], y[600, 3] = 0, np.nan
     together = model.classify(y)
@@ -98,7 +100,7 @@ def test_single_precision_concludes_alike():
     frozen = fit(TRAINING, recipe(SLOPE, "SNV", *PCA_LDA)).model.frozen
     y = FRESH.y.copy()
     y[0], y[1, 0] = 1, np.nan
-    moments, products = measure(y, frozen.gate.slope, 0.0, frozen.gate.centre, frozen.bank)
+    moments, products = measure(y, stencil(frozen.gate.slope, frozen.gate.centre, frozen.bank), 0.0)
     moments = np.vstack([moments, filtered_spreads(y, frozen.projection.windows[0])])
     single = frozen.astype(np.float32).conclude(moments.astype(np.float32), products.astype(np.float32))
     double = frozen.answer(y)

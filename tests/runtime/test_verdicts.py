@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from specsort_models.errors import AxisError, DataError
-from specsort_models.runtime.measuring import examine
+from specsort_models.runtime.measuring import judge
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, train
 from tests.runtime.samples import PCA_LDA, X, labelled, recipe, synthetic
@@ -119,7 +119,7 @@ def test_any_array_layout_is_served_by_the_warm_kernel(model):
     locked.flags.writeable = False
     for y in (locked, np.asfortranarray(FRESH.y), FRESH.y.astype(np.float32), FRESH.y.tolist()):
         assert (model.classify(y).nearest == expected).all()
-    assert len(examine.signatures) == 1
+    assert len(judge.signatures) == 1
     assert model.classify(FRESH.y[:0]).records() == []
 
 

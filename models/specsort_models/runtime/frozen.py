@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 from specsort_models.runtime import kernels
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.head import Head
-from specsort_models.runtime.measuring import examine, filtered_spreads
+from specsort_models.runtime.heads.linear import Linear
+from specsort_models.runtime.measuring import examine, filtered_spreads, judge, stencil
 from specsort_models.runtime.part import Ints, Part, Sizes, require, within
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
@@ -27,8 +28,8 @@ class Answers(NamedTuple):
     confidence: Floats
     gate_score: Floats
     membership: Floats
-    log_typicality: Floats | None
-    noise: Floats | None
+    log_typicality: Floats | None = None
+    noise: Floats | None = None
 
     @classmethod
     def join(cls, parts: list[Self], order: Ints | slice = slice(None)) -> Self:
@@ -65,7 +66,6 @@ class Frozen:
         self.bank = np.vstack([gate.loadings, projection.slopes, projection.rows])
         own = self.bank[len(gate.loadings) :].astype(np.float64)
         shifts = np.column_stack([own.sum(axis=1), own @ gate.centre]).astype(self.bank.dtype)
-        self._measuring = gate.slope, gate.fixed_strength, gate.centre, self.bank
         self._screening = gate.precision, gate.means, gate.limits
         self._unfolding = (
             shifts,
@@ -73,6 +73,9 @@ class Frozen:
             projection.offset,
         )
         self._sharpness, self._least = 1 / float(settings.temperature), float(settings.min_confidence)
+        measuring = stencil(gate.slope, gate.centre, self.bank), float(gate.fixed_strength)
+        self._examining = *measuring, *self._screening, *self._unfolding
+        self._judging = (*self._examining, self._sharpness, self._least) if type(head) is Linear else None
 
     def astype(self, dtype: DTypeLike) -> "Frozen":
         return Frozen(
@@ -81,9 +84,13 @@ class Frozen:
 
     def answer(self, y: Floats) -> Answers:
         """Judge float64 spectra of shape (n, points of the whole axis)."""
-        if len(y) <= _CHUNK:
-            return self._decide(*self._examine(y))
-        return Answers.join([self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)])
+        if len(y) > _CHUNK:
+            return Answers.join(
+                [self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)]
+            )
+        if self._judging:
+            return Answers(*judge(*self._inputs(y), *self._judging))
+        return self._decide(*self._examine(y))
 
     def scores(self, y: Floats) -> Floats:
         """The head's class scores (classes, n), before calibration."""
@@ -96,13 +103,15 @@ class Frozen:
         return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
 
     def _examine(self, y: Floats) -> tuple[Floats, kernels.Codes, Floats]:
+        return examine(*self._inputs(y), *self._examining)
+
+    def _inputs(self, y: Floats) -> tuple[Floats, Floats]:
         if y.shape[1] != len(self.kept):
             y = y.take(self.kept, axis=1)
         elif not y.flags.carray:
             y = y.copy()  # a read-only or strided array would make the kernels compile again
         windows = self.projection.windows
-        spreads = np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
-        return examine(y, spreads, *self._measuring, *self._screening, *self._unfolding)
+        return y, np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
 
     def _decide(self, gate_score: Floats, code: kernels.Codes, features: Floats) -> Answers:
         scores, membership, log_typicality, noise = self.head.apply(features)

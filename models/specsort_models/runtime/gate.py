@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from specsort_models.runtime import kernels
-from specsort_models.runtime.measuring import measure
+from specsort_models.runtime.measuring import measure, stencil
 from specsort_models.runtime.part import Part, Sizes, require
 from specsort_models.units import Floats
 
@@ -58,4 +58,4 @@ class Gate(Part):
     def _measure(self, y: Floats) -> tuple[Floats, Floats]:
         require(y.shape[1] == len(self.centre), "the gate has another number of points")
         y = np.require(y, np.float64, ["C", "W"])
-        return measure(y, self.slope, self.fixed_strength, self.centre, self.loadings)
+        return measure(y, stencil(self.slope, self.centre, self.loadings), self.fixed_strength)

@@ -134,7 +134,6 @@ def decide(
     for c in range(classes):
         for n in range(count):
             gap = (scores[c, n] - work[0, n]) * number(sharpness)
-
             probabilities[c, n] = exp(gap) if gap <= 0 else number(np.nan)
             work[1, n] += probabilities[c, n]
     for n in range(count):

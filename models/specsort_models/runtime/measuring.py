@@ -6,21 +6,71 @@ Numba's cache does not notice an edit to `kernels.py` from here: delete `__pycac
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsort_models.jit import kernel
-from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH, Codes, screen, unfold
+from specsort_models.runtime.kernels import (
+    LEVEL,
+    MOMENTS,
+    RESIDUAL,
+    SPREAD,
+    STRENGTH,
+    Codes,
+    decide,
+    screen,
+    unfold,
+)
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
+
+# Numbers to a cache line. A vector that straddles two lines takes twice as long to load.
+_LINE = 8
+
+
+def stencil(slope: Floats, centre: Floats, bank: Floats) -> Floats:
+    """The rows that `measure` applies to a spectrum, padded with zeros to whole cache lines."""
+    rows = _aligned(2 + len(bank), -(-len(slope) // _LINE) * _LINE)
+    rows[:] = 0
+    rows[:, : len(slope)] = np.vstack([slope, centre, bank])
+    return rows
+
+
+@kernel
+def _aligned(rows: int, width: int) -> Floats:
+    room = np.empty(rows * width + _LINE)
+    first = -(np.int64(room.ctypes.data) // 8) % _LINE
+    return room[first : first + rows * width].reshape(rows, width)
+
+
+@kernel
+def judge(
+    y: Floats,
+    spreads: Floats,
+    rows: Floats,
+    fixed_strength: float,
+    precision: Floats,
+    means: Floats,
+    limits: Floats,
+    shifts: Floats,
+    routes: Ints,
+    offset: Floats,
+    sharpness: float,
+    least: float,
+) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats]:
+    """`examine` and `decide` in one call, for a model whose features are its class scores."""
+    gate_score, code, scores = examine(
+        y, spreads, rows, fixed_strength, precision, means, limits, shifts, routes, offset
+    )
+    nearest, confidence, probabilities = decide(scores, scores, scores, sharpness, least, code)
+    return code, nearest, confidence, gate_score, probabilities
 
 
 @kernel
 def examine(
     y: Floats,
     spreads: Floats,
-    slope: Floats,
+    rows: Floats,
     fixed_strength: float,
-    centre: Floats,
-    bank: Floats,
     precision: Floats,
     means: Floats,
     limits: Floats,
@@ -29,7 +79,7 @@ def examine(
     offset: Floats,
 ) -> tuple[Floats, Codes, Floats]:
     """`measure`, `screen` and `unfold` in one call: for one spectrum, calls cost more than the arithmetic."""
-    measured, products = measure(y, slope, fixed_strength, centre, bank)
+    measured, products = measure(y, rows, fixed_strength)
     moments = np.empty((MOMENTS + len(spreads), len(y)))
     for row in range(len(moments)):
         for n in range(len(y)):
@@ -39,17 +89,18 @@ def examine(
 
 
 @kernel
-def measure(
-    y: Floats, slope: Floats, fixed_strength: float, centre: Floats, bank: Floats
-) -> tuple[Floats, Floats]:
-    """Moments (4, n) of the spectra y, and the products (rows, n) of `bank` with their deviations.
+def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Floats]:
+    """Moments (4, n) of the spectra y, and the products (bank, n) of a `stencil` with their deviations.
 
-    A deviation is what is left of a spectrum without its mean and its multiple of `centre`. Forming
+    A deviation is what is left of a spectrum without its mean and its multiple of the centre. Forming
     it explicitly avoids the cancellation of a fully folded residual.
     """
-    count, points = y.shape
+    (count, points), slope, centre, bank = y.shape, rows[0], rows[1], rows[2:]
     moments, products = np.empty((MOMENTS, count)), np.empty((len(bank), count))
-    tile = np.empty((min(count, 4), points))
+    tile = _aligned(min(count, 4), rows.shape[1])
+    for slot in range(len(tile)):
+        for j in range(points, rows.shape[1]):
+            tile[slot, j] = 0
     for first in range(0, count, 4):
         size = min(4, count - first)
         for slot in range(size):
@@ -78,9 +129,16 @@ def measure(
 @kernel
 def _multiply_four(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
     """Three rows by four spectra at a time: twelve running sums are what AVX2's registers hold."""
-    last = len(bank) - 1
-    for a in range(0, len(bank), 3):
-        b, c = min(a + 1, last), min(a + 2, last)
+    for a in range(len(bank) - len(bank) % 3, len(bank)):
+        a0 = a1 = a2 = a3 = 0.0
+        for j in range(bank.shape[1]):
+            u = bank[a, j]
+            a0, a1 = a0 + u * tile[0, j], a1 + u * tile[1, j]
+            a2, a3 = a2 + u * tile[2, j], a3 + u * tile[3, j]
+        products[a, first], products[a, first + 1] = a0, a1
+        products[a, first + 2], products[a, first + 3] = a2, a3
+    for a in range(0, len(bank) - 2, 3):
+        b, c = a + 1, a + 2
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = 0.0
         for j in range(bank.shape[1]):
             u, v, w = bank[a, j], bank[b, j], bank[c, j]

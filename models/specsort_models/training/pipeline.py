@@ -113,8 +113,8 @@ def _adapt(method: Any, spectra: int, features: int, classes: int) -> list[str]:
         if isinstance(asked, int) and asked > most:
             method.set_params(**{name: int(most)})
             notes.append(
-                f"{type(method).__name__} {name} was lowered from {asked} to {most}, to suit {spectra} spectra "
-                f"of {features} values in {classes} classes."
+                f"{type(method).__name__} {name} was lowered from {asked} to {most}, to suit "
+                f"{spectra} spectra of {features} values in {classes} classes."
             )
     return notes
 

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ def train(
         recipe: a built-in name, the path of a TOML file, or a `Recipe`.
         seed: decides the folds and every random draw.
         progress: called as `progress(done, total, what)`; it may raise to cancel.
-        executor: runs the validation folds. The model is the same with or without one.
+        executor: runs the final fit and the validation folds. The model is the same with or without one.
     """
     return fit(spectra, recipe, seed=seed, progress=progress, executor=executor).model
 
@@ -60,9 +61,10 @@ def fit(
     crossing = CrossValidation(data, recipe, seed)
     total, report = len(crossing.folds) + 1, progress or (lambda *_: None)
     report(0, total, "Fitting")
-    pipeline, uncalibrated = crossing.fit(data)
-    report(1, total, "Validating")
-    validation = crossing.run(lambda done: report(done + 1, total, "Validating"), executor)
+    with closing(crossing.fits(executor, whole=True)) as fits:
+        pipeline, uncalibrated = next(fits)
+        report(1, total, "Validating")
+        validation = crossing.run(fits, lambda done: report(done + 1, total, "Validating"))
     frozen = crossing.calibrate(uncalibrated, validation.scores, validation.distances, np.arange(len(data)))
     manifest = Manifest(
         head=frozen.head.kind(),

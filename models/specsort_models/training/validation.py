@@ -1,7 +1,8 @@
 """Grouped cross-validation: the source of a model's figures, its temperature and its gate's threshold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,6 +52,9 @@ class Uncalibrated(NamedTuple):
     head: Head
 
 
+Fitted = tuple[Pipeline, Uncalibrated]
+
+
 class CrossValidation:
     """The folds of one data set, and the fitting of a recipe on any of them."""
 
@@ -61,7 +65,13 @@ class CrossValidation:
         self.folds = data.folds(5 if len(np.unique(data.groups)) >= _MANY_SAMPLES else 10, seed)
         self._design = GateDesign(cropped, self.folds)
 
-    def fit(self, data: Dataset) -> tuple[Pipeline, Uncalibrated]:
+    def fits(self, executor: Executor | None, whole: bool = False) -> Generator[Fitted, None, None]:
+        """A fit for each fold; with `whole`, one of all the data comes first. Closing cancels the rest."""
+        parts = [None] * whole + [train for train, _ in self.folds]
+        yield from executor.map(self.fit, parts) if executor else map(self.fit, parts)
+
+    def fit(self, rows: Ints | None) -> Fitted:
+        data = self.data if rows is None else self.data[rows]
         pipeline = Pipeline.fit(self.recipe, data, self.seed)
         gate = self._design.fit(data.cropped(self.kept))
         projection, head = freeze(pipeline.steps, gate.slope)
@@ -74,11 +84,11 @@ class CrossValidation:
         gate = with_threshold(model.gate, distances[:, rows], self.recipe.false_reject)
         return self._frozen(model._replace(gate=gate), temperature)
 
-    def run(self, report: Callable[[int], object], executor: Executor | None) -> Validation:
+    def run(self, fits: Iterator[Fitted], report: Callable[[int], object]) -> Validation:
         """`report` gets the number of folds done."""
         data, models = self.data, []
         scores, distances = np.empty((len(data.classes), len(data))), np.empty((2, len(data)))
-        for model, (_, test) in zip(self._fit_folds(executor), self.folds, strict=True):
+        for (_, model), (_, test) in zip(fits, self.folds, strict=True):
             scores[:, test] = self._frozen(model, 1.0).scores(data.y[test])
             distances[:, test] = model.gate.distances(data.y[np.ix_(test, self.kept)])
             models.append(model)
@@ -90,14 +100,6 @@ class CrossValidation:
         order = np.argsort(np.concatenate([test for _, test in self.folds]))
         result = Classification(data.classes, Answers.join(answers, order))
         return Validation(data.truth, result, Figures.of(data.classes, data.truth, result), scores, distances)
-
-    def fit_fold(self, train: Ints) -> Uncalibrated:
-        return self.fit(self.data[train])[1]
-
-    def _fit_folds(self, executor: Executor | None) -> Iterator[Uncalibrated]:
-        # Dropping the iterator of `Executor.map`, as a cancelling `report` does, cancels the waiting folds.
-        trains = [train for train, _ in self.folds]
-        return executor.map(self.fit_fold, trains) if executor else map(self.fit_fold, trains)
 
     def _frozen(self, model: Uncalibrated, temperature: float) -> Frozen:
         return Frozen(Settings(self.data.x, self.kept, temperature, self.recipe.min_confidence), *model)
@@ -114,4 +116,5 @@ def validate(
     """Cross-validate a recipe. The folds depend on the data and the seed alone, so recipes compare."""
     crossing = CrossValidation(data, recipe, seed)
     total = len(crossing.folds)
-    return crossing.run(lambda done: progress and progress(done, total, "Validating"), executor)
+    with closing(crossing.fits(executor)) as fits:
+        return crossing.run(fits, lambda done: progress and progress(done, total, "Validating"))

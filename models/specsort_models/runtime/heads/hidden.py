@@ -1,6 +1,7 @@
 """One layer of hidden units and linear outputs: the frozen form of LS-SVM, the networks and EELM."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from specsort_models.units import Floats
 from specsort_models.vectormath import exp
 
 _UNITS_PER_PASS = 12
+# Fewer spectra than this do not fill the processor's vectors, so the units have to.
+_MANY = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,17 @@ class Hidden(Head):
     bias: Annotated[Floats, "classes"]
 
     def apply(self, features: Floats) -> Outputs:
-        return Outputs(_scores(features, self.radial, self.weights, self.offsets, self.outputs, self.bias))
+        arrays = self.weights, self._columns, self.offsets, self.outputs, self.bias
+        return Outputs(_scores(features, self.radial, *arrays))
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return self.weights.T.copy()
+
+
+@step
+def _response(radial: bool, offset: Any, value: Any, one: Any) -> Any:
+    return exp(offset * value) if radial else one / (one + exp(-value - offset))
 
 
 @step
@@ -37,10 +50,35 @@ def _activate(x: Any, n: int, radial: bool, weights: Any, offsets: Any, out: Any
         if radial:
             squared_distance(x, weights[unit], n, out[unit])
             for k in range(n):
-                out[unit, k] = exp(offset * out[unit, k])
+                out[unit, k] = _response(True, offset, out[unit, k], one)
         else:
             for k in range(n):
-                out[unit, k] = one / (one + exp(-out[unit, k] - offset))
+                out[unit, k] = _response(False, offset, out[unit, k], one)
+
+
+@kernel
+def _few_scores(x: Any, radial: bool, columns: Any, offsets: Any, outputs: Any, bias: Any) -> Any:
+    """One spectrum at a time, with the units' weights as `columns`."""
+    (d, count), (c, units) = x.shape, outputs.shape
+    point, active = np.empty((1, d), x.dtype), np.empty((1, units), x.dtype)
+    scores, one = np.empty((c, count), x.dtype), x.dtype.type(1)
+    for n in range(count):
+        for j in range(d):
+            point[0, j] = x[j, n]
+        if radial:
+            squared_distance(columns, point[0], units, active[0])
+            for unit in range(units):
+                active[0, unit] = _response(True, offsets[unit], active[0, unit], one)
+        else:
+            transform(point, columns, units, active)
+            for unit in range(units):
+                active[0, unit] = _response(False, offsets[unit], active[0, unit], one)
+        for i in range(c):
+            score = bias[i]
+            for unit in range(units):
+                score += outputs[i, unit] * active[0, unit]
+            scores[i, n] = score
+    return scores
 
 
 @kernel
@@ -52,8 +90,10 @@ def activations(x: Floats, radial: bool, weights: Floats, offsets: Floats) -> Fl
 
 
 @kernel
-def _scores(x: Any, radial: bool, weights: Any, offsets: Any, outputs: Any, bias: Any) -> Any:
+def _scores(x: Any, radial: bool, weights: Any, columns: Any, offsets: Any, outputs: Any, bias: Any) -> Any:
     (d, count), (c, units) = x.shape, outputs.shape
+    if count < _MANY:
+        return _few_scores(x, radial, columns, offsets, outputs, bias)
     width = min(TILE, count)
     tile, active = np.empty((d, width), x.dtype), np.empty((_UNITS_PER_PASS, width), x.dtype)
     part, scores = np.empty((1, width), x.dtype), np.empty((c, count), x.dtype)
