@@ -6,12 +6,14 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from specsort_drivers.formats import ReadOptions, read_bytes
 from specsort_drivers.formats.numbers import number
 from specsort_models.errors import IncompleteFileError, ReadError
+
+pytestmark = pytest.mark.usefixtures("either_parser")
 
 X = np.round(899.327 + 3.861 * np.arange(40), 3)
 Y = np.round(np.random.default_rng(0).normal(0.5, 0.4, (6, 1)) + np.sin(X / 20), 5)
@@ -291,6 +293,7 @@ def test_the_expected_number_of_points_catches_a_cut_at_a_line_end_or_allows_a_s
     assert len(one(antaris, points=900).x) == 900
 
 
+@settings(suppress_health_check=list(HealthCheck))
 @given(st.lists(st.floats(allow_nan=False), min_size=40, max_size=40), st.sampled_from(["{!r}", "{:+.17E}"]))
 def test_any_float_comes_back_exactly(values, style):
     rows = [*ROWS, ["x", "Pork", *map(style.format, values)]]

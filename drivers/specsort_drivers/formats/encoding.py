@@ -1,11 +1,13 @@
 """Text files of any usual encoding and line end, as one kind of bytes."""
 
 import codecs
+import re
 
 from specsort_models.errors import DataError, ReadError
 
 # GB2312, not its superset GB18030, which also accepts "Müsli" in the Western code page.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
+_BARE_RETURN = re.compile(rb"\r[^\r\n]")
 
 
 def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
@@ -25,8 +27,10 @@ def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
         data = data if encoding == "utf_8" else data.decode(encoding).encode()
     except (LookupError, ValueError) as error:
         raise DataError(f"It cannot be read as {encoding}; name its encoding with --encoding.") from error
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+    # Files that were joined end to end keep their byte order marks and line ends.
+    data = (data.replace(codecs.BOM_UTF8, b"") if b"\xef" in data else data).removesuffix(b"\x1a")
+    has_bare_returns = _BARE_RETURN.search(data, 0, 1 << 20) or b"\n" not in data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_returns else data
 
 
 def binary_text(field: bytes) -> str:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 
 from specsort_drivers.formats import headings
 from specsort_drivers.formats.file_names import parse_file_name
@@ -19,7 +20,7 @@ _LONGEST_NAME = 255
 
 def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
     """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
-    columns = _columns(spectra)
+    columns = _columns(spectra, options)
     folders: list[list[str]] = [
         entry["folder"].split("/") if "folder" in entry else [] for entry in spectra.metadata
     ]
@@ -51,6 +52,8 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
         samples = [without_replicate(sample) for sample in samples]
         if labels is not None and not (name_column and headings.is_sample(name_column)):
             samples = _grouping(columns, labels, samples, need_labels)
+        if name_column == "column 1" and all(map(str.isdigit, samples)):  # the index of joined tables
+            samples = _within_class(samples, labels)
         if any(folders):
             samples = _within_class(
                 ["/".join(path[1:]) or own for path, own in zip(folders, samples, strict=True)], labels
@@ -58,7 +61,7 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
     return spectra.replace(labels=labels, samples=_one_spelling(samples))
 
 
-def _columns(spectra: Spectra) -> _Columns:
+def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
     rows = [entry.get("columns", {}) for entry in spectra.metadata]
     spellings = {heading: fold(heading) for heading in dict.fromkeys(key for row in rows for key in row)}
     first: dict[str, str] = {}
@@ -66,7 +69,19 @@ def _columns(spectra: Spectra) -> _Columns:
     for at, row in enumerate(rows):
         for heading, text in row.items():
             columns[first.setdefault(spellings[heading], heading)][at] = text[:_LONGEST_NAME]
-    return dict(columns)
+    if (section := fold(options.label_from or "")) in ("sheet", "variable") and section not in first:
+        columns[section] = [entry.get(section, "") for entry in spectra.metadata]
+    return {heading: _as_meant(texts) for heading, texts in columns.items()}
+
+
+def _as_meant(texts: list[str]) -> list[str]:
+    """Without MATLAB's and Weka's single quotes, and with merged cells filled."""
+    texts = [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
+    filled = list(filter(None, texts))
+    is_merged = texts[0] and not texts[-1] and not any(map(all, pairwise(texts)))
+    return (
+        list(accumulate(texts, lambda above, own: own or above)) if is_merged and len(filled) > 1 else texts
+    )
 
 
 def _chosen(columns: _Columns, wanted: str, option: str) -> str:
@@ -219,9 +234,9 @@ def _whole(label: str) -> str:
 
 
 def _one_spelling(texts: Sequence[str]) -> list[str]:
-    """Names that differ only in case, spacing or Unicode form all take their commonest spelling."""
+    """Names that differ only in case, spacing, a full stop or Unicode form take their commonest spelling."""
     tidy = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(texts)}
-    keys = {text: unicodedata.normalize("NFKC", text).casefold() for text in tidy.values()}
+    keys = {text: unicodedata.normalize("NFKC", text).casefold().removesuffix(".") for text in tidy.values()}
     usual: dict[str, str] = {}
     for text, _ in Counter(tidy[text] for text in texts).most_common():
         usual.setdefault(keys[text], text)

@@ -53,7 +53,10 @@ _REFUSED = {
     rb".L" + _NOT_TEXT: "It is a big-endian SPC file; export it as CSV or JCAMP-DX.",
 }
 # These are matched against, and their readers given, the text as UTF-8.
+_TABLE_READER = "specsort_drivers.formats.tables.text:read"
 TEXT_FORMATS = [
+    # Shimadzu's text export borrows four lines of JCAMP-DX.
+    Format("text table", rb"(?:##(?:TITLE|DATA TYPE|[XY]UNITS)=[^\n]*\n){4}\s*\d", _TABLE_READER),
     Format(
         "JCAMP-DX",
         rb"(?i)\s*+(?:\$\$[^\n]*\s*+)*+##TITLE *=|.*\n##JCAMP",
@@ -69,7 +72,7 @@ TEXT_FORMATS = [
         rb"(?i).*?(?:Scan Config (?:Name|Info)|Host Date-Time|Sample Signal \(unitless\))",
         "specsort_drivers.formats.nirscan_csv:read",
     ),
-    Format("text table", rb"", "specsort_drivers.formats.tables.text:read"),
+    Format("text table", rb"", _TABLE_READER),
 ]
 
 

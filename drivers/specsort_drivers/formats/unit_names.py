@@ -16,7 +16,7 @@ _AXIS = r"^x$|^x ?(axis|values?)$|wave ?length|wellenl|longueurs? d.onde|longitu
 _Y_UNITS = {
     YUnit.LOG_INVERSE_REFLECTANCE: r"log ?(10)? ?\(? ?1 ?/ ?r",
     YUnit.KUBELKA_MUNK: r"kubelka",
-    YUnit.ABSORBANCE: r"absorban|^abs\.?$|\(abs\)|extinktion|吸光度",
+    YUnit.ABSORBANCE: r"absorban|(^|=)abs\.?$|\(abs\)|extinktion|吸光度",
     YUnit.PERCENT_TRANSMITTANCE: r"(%|percent) ?t(\b|ransm)|(\bt|transm[a-z]+|透过率|透射率) ?[(\[/]? ?%",
     YUnit.PERCENT_REFLECTANCE: r"(%|percent) ?r(\b|efle)|(\br|refle[a-z]+|反射率) ?[(\[/]? ?%",
     YUnit.TRANSMITTANCE: r"transmit+an|transmission|透过率|透射率",
@@ -28,7 +28,7 @@ _Y_UNITS = {
 def fold(text: str) -> str:
     """Text without the differences that people do not mean: case, spacing, underscores, a closing colon."""
     text = unicodedata.normalize("NFKC", text[:200]).replace("\u2212", "-").replace("_", " ")
-    return " ".join(text.casefold().split()).strip(" :#")
+    return " ".join(text.casefold().split()).strip(" :#'")
 
 
 def x_unit_in(text: str) -> XUnit | None:

@@ -4,19 +4,20 @@ import re
 
 import numpy as np
 
-from specsort_drivers.formats.headings import NAME_ROW, distinct
+from specsort_drivers.formats.headings import NAME_ROW, distinct, names_spectra
 from specsort_drivers.formats.limits import MAX_AXES, check_limit
 from specsort_drivers.formats.numbers import is_spoilt, number
 from specsort_drivers.formats.scale import with_scale
+from specsort_drivers.formats.tables.axes import FEW_POINTS, axis_numbers, is_ordered, without_strays
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
 from specsort_drivers.formats.tables.delimited import Table, cell_at
-from specsort_drivers.formats.tables.layout import AxisColumn, Body, axis_numbers, headings_above
+from specsort_drivers.formats.tables.layout import TITLE_ROWS, AxisColumn, Body, headings_above
 from specsort_drivers.formats.tables.values import read_values, value_mark
 from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.spectra import Spectra
-from specsort_models.units import Floats
+from specsort_models.units import Floats, YUnit
 
 _UNIT_KEY = re.compile(r"(xy|x|y) ?(label|units?)\b")
 # First x, and the last x of the usual range: Antaris II, then Cary 630 at each resolution.
@@ -40,8 +41,16 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
 
     mark = value_mark(table, body, y_columns, options)
-    rows, numbers = read_values(table, len(axis.titles), columns, body.width, mark, is_aside)
-    _refuse_lost_points(table, rows, axis, y_columns)
+    rows, numbers, odd = read_values(
+        table, len(axis.titles), columns, body.width, mark, is_aside, [*x_columns]
+    )
+    asides = {row: table.cells(row) for row in sorted(odd.difference(rows))}
+    # Classes and sample ids may stand below the values too.
+    named = {row: cells for row, cells in asides.items() if _names_columns(cells, axis, y_columns)}
+    _refuse_lost_points(
+        table, rows, {row: asides[row] for row in asides if row not in named}, axis, y_columns
+    )
+    titles = [*named.values()][:TITLE_ROWS] + axis.titles
     position = {column: at for at, column in enumerate(columns)}
     parts = []
     for group in groups:
@@ -51,13 +60,58 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
             number(cell, mark) for cell in sampled
         ]:
             x = axis_numbers([cell_at(table.cells(row, group.x + 1), group.x) for row in rows], mark)
-        y = numbers.T[[position[column] for column in group.columns]]
-        if len(x_columns) > 1:  # spectra side by side may differ in length
-            x, y = x[~np.isnan(x)], y[:, ~np.isnan(x)]
+        # Spectra side by side may differ in length.
+        points = ~np.isnan(x) if len(x_columns) > 1 else _own_points(table, rows, x)
+        x, y = x[points], _turned(numbers[points], [position[column] for column in group.columns])
         if len(y_columns) == 1 and options.points is None:
             _refuse_short_export(x, body, axis)
-        parts.append(_spectra(x, y, axis.titles, group, len(y_columns) == 1, options))
+        parts.append(_spectra(x, y, titles, group, len(y_columns) == 1, options))
     return parts
+
+
+def _names_columns(cells: list[str], axis: AxisColumn, y_columns: list[int]) -> bool:
+    is_full = len(y_columns) > 1 and len(cells) > y_columns[-1]
+    return is_full and names_spectra(cell_at(cells, axis.column)) and cells not in axis.titles
+
+
+def _own_points(table: Table, rows: list[int], x: Floats) -> slice:
+    """Without the numbers of titles and footers, such as a list of peaks."""
+    kept = without_strays(x)
+    x, rows = x[kept], rows[kept]
+    if is_ordered(x) and np.diff(x).all():
+        return kept
+    if 2 * len(np.unique(x)) <= len(x):
+        raise ReadError(
+            "Its axis repeats, as in a table with one row for each point of each spectrum. Pivot it, so "
+            "that each spectrum has one row or one column."
+        )
+    steps = np.diff(x)
+    run = 1 + int(np.argmax(np.sign(steps) != np.sign(steps[0])))
+    head, rest = np.sort(x[:run]), x[run:]
+    if run >= max(FEW_POINTS, 5 * len(rest)):
+        if (breaks := np.flatnonzero(np.diff(rows[run - 1 :]) > 1)).size and breaks[0] == 0:
+            return slice(kept.start, kept.start + run)
+        # A point that was moved to the end leaves a gap; one that never belonged leaves none.
+        at = np.searchsorted(head, rest[0])
+        if 0 < at < run and head[at] - head[at - 1] < 1.5 * np.median(np.diff(head)) and rest[0] != head[at]:
+            raise ReadError(f"{table.place(rows[run])} has {rest[0]:g}, which is out of the axis's order.")
+    return kept
+
+
+def _turned(numbers: Floats, columns: list[int]) -> Floats:
+    """These columns as rows, a band at a time so that it stays in cache."""
+    y = np.empty((len(columns), len(numbers)))
+    step = max(32, 4096 // numbers.shape[1])
+    for start in range(0, len(numbers), step):
+        y[:, start : start + step] = numbers[start : start + step].take(columns, axis=1).T
+    return y
+
+
+def _unnumbered(cells: list[str]) -> list[str]:
+    """pandas and R tell equal headings apart as Pork, Pork.1, Pork.2."""
+    names = {cell for cell in cells if cell and number(cell) is None}
+    parts = (cell.rpartition(".") for cell in cells)
+    return [name if name in names and count.isdigit() else name + dot + count for name, dot, count in parts]
 
 
 def _spectra(
@@ -68,6 +122,8 @@ def _spectra(
     stated += [line for cells in titles[-1:] if alone and names_axis(line := " ".join(cells))]
     x_unit = next(filter(None, map(x_unit_in, [*headings_above(titles, group.x)[:2], *stated])), None)
     y_unit = group.y_unit or next(filter(None, map(y_unit_in, stated)), None)
+    if alone and x_unit and headings_above(titles, group.columns[0])[:1] == ["A"]:  # PerkinElmer's
+        y_unit = YUnit.ABSORBANCE
 
     named = []
     for cells in titles:
@@ -75,7 +131,7 @@ def _spectra(
         key = NAME_ROW if not key or names_axis(key) else key
         # The heading of a lone spectrum is a word like "y", so its file gives the better name.
         if any(cell_at(cells, column) for column in group.columns) and not (alone and key == NAME_ROW):
-            named.append((key, cells))
+            named.append((key, _unnumbered(cells) if key == NAME_ROW else cells))
     keys = distinct([key for key, _ in named])
     metadata = [
         {"columns": {key: cell_at(cells, column) for key, (_, cells) in zip(keys, named, strict=True)}}
@@ -96,13 +152,13 @@ def _refuse_split_decimals(table: Table, body: Body, axis: AxisColumn, options: 
         )
 
 
-def _refuse_lost_points(table: Table, rows: list[int], axis: AxisColumn, y_columns: list[int]) -> None:
+def _refuse_lost_points(
+    table: Table, rows: list[int], asides: dict[int, list[str]], axis: AxisColumn, y_columns: list[int]
+) -> None:
     """A row that has values but no x is no comment. After the body, it may be a total."""
     if not rows:
         raise ReadError("It has headings but no values.")
-    body = range(len(axis.titles), len(table))
-    for row in sorted(set(body).difference(rows)) if len(rows) < len(body) else ():
-        cells = table.cells(row)
+    for row, cells in asides.items():
         key = cell_at(cells, axis.column)
         has_values = all(number(cell_at(cells, column)) is not None for column in y_columns)
         if has_values and cells not in axis.titles and (row < rows[-1] or is_spoilt(key)):

@@ -5,6 +5,7 @@ import re
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsort_drivers.formats.limits import MAX_POINTS, MAX_SPECTRA, check_limit
 from specsort_drivers.formats.numbers import number
@@ -18,6 +19,9 @@ _SPACES = re.compile(r"[ \t]+")
 _BLANK = b' \t\r\n,;|"'
 _IS_BLANK = np.array([byte in _BLANK for byte in range(256)])
 _BYTES_AT_ONCE = 1 << 18
+_CELL_BYTES = 32
+# Below this, loading Numba would cost more than its kernel saves.
+LARGE_BYTES = 2 << 20
 
 
 class Table:
@@ -31,6 +35,7 @@ class Table:
         self._text = text
         self._starts, self._ends = _lines(text)
         self.separator = separator or self._likeliest_separator()
+        self.is_large = len(text) >= LARGE_BYTES
         self._has_quotes = b'"' in text
         if self._has_quotes:
             self._join_quoted_lines()
@@ -41,12 +46,24 @@ class Table:
 
     def cells(self, row: int, count: int | None = None) -> list[str]:
         """A row's cells without surrounding spaces; with `count`, at least that many of the first ones."""
+        start, end = self._starts[row], self._ends[row]
+        if count is not None and (stop := start + _CELL_BYTES * (count + 2)) < end:
+            cells = _split(self._text[start:stop], self.separator)
+            if len(cells) > count:
+                return cells[:count]
         line = self._line(row)
-        if count is not None and self.separator != " " and len(line) > 100:
-            head = self.separator.encode().join(line.split(self.separator.encode(), count)[:count])
-            if head.count(b'"') % 2 == 0 and len(cells := _split(head, self.separator)) == count:
-                return cells
-        return _split(line, self.separator)
+        cells = _split(line, self.separator)
+        return (_typed_in(line, cells[0]) or cells) if len(cells) == 1 else cells
+
+    def last_cells(self, row: int, count: int) -> list[str]:
+        start, end = self._starts[row], self._ends[row]
+        ending = self._text[max(start, end - _CELL_BYTES * (count + 2)) : end].rstrip(b"\r\n")
+        ending = ending.partition(self.separator.encode())[2]
+        if ending.count(b'"') % 2:  # it starts inside a quoted cell
+            ending = ending.partition(b'"' + self.separator.encode())[2]
+        cells = _split(ending, self.separator)
+        is_enough = len(cells) > count and ending.count(b'"') % 2 == 0
+        return (cells if is_enough else self.cells(row))[-count:]
 
     def place(self, row: int) -> str:
         line = self._text.count(b"\n", 0, self._starts[row]) + 1
@@ -72,6 +89,18 @@ class Table:
             lines.append(line)
         return parse_numbers(b"\n".join(lines), self.separator, mark, out)
 
+    def parse_large(
+        self, first: int, columns: list[int], width: int, mark: str, out: Floats
+    ) -> NDArray[np.intp]:
+        """Fill `out` from the rows from `first` on. See `kernels.parse_rows`."""
+        from specsort_drivers.formats.tables.kernels import parse_rows
+
+        slots = np.full(width, -1)
+        slots[columns] = range(len(columns))
+        starts, ends = (np.array(bounds[first:], np.intp) for bounds in (self._starts, self._ends))
+        text = np.frombuffer(self._text, np.uint8)
+        return parse_rows(text, starts, ends, ord(self.separator), ord(mark), slots, out)
+
     def _line(self, row: int) -> bytes:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
 
@@ -90,9 +119,10 @@ class Table:
         opens = re.compile(rb'(?:^|%b) *"(?:[^"]|"")*+\Z' % re.escape(self.separator.encode()))
         starts: list[int] = []
         ends: list[int] = []
-        inside = False
+        characters, inside = np.frombuffer(self._text, np.uint8), False
         for start, end in zip(self._starts, self._ends, strict=True):
-            odd = self._text.count(b'"', start, end) % 2 == 1
+            first, last = self._text.find(b'"', start, end), self._text.rfind(b'"', start, end)
+            odd = first >= 0 and np.count_nonzero(characters[first : last + 1] == ord('"')) % 2 == 1
             if inside:
                 ends[-1], inside = end, not odd
             else:
@@ -143,6 +173,16 @@ def _split(line: bytes, separator: str) -> list[str]:
     except csv.Error:
         return [text]
     return [cell.strip() for cell in cells]
+
+
+def _typed_in(line: bytes, cell: str) -> list[str] | None:
+    """The numbers of a row that was typed or pasted with another separator than the rest."""
+    if cell[-1:].isdigit() and number(cell) is None:
+        for separator in _SEPARATORS:
+            cells = _split(line, separator)
+            if len(cells) > 1 and None not in map(number, cells):
+                return cells
+    return None
 
 
 def _digits_in_numbers(cells: list[str]) -> int:

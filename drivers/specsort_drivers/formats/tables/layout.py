@@ -7,8 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specsort_drivers.formats.headings import names_sample
-from specsort_drivers.formats.numbers import decimal_mark, is_spoilt, number, value
+from specsort_drivers.formats.numbers import is_spoilt, number, value
 from specsort_drivers.formats.recognition import NoSpectraError
+from specsort_drivers.formats.tables.axes import (
+    FEW_POINTS,
+    LOWEST_AXIS,
+    axis_headings,
+    axis_numbers,
+    is_mostly_ordered,
+    is_ordered,
+    is_regular,
+    likeness,
+    starts_apart,
+)
 from specsort_drivers.formats.tables.delimited import Table, cell_at, spread
 from specsort_drivers.formats.unit_names import names_axis
 from specsort_drivers.read_options import ReadOptions
@@ -16,13 +27,6 @@ from specsort_models.errors import ReadError
 from specsort_models.units import Floats
 
 TITLE_ROWS = 200
-FEW_POINTS = 16
-_LOWEST_AXIS = 150  # in nm or cm-1
-# A number with what scripts and people put around it: X3999.64, nm_900, 900 nm, Abs(900).
-_HEADING = re.compile(
-    r"(?P<before>\D{0,24}?)(?P<number>\d[\d.,]*(?: \d{3}[\d.,]*)?(?:e[+-]?\d+)?)(?P<after>\D{0,12}1?\W?)",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,8 @@ def _body(table: Table, first: int) -> Body:
         for row, cells in rows.items()
     }
     counts = sorted(len(columns) for columns in numeric.values() if len(columns) > 1)
+    if not counts and sum(bool(re.search(r"\d ?%$", cells[-1])) for cells in rows.values()) > len(rows) / 2:
+        raise NoSpectraError("Its values have percent signs; format them as plain numbers.")
     if not counts:
         raise NoSpectraError("It holds no table of numbers, and is in no known instrument format.")
     usual = [row for row in rows if len(numeric[row]) >= max(2, counts[len(counts) // 2] / 2)]
@@ -116,7 +122,7 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
     found = []
     for row in range(min(len(table) - 1, TITLE_ROWS)):
         cells = table.cells(row)
-        columns, numbers = _axis_headings(cells)
+        columns, numbers = axis_headings(cells)
         if len(columns) < max(3, len(body.numeric) / 2):
             continue
         x = axis_numbers(numbers)
@@ -125,75 +131,53 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
             not plain or _stands_out(x, columns, table.cells(row + 1))
         )
         if is_axis:
-            found.append(HeadingRow(row, columns, numbers, _likeness(x)))
-        if plain and (not is_axis or _likeness(x) > 0):
+            found.append(HeadingRow(row, columns, numbers, likeness(x)))
+        if plain and (not is_axis or likeness(x) > 0):
             break
     return max(found, key=lambda heading: heading.likeness, default=None)
 
 
-def _axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
-    """The columns whose headings are numbers in the row's usual wrapping, and those numbers."""
-    wrapped: dict[str, dict[int, str]] = {}
-    for column, cell in enumerate(cells):
-        if number(cell) is not None:
-            wrapped.setdefault("", {})[column] = cell
-        elif (parts := _HEADING.fullmatch(cell)) and number(parts["number"]) is not None:
-            wrapped.setdefault(parts["before"].casefold(), {})[column] = parts["number"]
-    headings = max(wrapped.values(), key=len, default={})
-    if number(headings.get(0, "")) == 0 and _starts_apart(axis_numbers(list(headings.values())[:4])):
-        del headings[0]
-    return list(headings), list(headings.values())
-
-
-def _starts_apart(x: Floats) -> bool:
-    """Whether the first number is a corner cell or a column's number, and no part of the run after it."""
-    return len(x) > 3 and bool(abs(x[1] - x[0]) > 10 * np.abs(np.diff(x[1:4])).max())
-
-
-def axis_numbers(cells: list[str], values_mark: str = ".") -> Floats:
-    """An axis may have a decimal mark of its own, since spreadsheets leave headings as they were typed."""
-    mark = decimal_mark(cells)
-    if mark is None and any(len(cell) > 2 and cell.isdigit() for cell in cells):
-        mark = "." if any("," in cell for cell in cells) else ","  # 1.002 beside 998 is a thousand and two
-    x = np.array([number(cell, mark or values_mark) for cell in cells], dtype=np.float64)
-    for at in np.flatnonzero(x >= 1e5):  # 899,327 is no place in any spectrum
-        x[at] = number(cells[at])
-    return x
-
-
 def _stands_out(x: Floats, columns: list[int], below: list[str]) -> bool:
     """Whether numbers are headings, rather than the first of several spectra."""
-    if len(x) > 4 and is_ordered(x) and _is_regular(x, 1.6 if len(x) >= FEW_POINTS else 1.02):
+    if len(x) > 4 and is_ordered(x) and is_regular(x, 1.6 if len(x) >= FEW_POINTS else 1.02):
         return True
     values = np.array([number(cell_at(below, at)) for at in columns], dtype=np.float64)
     return bool(x.min() >= 0 and np.mean(~(np.abs(values - x) < 0.5 * x)) > 0.8 and np.median(x) > 1)
 
 
 def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
-    """A column named as the axis; or else the first column of numbers; or plainly the second."""
+    """A column named as the axis; or else the first column of numbers; or plainly the second or last."""
     titled = {at: _titles(table, body, at) for at in body.numeric[:3] + body.numeric[-1:]}
     starts = {column: titles for column, titles in titled.items() if titles is not None}
     for column, titles in starts.items():
         if any(map(names_axis, headings_above(titles, column))) and (
             found := _as_axis(table, column, titles)
         ):
-            return replace(found[0], likeness=found[0].likeness + 1.5)
+            candidate, x = found
+            # A spectrum may be called X or NM too.
+            if column == body.numeric[0] or (
+                is_mostly_ordered(x) and (x.min() > LOWEST_AXIS or is_regular(x, 1.1))
+            ):
+                return replace(candidate, likeness=candidate.likeness + 1.5)
     axis = None
-    for column in body.numeric[:2]:
+    for column in dict.fromkeys([*body.numeric[:2], body.numeric[-1]]):
         if column not in starts or not (found := _as_axis(table, column, starts[column])):
             break
         candidate, x = found
-        is_plain = candidate.likeness > 0 and _is_regular(x, 1.1) and _is_mostly_ordered(x)
+        is_plain = candidate.likeness > 0 and is_regular(x, 1.1) and is_mostly_ordered(x)
         if column != body.numeric[0]:
             # Values run smoothly too, but seldom as high as an axis.
-            after_index = axis is not None and axis.likeness < 0 and _is_mostly_ordered(x)
-            return candidate if x.min() > _LOWEST_AXIS and (is_plain or after_index) and not forced else axis
-        if forced or _is_mostly_ordered(x):
+            is_second = column == body.numeric[1]
+            after_index = is_second and axis is not None and axis.likeness < 0 and is_mostly_ordered(x)
+            if x.min() > LOWEST_AXIS and (is_plain or after_index) and not forced:
+                return candidate
+            continue
+        if forced or is_mostly_ordered(x):
             is_id = candidate.likeness < 2 and any(
                 map(names_sample, headings_above(candidate.titles, column))
             )
             axis = replace(candidate, likeness=candidate.likeness - 1.5 * is_id)
-            if axis.likeness >= 0 and (x.min() > _LOWEST_AXIS or (is_plain and x.min() > 0.7)):
+            if axis.likeness >= 0 and (x.min() > LOWEST_AXIS or (is_plain and x.min() > 0.7)):
                 break
     return axis
 
@@ -205,9 +189,9 @@ def _as_axis(table: Table, column: int, titles: list[list[str]]) -> tuple[AxisCo
     x = axis_numbers([cell for cell in cells if number(cell) is not None])
     if len(x) < 2:
         return None
-    if _starts_apart(x) and all(cell.isdigit() for cell in table.cells(rows[0]) if cell):
+    if starts_apart(x) and all(cell.isdigit() for cell in table.cells(rows[0]) if cell):
         titles, x = [*titles, table.cells(rows[0])], x[1:]
-    return AxisColumn(column, titles, _likeness(x)), x
+    return AxisColumn(column, titles, likeness(x)), x
 
 
 def headings_above(titles: list[list[str]], column: int) -> list[str]:
@@ -235,31 +219,3 @@ def _titles(table: Table, body: Body, column: int) -> list[list[str]] | None:
             return titles
         titles.append(cells)
     return None
-
-
-def _likeness(x: Floats) -> int:
-    """2 for a long, regular axis; 1 if it could be serial numbers; 0 for any numbers; -1 for a count."""
-    ordered = np.sort(x)
-    steps = np.diff(ordered)
-    is_serial = bool((ordered == ordered.round()).all() and (steps <= 1).all())
-    if is_serial and ordered[0] < _LOWEST_AXIS:
-        return -1
-    if len(x) < FEW_POINTS or not _is_regular(ordered):
-        return 0
-    return 1 if is_serial else 2
-
-
-def _is_regular(x: Floats, ratio: float = 1.6) -> bool:
-    steps = np.abs(np.diff(x))
-    return bool(np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75)
-
-
-def is_ordered(x: Floats) -> bool:
-    steps = np.diff(x)
-    return bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def _is_mostly_ordered(x: Floats) -> bool:
-    """A stray row, or a list sorted as text, leaves one step or two against the rest."""
-    steps = np.diff(x)
-    return bool(max(np.mean(steps > 0), np.mean(steps < 0)) >= 0.9)

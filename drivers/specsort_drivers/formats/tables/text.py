@@ -1,5 +1,7 @@
 """A table in delimited text."""
 
+import re
+
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.tables import by_column, by_row
 from specsort_drivers.formats.tables.delimited import Table
@@ -7,12 +9,24 @@ from specsort_drivers.formats.tables.layout import HeadingRow, find_layout
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.spectra import Spectra
 
+# What a spreadsheet of another region makes of a CSV file: it keeps each line in one cell.
+_QUOTED_LINE = re.compile(rb'(?m)^"((?:[^"\n]++|"")*+)"(?=[;,]*+\r?$)')
+_PADDED_LINE = re.compile(rb"[^;,]*+,[^;.]*+\.[^;]*+;++")
+
 
 def read(text: bytes, options: ReadOptions, separator: str | None = None) -> list[Spectra]:
     if text[:512].count(b"\0") > 1:
         raise NoSpectraError("It is in no known format.")
-    table = Table(text, separator)
+    table = Table(text if separator else _unwrapped(text), separator)
     body, axis = find_layout(table, options)
     if isinstance(axis, HeadingRow):
         return by_row.read(table, body, axis, options)
     return by_column.read(table, body, axis, options)
+
+
+def _unwrapped(text: bytes) -> bytes:
+    start = text.rfind(b"\n", 0, len(text) // 2) + 1
+    line = text[start : text.find(b"\n", start)].strip()
+    if _QUOTED_LINE.fullmatch(line.rstrip(b";,")):
+        text = _QUOTED_LINE.sub(lambda quoted: quoted[1].replace(b'""', b'"'), text)
+    return re.sub(rb"(?m)(?<!;);++\r?$", b"", text) if _PADDED_LINE.fullmatch(line) else text

@@ -1,9 +1,11 @@
 """The numbers of a table's body, and the tests that the body is whole."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from specsort_drivers.formats.limits import MAX_VALUES, check_limit
 from specsort_drivers.formats.numbers import decimal_mark, number, value
@@ -16,6 +18,14 @@ from specsort_models.units import Floats
 
 _CELLS_AT_ONCE = 4096
 _WIDE = 200
+
+
+class Values(NamedTuple):
+    """The rows that hold values, and their numbers. `odd` rows may be narrower or wider than the rest."""
+
+    rows: list[int]
+    numbers: Floats
+    odd: set[int]
 
 
 def value_mark(table: Table, body: Body, columns: list[int], options: ReadOptions) -> str:
@@ -44,34 +54,66 @@ def read_values(
     width: int,
     mark: str,
     is_aside: Callable[[int, list[str]], bool],
-) -> tuple[list[int], Floats]:
-    """The rows from `first` on that hold values, and their numbers in `columns`.
+    keys: Sequence[int] = (),
+) -> Values:
+    """The numbers in `columns`, from row `first` on.
 
-    `is_aside` tells comments and footers from damaged rows; it sees only the rows that are not plain.
+    `is_aside` tells comments and footers from damaged rows. It sees only the rows that are not plain,
+    which include those that lack most values, or one in a column of `keys`.
     """
     check_limit((len(table) - first) * len(columns), MAX_VALUES, "values")
     out = np.empty((len(table) - first, len(columns)))
+    if table.is_large and columns[-1] < width:
+        missing = table.parse_large(first, columns, width, mark, out)
+        is_odd = (missing < 0) | (2 * missing >= len(columns))
+        is_odd |= np.isnan(out[:, np.searchsorted(columns, keys)]).any(axis=1)
+        odd = (first + np.flatnonzero(is_odd)).tolist()
+    else:
+        odd = _parse_blocks(table, first, columns, width, mark, out)
+    is_kept = np.ones(len(out), bool)
+    for row in odd:
+        if is_aside(row, cells := table.cells(row)):
+            is_kept[row - first] = False
+        else:
+            _check_width(table, row, cells, columns[-1] + 1, width)
+            _parse_cells(table, row, cells, columns, mark, out[row - first : row - first + 1])
+    rows = (first + np.flatnonzero(is_kept)).tolist()
+    if table.ends_inside_line and rows[-1:] == [len(table) - 1]:
+        _check_last_number(table, rows, columns)
+    return Values(rows, keep_rows(out, np.flatnonzero(is_kept)), set(odd))
+
+
+def keep_rows(numbers: Floats, rows: ArrayLike) -> Floats:
+    """`numbers[rows]` for ascending rows, moved up in place, since a copy could double the memory."""
+    rows = np.asarray(rows, np.intp)
+    step = _CELLS_AT_ONCE // numbers.shape[1] + 1
+    for start in range(np.count_nonzero(rows == np.arange(len(rows))), len(rows), step):
+        moved = numbers[rows[start : start + step]]
+        numbers[start : start + len(moved)] = moved
+    return numbers[: len(rows)]
+
+
+def _parse_blocks(
+    table: Table, first: int, columns: list[int], width: int, mark: str, out: Floats
+) -> list[int]:
+    """Fill in the plain rows, and return the others."""
     span = range(columns[0], columns[-1] + 1)
-    is_compact = len(span) == len(columns) and span.stop <= width
-    kept: list[int] = []
+    if len(span) > len(columns) or span.stop > width:
+        return list(range(first, len(table)))
     step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
     blocks = [
         range(start, min(start + step, len(table))) for start in reversed(range(first, len(table), step))
     ]
+    odd: list[int] = []
     while blocks:
         rows = blocks.pop()
-        free = out[len(kept) : len(kept) + len(rows)]
-        if is_compact and table.parse_plain(rows, span, width, mark, free):
-            kept += rows
-        elif len(rows) > 1:  # in halves, so that one odd row slows down few others
+        if table.parse_plain(rows, span, width, mark, out[rows.start - first : rows.stop - first]):
+            continue
+        if len(rows) > 1:  # in halves, so that one odd row slows down few others
             blocks += rows[len(rows) // 2 :], rows[: len(rows) // 2]
-        elif not is_aside(rows[0], cells := table.cells(rows[0])):
-            _check_width(table, rows[0], cells, span.stop, width)
-            _parse_cells(table, rows[0], cells, columns, mark, free)
-            kept += rows
-    if table.ends_inside_line and kept[-1:] == [len(table) - 1]:
-        _check_last_number(table, kept, columns)
-    return kept, out[: len(kept)]
+        else:
+            odd += rows
+    return odd
 
 
 def _check_width(table: Table, row: int, cells: list[str], needed: int, width: int) -> None:

@@ -3,7 +3,6 @@
 import io
 import zipfile
 import zlib
-from contextlib import suppress
 
 import orjson
 
@@ -11,7 +10,7 @@ from specsort_drivers.formats.limits import MAX_UNPACKED_BYTES, check_limit
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.sandbox import unpack_apart
 from specsort_drivers.formats.tables import text
-from specsort_drivers.formats.tables.layout import FEW_POINTS
+from specsort_drivers.formats.tables.axes import FEW_POINTS
 from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError, IncompleteFileError, ReadError
@@ -58,17 +57,18 @@ def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
     names = [name for name in sheets if options.sheet is None or fold(name) == fold(options.sheet)]
     if not names:
         raise ReadError(f"It has no sheet {options.sheet!r}. Its sheets are: {', '.join(map(repr, sheets))}.")
-    largest = max(names, key=lambda name: len(sheets[name]))
-    parts = []
-    for name in names:
-        if name == largest:
-            parts += _read_sheet(name, sheets[name], options)
-        elif _longest_side(sheets[name]) >= FEW_POINTS:
-            with suppress(NoSpectraError):  # notes, or a list of samples
-                parts += [
-                    part for part in _read_sheet(name, sheets[name], options) if len(part.x) >= FEW_POINTS
-                ]
-    return parts
+    parts, reasons = [], []
+    for name in sorted(names, key=lambda name: -len(sheets[name])):
+        # Once spectra are found, a small table on another sheet is a list of samples or the like.
+        least = FEW_POINTS if parts else 0
+        if _longest_side(sheets[name]) >= least:
+            try:
+                parts += [part for part in _read_sheet(name, sheets[name], options) if len(part.x) >= least]
+            except NoSpectraError as error:
+                reasons.append(error)
+    if not parts:
+        raise reasons[0]
+    return sorted(parts, key=lambda part: names.index(part.metadata[0]["sheet"]))
 
 
 def _longest_side(cells: str) -> int:
@@ -77,7 +77,7 @@ def _longest_side(cells: str) -> int:
 
 def _read_sheet(name: str, cells: str, options: ReadOptions) -> list[Spectra]:
     try:
-        parts = text.read(cells.encode(), options, separator="\t")
+        parts = text.read(cells.encode(), options, separator="\t" if "\t" in cells else None)
     except DataError as error:
         raise type(error)(f"Sheet {name!r}: {error}") from None
     return [part.replace(metadata=[{**entry, "sheet": name} for entry in part.metadata]) for part in parts]

@@ -1,0 +1,103 @@
+"""What tells an axis from other numbers, and from the strays at its ends."""
+
+import re
+
+import numpy as np
+
+from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_models.units import Floats
+
+FEW_POINTS = 16
+LOWEST_AXIS = 150  # in nm or cm-1
+# A number with what scripts and people put around it: X3999.64, x3999_64, nm_900, 900 nm, Abs(900).
+_NUMBER = r"(?P<number>\d(?:[\d.,]*\d)?(?: \d{3}[\d.,]*|_\d+)?(?:e[+-]?\d+)?)"
+_UNIT = r"(?:\D{0,12}1?\W?|\W{1,2}1/cm\W?)"
+_HEADINGS = [
+    # A name that ends in a digit, as in NIR1_900; but X1.900 is in micrometres.
+    re.compile(rf"(?P<before>(?!x\d)[a-z]{{1,12}}\d{{1,2}}[._ ])(?=[1-9]\d\d){_NUMBER}{_UNIT}", re.I),
+    re.compile(rf"(?P<before>\D{{0,24}}?){_NUMBER}{_UNIT}", re.I),
+]
+
+
+def axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
+    """The columns whose headings are numbers in the row's usual wrapping, and those numbers."""
+    wrapped: dict[str, dict[int, str]] = {}
+    for column, cell in enumerate([cells[0].lstrip("# "), *cells[1:]]):
+        if number(cell) is not None:
+            wrapped.setdefault("", {})[column] = cell
+        elif parts := _HEADINGS[0].fullmatch(cell) or _HEADINGS[1].fullmatch(cell):
+            place = parts["number"].replace("_", ".")
+            if number(place) is not None:
+                wrapped.setdefault(parts["before"].casefold(), {})[column] = place
+    headings = max(wrapped.values(), key=len, default={})
+    columns, numbers = list(headings), list(headings.values())
+    if columns[:1] == [0] and number(numbers[0]) == 0 and starts_apart(axis_numbers(numbers[:4])):
+        return columns[1:], numbers[1:]
+    kept = without_strays(axis_numbers(numbers))
+    return columns[kept], numbers[kept]
+
+
+def without_strays(x: Floats) -> slice:
+    """The axis without whole numbers at its ends that lie far from its even run: zeros, years, counts."""
+    if len(x) < FEW_POINTS + 2:
+        return slice(0, len(x))
+    edge = min(3, (len(x) - FEW_POINTS) // 2)
+    core = np.sort(x[edge:-edge])
+    if not is_regular(core):
+        return slice(0, len(x))
+    margins = 10 * edge * np.diff(core)[[0, -1]]
+    ends = np.concatenate([x[:edge], x[-edge:]])
+    # An end that has a neighbour is part of a short second range.
+    is_alone = [
+        not ((x != end) & (np.abs(x - end) <= margins.max() / (5 * edge))).any() for end in ends.tolist()
+    ]
+    is_stray = (
+        (ends == ends.round()) & ((ends < core[0] - margins[0]) | (ends > core[-1] + margins[1])) & is_alone
+    )
+    return slice(
+        int(is_stray[:edge].cumprod().sum()), len(x) - int(is_stray[: edge - 1 : -1].cumprod().sum())
+    )
+
+
+def starts_apart(x: Floats) -> bool:
+    """Whether the first number is a corner cell or a column's number, and no part of the run after it."""
+    return len(x) > 3 and bool(abs(x[1] - x[0]) > 10 * np.abs(np.diff(x[1:4])).max())
+
+
+def axis_numbers(cells: list[str], values_mark: str = ".") -> Floats:
+    """An axis may have a decimal mark of its own, since spreadsheets leave headings as they were typed."""
+    mark = decimal_mark(cells)
+    if mark is None and any(len(cell) > 2 and cell.isdigit() for cell in cells):
+        mark = "." if any("," in cell for cell in cells) else ","  # 1.002 beside 998 is a thousand and two
+    x = np.array([number(cell, mark or values_mark) for cell in cells], dtype=np.float64)
+    for at in np.flatnonzero(x >= 1e5):  # 899,327 is no place in any spectrum
+        x[at] = number(cells[at])
+    return x
+
+
+def likeness(x: Floats) -> int:
+    """2 for a long, regular axis; 1 if it could be serial numbers; 0 for any numbers; -1 for a count."""
+    ordered = np.sort(x)
+    steps = np.diff(ordered)
+    is_serial = bool((ordered == ordered.round()).all() and (steps <= 1).all())
+    if is_serial and ordered[0] < LOWEST_AXIS:
+        return -1
+    if len(x) < FEW_POINTS or not is_regular(ordered):
+        return 0
+    return 1 if is_serial else 2
+
+
+def is_regular(x: Floats, ratio: float = 1.6) -> bool:
+    steps = np.abs(np.diff(x))
+    return bool(np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75)
+
+
+def is_ordered(x: Floats) -> bool:
+    steps = np.diff(x)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def is_mostly_ordered(x: Floats) -> bool:
+    """A stray row, or a list sorted as text, leaves one step or two against the rest."""
+    steps = np.diff(x)
+    return bool(max(np.mean(steps > 0), np.mean(steps < 0)) >= 0.9)
