@@ -33,7 +33,8 @@ from specsort_drivers.simulators.gige import FakeGigeCamera
 belt = Belt(samples=96, binning=8)
 lines, dark = belt.frames(0, 48), belt.frames(0, 1, "dark")
 encode(dark, packed=True)
-camera = FakeGigeCamera(belt.info, lambda line, closed: dark if closed else lines[line % 48], float(sys.argv[1]))
+lost = float(sys.argv[1])
+camera = FakeGigeCamera(belt.info, lambda line, closed: dark if closed else lines[line % 48], lost)
 print(flush=True)
 sys.stdin.read()
 """

@@ -138,7 +138,7 @@ def test_regions_drawn_on_a_preview_become_labelled_spectra(tmp_path, database_u
 def test_the_real_textile_mosaic_replays_into_a_class_map(tmp_path):
     folder = SPECIM / "fx17_textiles"
     model = specsort.train(
-        training_set(folder / "mosaic.hdr", folder / "mosaic_labels.hdr", pixels=60), "pca-lda"
+        training_set(folder / "mosaic.hdr", folder / "mosaic_labels.hdr", pixels=60), "pixels"
     )
     with watching(tmp_path, trained=model) as http:
         for suffix in (".raw", ".hdr"):
@@ -152,7 +152,8 @@ def test_the_real_textile_mosaic_replays_into_a_class_map(tmp_path):
         np.array(labels.header.items("class names"))[labels.read()[:, 0]],
         np.isin(names, model.classes),
     )
-    assert named.mean() > 0.5
+    # Three swatches a class leave most pixels in doubt; those that get a class must get the right one.
+    assert named.mean() > 0.1
     assert (names == truth)[named].mean() > 0.95
     # Five fabrics that touch are one object, and it must not be called any one of them.
     assert (result["object"]["pixels"], result["label"]) == (9500, None)

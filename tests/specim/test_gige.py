@@ -1,4 +1,4 @@
-"""GigE Vision uses a fixed port and broadcasts, so its tests run in a network namespace that has only `lo`."""
+"""GigE Vision uses a fixed port and broadcasts, so its tests run in a network namespace with only `lo`."""
 
 import importlib.util
 import os

@@ -1,6 +1,7 @@
 """The service with the simulated camera behind the production driver."""
 
 import base64
+import json
 import shutil
 import threading
 from collections import Counter
@@ -204,3 +205,19 @@ def test_a_slow_viewer_misses_lines_and_holds_nothing_up():
     assert first == 3000 - KEPT_LINES
     assert np.array_equal(codes, lines[first:])
     assert live.since(9999)[1].shape == (0, 1)
+
+
+def test_the_map_streams_as_events(rig):
+    rig.do("start")
+    lines, legend = 0, None
+    with rig.http.stream("GET", "/cameras/fx/map/events") as stream:
+        for row in filter(None, stream.iter_lines()):
+            event = json.loads(row.removeprefix("data: "))
+            codes = np.frombuffer(base64.b64decode(event["codes"]), np.uint8).reshape(-1, event["width"])
+            assert event["first_line"] >= lines
+            lines, legend = event["next"], event["legend"]
+            assert lines == event["first_line"] + len(codes)
+            if codes.any() and lines > 100:
+                break
+    assert legend[0]["name"] == "background"
+    assert rig.http.get("/cameras/none/map/events").status_code == 404

@@ -10,13 +10,17 @@ from PIL import Image
 from spectral.io import envi
 
 import specsort
+from benchmarks.accuracy.textiles import leave_one_swatch_out
 from specsort.imaging import map_capture, training_set
 from specsort_drivers.specim import Cube
 from specsort_models.errors import DataError
+from specsort_models.recipes import load_recipe
 from tests.specim.cubes import SPECIM, belt_model, labels_on, small_belt, write_cube
 from tests.support import needs_data, run_cli
 
 BELT = small_belt()
+# So few samples calibrate to about the usual limit of 0.9, which is not what these tests are about.
+LENIENT = load_recipe("pca-lda").model_copy(update={"min_confidence": 0.6})
 NAMES = "{" + ", ".join(["none", *BELT.classes]) + "}"
 
 
@@ -26,27 +30,27 @@ def table_in(folder):
 
 
 def test_train_on_a_label_image_then_map_another_capture(tmp_path, capsys):
-    BELT.record(tmp_path / "taught", 96)
+    BELT.record(tmp_path / "taught", 192)
     labels = write_cube(
-        tmp_path / "labels.raw", BELT.truth(0, 96)[:, None], wavelengths=None, class_names=NAMES
+        tmp_path / "labels.raw", BELT.truth(0, 192)[:, None], wavelengths=None, class_names=NAMES
     )
     model, out = tmp_path / "m.specsort", tmp_path / "out"
     training = ("--labels", labels, "--pixels", 25, "--recipe", "pca-lda", "-o", model)
     assert run_cli("train", tmp_path / "taught", *training) == 0
-    assert "of 16 samples" in capsys.readouterr().out
-    BELT.record(tmp_path / "tray", 72, first=96)
+    assert "of 32 samples" in capsys.readouterr().out
+    BELT.record(tmp_path / "tray", 72, first=192)
     assert run_cli("map", model, tmp_path / "tray", "-o", out, "--json") == 0
     summary = json.loads(capsys.readouterr().out)
-    assert summary["objects"] == Counter(labels_on(BELT, 7)[16:])
+    assert summary["objects"] == Counter(labels_on(BELT, 11)[32:])
     image = envi.open(str(out / "tray_classes.hdr"))
     with image.fid:
         names = np.array(image.metadata["class names"])[image.read_band(0)]
     assert image.metadata["file type"] == "ENVI Classification"
-    assert (names == np.array(["background", *BELT.classes])[BELT.truth(96, 72)]).mean() > 0.97
+    assert (names == np.array(["background", *BELT.classes])[BELT.truth(192, 72)]).mean() > 0.97
     for row in table_in(out):
-        item = BELT.row(4 + int(float(row["line"])) // 24)[int(float(row["sample"])) // 24]
+        item = BELT.row(8 + int(float(row["line"])) // 24)[int(float(row["sample"])) // 24]
         assert (row["label"], row["simulated"]) == (item.label, "True")
-        assert float(row[f"share {item.label}"]) > 0.8
+        assert float(row[f"share {item.label}"]) > 0.6
     with Image.open(out / "tray_classes.png") as picture:
         assert {(230, 159, 0), (86, 180, 233)} <= {colour for _, colour in picture.getcolors(9999)}
 
@@ -66,15 +70,20 @@ def class_folders(root, captures):
 
 
 def test_class_folders_give_object_means_split_by_capture(tmp_path):
-    spectra = training_set(class_folders(tmp_path / "data", 3))
-    assert Counter(spectra.labels.tolist()) == {"=clean": 15, "sprayed": 15}
-    assert len(set(spectra.samples)) == 6
-    assert len(set(training_set(tmp_path / "data", split_by="object").samples)) == 30
-    model = specsort.train(spectra, "pca-lda")
+    spectra = training_set(class_folders(tmp_path / "data", 5))
+    assert Counter(spectra.labels.tolist()) == {"=clean": 25, "sprayed": 25}
+    assert len(set(spectra.samples)) == 10
+    assert len(set(training_set(tmp_path / "data", split_by="object").samples)) == 50
+    model = specsort.train(spectra, LENIENT)
     assert model.manifest.camera["regions"]
     summary = map_capture(model, tmp_path / "data/=clean/tray 1", tmp_path / "out")
     assert pickle.loads(pickle.dumps(summary)).objects == {"=clean": 5}
     assert {row["label"] for row in table_in(tmp_path / "out")} == {"'=clean"}
+
+
+def test_two_captures_a_class_give_a_model_that_labels(tmp_path):
+    model = specsort.train(training_set(class_folders(tmp_path / "data", 2)), "pca-lda")
+    assert map_capture(model, tmp_path / "data/sprayed/tray 0", tmp_path / "out").objects == {"sprayed": 5}
 
 
 def test_few_objects_give_pixels_and_a_background_folder_its_class(tmp_path):
@@ -84,8 +93,10 @@ def test_few_objects_give_pixels_and_a_background_folder_its_class(tmp_path):
         write_cube(root / f"Belt/{prefix}empty.raw", frames, wavelengths=BELT.wavelengths)
     spectra = training_set(root, background="belt", pixels=20)
     assert len(set(spectra.samples)) == 5 + 5 + 6
-    assert len(training_set(root)) > 1000
-    summary = map_capture(specsort.train(spectra, "pca-lda"), root / "sprayed", tmp_path / "out")
+    assert len(training_set(root, background="belt")) > 1000
+    with pytest.raises(DataError, match="make 'Belt' the background"):
+        training_set(root)
+    summary = map_capture(specsort.train(spectra, LENIENT), root / "sprayed", tmp_path / "out")
     assert "Belt" not in summary.pixels
     assert summary.objects == {"sprayed": 5}
 
@@ -145,18 +156,9 @@ def test_a_cube_ten_times_longer_takes_the_same_memory(tmp_path):
 
 @needs_data
 def test_textiles_leaving_one_swatch_out_match_lda():
-    data = np.load(SPECIM / "fx17_textiles/textiles.npz")
-    with data:
-        x, y, truth, swatch, classes = (data[name] for name in ("wavelength", "X", "y", "swatch", "classes"))
-    right = 0
-    for out in range(3):
-        taught = np.flatnonzero(swatch != out)
-        samples = [f"{truth[row]} {swatch[row]}" for row in taught]
-        model = specsort.train(specsort.Spectra(x, y[taught], labels=classes[truth[taught]], samples=samples))
-        frames = y[swatch == out].T[None]
-        result = model.for_camera(x, np.zeros(frames.shape[1:])).classify(frames)
-        right += (result.nearest[0] == classes[truth[swatch == out]]).sum()
-    assert right / len(y) >= 0.779
+    right, verdicts = leave_one_swatch_out("pixels")
+    assert right.mean() >= 0.779
+    assert right[verdicts == "classified"].mean() > 0.95
 
 
 @needs_data

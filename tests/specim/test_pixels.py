@@ -75,6 +75,8 @@ def pixel_model(recipe="pca-lda", unit="reflectance", step=1, belt=False):
         ("fruit",),
         ("milk",),
         ("auto",),
+        ("pixels",),
+        ("fkhkcn",),
         (SMOOTHED_FIRST,),
         ("pca-lda", "percent reflectance"),
         ("pca-lda", "log(1/R)", 2),

@@ -26,11 +26,12 @@ _REGISTERS = {
     "Run": 0x124,
     "Format": 0x128,
     "Period": 0x138,
-    "MotorShutter_PulseFwd": 0x8000,
-    "MotorShutter_PulseRev": 0x8004,
+    "Pulse": 0x8000,
     "RateEnabled": 0x8008,
     "TLParamsLocked": 0x800C,
 }
+# Both shutter features write to one register, so that the later pulse wins. This marks a closing one.
+_CLOSING = 256
 _Fill = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_uint32, c_uint32, c_uint32)
 
 
@@ -40,7 +41,7 @@ class FakeGigeCamera:
     def __init__(
         self, info: FrameInfo, frame_at: Callable[[int, bool], Frames], lost_packets: float = 0
     ) -> None:
-        self._frame_at, self._line, self._closed = frame_at, 0, False
+        self._frame_at, self._line = frame_at, 0
         with tempfile.TemporaryDirectory() as folder:
             description = Path(folder, "camera.xml")
             description.write_text(_describe())
@@ -58,17 +59,12 @@ class FakeGigeCamera:
         _call("arv_fake_camera_set_fill_pattern", self._camera, self._callback, None, None)
 
     def _fill(self, buffer: int, _user: int, _exposure: int, _gain: int, pixel_format: int) -> None:
-        for name, closed in (("MotorShutter_PulseFwd", True), ("MotorShutter_PulseRev", False)):
-            pulse = c_uint32()
-            _call(
-                "arv_fake_camera_read_register", self._camera, c_uint32(_REGISTERS[name]), ctypes.byref(pulse)
-            )
-            if pulse.value:
-                self._closed = closed
-                self._write(name, 0)
-        payload = encode(
-            self._frame_at(self._line, self._closed), packed=pixel_format == _FORMATS["Mono12Packed"]
+        pulse = c_uint32()
+        _call(
+            "arv_fake_camera_read_register", self._camera, c_uint32(_REGISTERS["Pulse"]), ctypes.byref(pulse)
         )
+        frame = self._frame_at(self._line, pulse.value >= _CLOSING)
+        payload = encode(frame, packed=pixel_format == _FORMATS["Mono12Packed"])
         self._line += 1
         data = library().arv_buffer_get_data(buffer, ctypes.byref(c_size_t()))
         ctypes.memmove(data, payload.ctypes.data, payload.nbytes)
@@ -107,6 +103,10 @@ def _describe() -> str:
         register("StringReg", "DeviceSerialNumber", 0xD8, 16),
         node("Command", "AcquisitionStart", pValue="Run", CommandValue=1),
         node("Command", "AcquisitionStop", pValue="Run", CommandValue=0),
+        *(
+            node("IntConverter", name, FormulaTo=f"FROM+{mark}", FormulaFrom="TO%256", pValue="Pulse")
+            for name, mark in (("MotorShutter_PulseFwd", _CLOSING), ("MotorShutter_PulseRev", 0))
+        ),
         node("Boolean", "EnAcquisitionFrameRate", pValue="RateEnabled", OnValue=1, OffValue=0),
         node("Converter", "Microseconds", FormulaTo="FROM", FormulaFrom="TO", pValue="Exposure"),
         node("Float", "ExposureTime", pValue="Microseconds", Min=10, Max=419000),

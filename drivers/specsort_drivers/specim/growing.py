@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from specsort_drivers.specim.capture import references_beside
-from specsort_drivers.specim.cube import Cube, header_of, is_header
+from specsort_drivers.specim.cube import Cube, data_of, header_of, is_header
 from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Mounting
 from specsort_drivers.specim.header import Header, read_header
 from specsort_drivers.specim.references import References, read_references
@@ -129,6 +129,16 @@ class GrowingCapture:
         if (signature := _signature(status)) != self.signature:
             self.signature, self._changed = signature, time.monotonic()
         return status.st_size, time.monotonic() - self._changed
+
+
+def files_of(capture: Path, others: Mapping[str, Path]) -> list[Path]:
+    """Its folder, and both halves of the capture and of each reference."""
+    references = dict(others)
+    with suppress(OSError):
+        references = references_beside(capture) | references
+    named = [capture, *references.values()]
+    halves = (data_of(path) if is_header(path) else header_of(path) for path in named)
+    return [capture.parent, *named, *filter(None, halves)]
 
 
 def signature_of(path: Path) -> str:

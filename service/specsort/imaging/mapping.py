@@ -118,7 +118,7 @@ def _write(
     shape = (lines, 1, capture.info.samples)
     Path(f"{stem}_classes.hdr").write_bytes(format_header(shape, np.dtype(np.uint8), fields))
     notes = [
-        f"{objects.total()} objects",
+        f"Objects: {objects.total()}",
         *[f"One line in {step} is shown"] * (step > 1),
         *["SIMULATED"] * simulated,
     ]

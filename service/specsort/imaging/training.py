@@ -22,6 +22,8 @@ from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra, describe_axis
 
 _REGIONS_FOR_MEANS = 8
+# With fewer, the calibration has too little evidence to let any answer reach the usual confidence.
+_CAPTURES_FOR_SPLITTING = 5
 _PIXELS_PER_CLASS = 1500
 _BACKGROUND_STRIPS = 6
 
@@ -53,7 +55,7 @@ def training_set(
     Args:
         pixels: how many single pixels to take from each region; 0 takes its mean. By default means are
             taken where every class has eight regions and none is the background.
-        split_by: what validation keeps together. By default captures, where every class is in two.
+        split_by: what validation keeps together. By default captures, where every class is in five.
         options: `CaptureOptions`.
     """
     chosen = CaptureOptions.given(**options)
@@ -66,7 +68,7 @@ def training_set(
     if pixels is None and not background and min(regions.values()) >= _REGIONS_FOR_MEANS:
         pixels = 0
     wanted = {label: -(-_PIXELS_PER_CLASS // n) if pixels is None else pixels for label, n in regions.items()}
-    by_capture = split_by == "capture" if split_by else min(captures.values()) >= 2
+    by_capture = split_by == "capture" if split_by else min(captures.values()) >= _CAPTURES_FOR_SPLITTING
     bands = slice(max(scene.bands.start for scene in scenes), min(scene.bands.stop for scene in scenes))
     parts = [_spectra(scene, chosen, wanted, bands, seed) for scene in scenes]
     if by_capture:
@@ -104,7 +106,7 @@ def _objects(label: str, capture: Capture, signal: Signal, options: CaptureOptio
         return regions
     raise DataError(
         f"{capture.name} shows no object of {options.min_pixels} pixels above the threshold {threshold:g}. "
-        "Lower the threshold, or remove the capture."
+        f"Lower the threshold, remove the capture or, for a bare belt, make {label!r} the background."
     )
 
 

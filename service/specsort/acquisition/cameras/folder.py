@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -23,7 +23,7 @@ from specsort.store.columns import new_id
 from specsort.store.models import ModelVersion
 from specsort_drivers.specim import Cube, find_captures
 from specsort_drivers.specim.capture import dropped_frames, header_warnings
-from specsort_drivers.specim.growing import GrowingCapture, signature_of
+from specsort_drivers.specim.growing import GrowingCapture, files_of, signature_of
 from specsort_models.errors import DataError, InstrumentError
 
 if TYPE_CHECKING:
@@ -41,6 +41,14 @@ class CaptureFolderSettings(CameraSettings):
     patience_seconds: float = Field(default=60.0, ge=0.02)
 
 
+class _Refusal(NamedTuple):
+    """A capture that failed is tried again when its files or the model change."""
+
+    reason: str
+    files: list[Path]
+    circumstances: object
+
+
 class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
     Settings = CaptureFolderSettings
 
@@ -49,8 +57,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         self._watching = True
         self._taken: dict[Path, str] = {}
         self._waiting: dict[Path, GrowingCapture] = {}
-        # Each with the circumstances under which it failed, and why.
-        self._refused: dict[Path, tuple[object, str]] = {}
+        self._refused: dict[Path, _Refusal] = {}
 
     @classmethod
     def examine(cls, settings: CaptureFolderSettings, traffic: TextIO | None) -> Iterator[Finding]:
@@ -77,8 +84,8 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
 
     def state(self) -> State:
         unreadable = [
-            UnreadableFile(path=path.relative_to(self.settings.folder).as_posix(), reason=reason)
-            for path, (_, reason) in list(self._refused.items())[-200:]
+            UnreadableFile(path=path.relative_to(self.settings.folder).as_posix(), reason=refusal.reason)
+            for path, refusal in list(self._refused.items())[-200:]
         ]
         return super().state().model_copy(update={"unreadable": unreadable})
 
@@ -106,20 +113,18 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         self._refused = {
             path: refusal
             for path in new
-            if (refusal := self._refused.get(path)) and refusal[0] == self._circumstances(path)
+            if (refusal := self._refused.get(path))
+            and refusal.circumstances == self._circumstances(refusal.files)
         }
         return [path for path in new if path not in self._refused]
 
-    def _circumstances(self, path: Path) -> object:
-        """A capture that failed is tried again when its files or the model change."""
+    def _circumstances(self, files: list[Path]) -> object:
         version = self._version()
-        return [
-            *map(signature_of, (path, path.parent, path.with_suffix(".hdr"))),
-            version and version.version,
-        ]
+        return [*map(signature_of, files), version and version.version]
 
     def _try(self, path: Path) -> None:
-        settings, version, circumstances = self.settings, self._version(), self._circumstances(path)
+        settings, files = self.settings, files_of(path, self.settings.reference_files())
+        circumstances, version = self._circumstances(files), self._version()
         try:
             if path not in self._waiting:
                 timing = {"settle": settings.settle_seconds, "patience": settings.patience_seconds}
@@ -131,7 +136,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
                 self._take(self._waiting.pop(path), version)
         except DataError as error:
             self._waiting.pop(path, None)
-            self._refused[path] = circumstances, str(error)
+            self._refused[path] = _Refusal(str(error), files, circumstances)
 
     @property
     def _going(self) -> bool:
