@@ -109,13 +109,14 @@ def _share(power: Any, c: int, n: int, work: Any) -> None:
 @step
 def _typicalities(squared: bool, sizes: Any, kappa: Any, n: int, work: Any) -> None:
     """Fill in ln t, and replace the distances by `size (1 - t)`, which memberships then share out."""
-    distance, log_t = work[_DISTANCE], work[_LOG_T]
+    distance, log_t, one = work[_DISTANCE], work[_LOG_T], work.dtype.type(1)
     for i, size in enumerate(sizes):
-        rate = -work.dtype.type(1) / (kappa * size if squared else size)
+        rate = -one / (kappa * size if squared else size)
+        # As one loop these run scalar, at a seventh of the speed.
         for k in range(n):
-            value = rate * distance[i, k] * distance[i, k] if squared else rate * distance[i, k]
-            log_t[i, k] = value
-            distance[i, k] = -size * expm1(value)
+            log_t[i, k] = rate * distance[i, k] * (distance[i, k] if squared else one)
+        for k in range(n):
+            distance[i, k] = -size * expm1(log_t[i, k])
 
 
 @step
@@ -215,15 +216,15 @@ def _fuzzy_weights(m: float, n: int, work: Floats, log_scales: Floats) -> None:
 
 @step
 def _harmonic_weights(q: float, n: int, work: Floats, log_scales: Floats) -> None:
-    """KHM's `h / (sum D^(-q/2))^2`, written with u and the ratios."""
+    """KHM's `h / (sum D^(-q/2))^2`, written with u and the nearest distance."""
     u, point, gain = work[_U], work[_POINT], work[_POINT, _SPARE]
     for k in range(n):
         gain[k] = 0.0
     for i in range(len(log_scales)):
         for k in range(n):
-            gain[k] += u[i, k] / work[_RATIO, i, k]
+            gain[k] += u[i, k] * work[_DISTANCE, i, k]
     for k in range(n):
-        gain[k] = exp((q / 2 - 1) * log(point[_NEAREST, k])) / (point[_TOTAL, k] * gain[k] * gain[k])
+        gain[k] = exp((q / 2 + 1) * log(point[_NEAREST, k])) / (point[_TOTAL, k] * gain[k] * gain[k])
     for i in range(len(log_scales)):
         log_scales[i] = 0.0
         for k in range(n):
