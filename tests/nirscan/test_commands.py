@@ -53,6 +53,14 @@ def test_scan_against_a_saved_white_reference(firmware, printed):
     assert "is not a section" in printed("scan", "--section", "points=many", code=1)
 
 
+def test_a_white_reference_replaces_only_another(printed):
+    for _ in range(2):
+        printed("scan", "--take-white", "references/white.json")
+    printed("scan", "-o", "a.csv")
+    assert "is no white reference" in printed("scan", "--take-white", "a.csv", code=1)
+    assert len(specsort.read("a.csv").x) == 228
+
+
 def test_scan_classifies_a_simulated_sample(printed):
     specsort.train(TeaSimulator().training_set()[::4], recipe="pca-lda").save("tea.specsort")
     shown = printed("scan", "--simulate", "plastic", "--points", 400, "--model", "tea.specsort")

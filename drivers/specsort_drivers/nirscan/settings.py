@@ -36,7 +36,7 @@ class Settings:
         if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
             raise DataError(f"repeats is 1 to {MAX_REPEATS}, not {self.repeats}.")
         if self.gain not in (None, *GAINS):
-            raise DataError(f"gain is one of {GAINS}, not {self.gain}.")
+            raise DataError(f"gain is one of {', '.join(map(str, GAINS))}; not {self.gain}.")
         if not 1 <= self.scans <= MAX_SCANS:
             raise DataError(f"scans is 1 to {MAX_SCANS}, not {self.scans}.")
         self.temporary()

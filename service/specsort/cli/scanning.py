@@ -48,14 +48,19 @@ def transports(port: str | None, simulate: str | None) -> Sequence[Transport]:
     from specsort_drivers.simulators.nirscan import TeaSimulator
 
     simulator = TeaSimulator(seed=None, speed=20)
-    simulator.present(simulate)
+    simulator.present(simulate.lower())
     return simulator.transports()
 
 
-def check_destinations(output: Path | None, raw: Path | None) -> None:
+def check_destinations(output: Path | None, raw: Path | None, white: Path | None) -> None:
     if output and output.exists():
         raise DataError(f"{output} exists already, and a scan never replaces another. Choose a new name.")
-    for folder in filter(None, [output and output.parent, raw]):
+    if white and white.exists():
+        try:
+            WhiteReference.from_json(white.read_bytes())
+        except DataError:
+            raise DataError(f"{white} exists, and is no white reference. Choose a new name.") from None
+    for folder in filter(None, [output and output.parent, raw, white and white.parent]):
         folder.mkdir(parents=True, exist_ok=True)
 
 
@@ -85,13 +90,25 @@ def show_devices(found: Mapping[str, Identity | InstrumentError], as_json: bool)
 
 
 def show_status(device: Device, as_json: bool) -> None:
-    facts = asdict(device.health()) | {"configurations": [str(each) for each in device.configurations]}
+    health, configurations = device.health(), [str(each) for each in device.configurations]
     if as_json:
-        print_json(asdict(device.identity) | facts)
+        print_json(asdict(device.identity) | asdict(health) | {"configurations": configurations})
         return
-    _say(device.identity)
-    for name, value in facts.items():
-        _say(f"  {name}: {(', '.join(value) or 'none') if isinstance(value, list) else value}")
+
+    def reading(value: float | None, unit: str) -> str:
+        return "no reading" if value is None else f"{value:g}{unit}"
+
+    _say(
+        f"Device      {device.identity}{' (simulated)' * device.identity.simulated}",
+        f"State       {'scanning' if health.scanning else 'idle'}",
+        f"Bluetooth   {'connected' if health.bluetooth_connected else 'not connected'}",
+        f"Ambient     {reading(health.ambient_temperature_c, ' °C')}",
+        f"Detector    {reading(health.detector_temperature_c, ' °C')}",
+        f"Humidity    {reading(health.humidity_percent, '%')}",
+        f"Battery     {reading(health.battery_v, ' V')}",
+        f"Errors      {'; '.join(health.errors) or 'none'}",
+        *(f"Stored      {each}" for each in configurations),
+    )
 
 
 def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) -> None:

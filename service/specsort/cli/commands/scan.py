@@ -61,7 +61,7 @@ def command(
     settings = Settings(configuration, points, scanning.parse_sections(section or []), repeats, gain, scans)
     reference = WhiteReference.from_json(white.read_bytes()) if white else None
     classifier = scanning.load_model(model) if model else None
-    scanning.check_destinations(output, raw)
+    scanning.check_destinations(output, raw, take_white)
     with ExitStack() as stack:
         log = stack.enter_context(traffic.open("a", encoding="utf-8")) if traffic else None
         transports = recorded(scanning.transports(port, simulate), log)
