@@ -15,6 +15,7 @@ from specsort_models.errors import DataError, LimitError, RecipeError
 from specsort_models.recipes import Recipe, builtin_recipes, load_recipe
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, Pipeline, Progress, validate
+from specsort_models.uncertainty import sample_credits, trails
 from specsort_models.units import Floats
 from specsort_models.variation import Sweeps, combinations, with_values
 
@@ -62,7 +63,7 @@ def compare(
     Args:
         recipes: by default, every built-in one that the sweeps apply to.
         sweeps: values to try in every combination, such as `{"m": [1.5, 2], "PCA.n_components": [5, 10]}`.
-            The name `method` replaces the last step.
+            The name `method` replaces the last step; a method skips a parameter that only its rivals take.
         repeats: the number of different splits into folds.
     """
     data, variants = Dataset.of(spectra), _variants(recipes, sweeps or {})
@@ -78,10 +79,7 @@ def compare(
         raise DataError(variants[0][0].error)
     best = max(credits.values(), key=np.sum)
     for index, credit in credits.items():
-        lead = best - credit
-        variants[index][0].behind_best = bool(
-            lead.sum() > 2 * math.sqrt(len(lead)) * lead.std(ddof=1) + 1e-12
-        )
+        variants[index][0].behind_best = trails(credit, best, standard_errors=2)
     entries = [entry for entry, _ in variants]
     return sorted(
         entries,
@@ -118,8 +116,7 @@ def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor
         entry.iterations, entry.converged = last.n_iter_, last.converged_
     right = np.array([run.result.nearest_index == data.truth for run in runs])
     labelled = np.array([run.result.verdict == "classified" for run in runs])
-    weights = 1 / (len(data.classes) * np.bincount(data.truth))
-    credits = np.bincount(data.groups, right.mean(axis=0) * weights[data.truth]).astype(np.float64)
+    credits = sample_credits(right.mean(axis=0), data.truth, data.groups)
     entry.balanced_accuracy, entry.accuracy = float(credits.sum()), float(right.mean())
     entry.share_classified = float(labelled.mean())
     entry.precision = float(right[labelled].mean()) if labelled.any() else None

@@ -35,6 +35,18 @@ class Recalls(NamedTuple):
         return float(np.linalg.norm(halves)) / len(halves)
 
 
+def sample_credits(right: ArrayLike, truth: Ints, groups: Ints) -> Floats:
+    """What each sample adds to the balanced accuracy, given how often each spectrum was named right."""
+    sizes = np.bincount(truth)
+    return np.bincount(groups, np.asarray(right) / (len(sizes) * sizes[truth])).astype(np.float64)
+
+
+def trails(credits: Floats, leader: Floats, standard_errors: float) -> bool:
+    """Whether the leader's lead exceeds so many standard errors, paired by sample."""
+    lead = leader - credits
+    return bool(lead.sum() > standard_errors * np.sqrt(len(lead)) * lead.std(ddof=1) + 1e-12)
+
+
 def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
     """Wilson's 95% interval for a share of `count` trials."""
     p, pull = np.asarray(share, float), _Z**2 / np.asarray(count, float)

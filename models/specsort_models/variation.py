@@ -14,12 +14,8 @@ Sweeps = Mapping[str, Sequence[JsonValue]]
 
 def with_method(recipe: Recipe, method: JsonValue) -> Recipe:
     """Replace the last step, keeping those of its parameters that the new method takes too."""
-    try:
-        name = Step.model_validate({"method": method}).method
-    except ValidationError:
-        raise RecipeError(f"{method!r} is not a method; use one of: {', '.join(METHODS)}.") from None
-    accepted = estimator(name)().get_params()
-    kept = {key: value for key, value in recipe.steps[-1].parameters.items() if key in accepted}
+    name = _method_name(method)
+    kept = {key: value for key, value in recipe.steps[-1].parameters.items() if key in _parameters(name)}
     return recipe.model_copy(update={"steps": [*recipe.steps[:-1], Step(method=name, **kept)]})
 
 
@@ -29,7 +25,7 @@ def with_values(recipe: Recipe, values: Mapping[str, JsonValue]) -> Recipe:
         recipe = with_method(recipe, values["method"])
     for name, value in values.items():
         if name != "method":
-            takers = [step.method for step in recipe.steps if name in estimator(step.method)().get_params()]
+            takers = [step.method for step in recipe.steps if name in _parameters(step.method)]
             setters = [step.method for step in recipe.steps if name in step.parameters]
             only = setters or takers
             recipe = recipe.with_parameter(f"{only[0]}.{name}" if len(only) == 1 else name, value)
@@ -37,5 +33,24 @@ def with_values(recipe: Recipe, values: Mapping[str, JsonValue]) -> Recipe:
 
 
 def combinations(sweeps: Sweeps) -> Iterator[dict[str, JsonValue]]:
-    for values in itertools.product(*sweeps.values()):
-        yield dict(zip(sweeps, values, strict=True))
+    """Every combination. A swept method goes without the parameters that only other swept methods take."""
+    if "method" not in sweeps:
+        for values in itertools.product(*sweeps.values()):
+            yield dict(zip(sweeps, values, strict=True))
+        return
+    methods = [_method_name(method) for method in sweeps["method"]]
+    for method in methods:
+        foreign = set[str]().union(*map(_parameters, methods)) - _parameters(method) | {"method"}
+        own = {name: values for name, values in sweeps.items() if name not in foreign}
+        yield from ({"method": method} | values for values in combinations(own))
+
+
+def _method_name(method: JsonValue) -> str:
+    try:
+        return Step.model_validate({"method": method}).method
+    except ValidationError:
+        raise RecipeError(f"{method!r} is not a method; use one of: {', '.join(METHODS)}.") from None
+
+
+def _parameters(method: str) -> set[str]:
+    return set(estimator(method)().get_params())

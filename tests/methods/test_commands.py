@@ -1,6 +1,7 @@
 """`compare`, `cluster` and `evaluate`, and the report of `train`."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -52,6 +53,12 @@ def test_batch_mode_warns_of_a_missing_class_and_leaves_out_bad_scans(cabbage):
     assert found.results[0]["cluster"] is None
     assert "NaN" in found.results[0]["reason"]
     assert "may lack one of the classes" in " ".join(found.warnings)
+
+
+def test_labels_spelt_unlike_the_classes_are_matched_with_the_clusters(cabbage):
+    batch = fruit(6, seed=1)
+    renamed = batch.replace(labels=[f"fresh {label}" for label in batch.labels])
+    assert cluster_with_model(cabbage.model, renamed).agreement == 1
 
 
 def test_batch_refusals(cabbage, fruit_model):
@@ -109,8 +116,14 @@ def test_compare_command_sweeps(files, capsys):
     }
     assert all(entry["iterations"] for entry in entries)
     text = printed(capsys, "compare", files[1], "--sweep", "m=2")
-    assert "chrysanthemum m=2" in text
+    assert re.search(r"chrysanthemum +2 +100.0%", text)
     assert "pca-lda" not in text
+
+
+def test_a_swept_method_skips_the_parameters_of_its_rivals():
+    entries = compare(fruit(4), ["cabbage"], {"m": [1.5, 2], "method": ["fcm", "KHM"]})
+    assert sorted(tuple(entry.values.values()) for entry in entries) == [("FCM", 1.5), ("FCM", 2), ("KHM",)]
+    assert not any(entry.error for entry in entries)
 
 
 @pytest.mark.parametrize(

@@ -96,13 +96,15 @@ def test_evaluation_counts_match_classifying_by_hand(fruit_model):
     assert found.figures.confusion == [[8, 0, 0], [0, 10, 0], [2, 0, 9]]
     assert found.figures.accuracy == pytest.approx(27 / 30)
     text = Page(evaluation_report(found)).text
-    assert "labelled plum, looks like apple" in text
+    assert "labelled plum, but like apple" in text
     assert "not in the matrix: plum-1-29" in text
     assert "not an independent test" not in text
 
 
 def test_evaluation_warns_of_training_data_and_of_drift(fruit_model):
     assert "not an independent test" in evaluate(fruit_model, fruit()).warnings[0]
+    rounded = fruit().replace(y=np.vectorize(lambda value: float(f"{value:.6g}"))(fruit().y))
+    assert "not an independent test" in evaluate(fruit_model, rounded).warnings[0]
     test = fruit(seed=1)
     drifted = evaluate(fruit_model, test.replace(y=test.y + 0.05 * np.sin(test.x / 7)))
     assert "100% of the spectra were rejected as unknown" in " ".join(drifted.warnings)

@@ -7,7 +7,7 @@ import specsort
 from specsort_models.diagnostics import diagnose
 from specsort_models.recipes import Recipe
 from specsort_models.training import fit
-from specsort_models.uncertainty import Recalls
+from specsort_models.uncertainty import Recalls, sample_credits, trails
 from tests.serving import fruit
 from tests.support import DATA, needs_data
 
@@ -34,7 +34,7 @@ def test_duplicates_are_named():
 def test_a_wrong_label_is_named():
     spectra = fruit(20)
     spectra.labels[5] = "plum"
-    assert "labels are wrong: apple-0-5 (labelled plum, looks like apple)." in warnings(spectra)
+    assert "labels are wrong: apple-0-5 (labelled plum, but like apple)." in warnings(spectra)
 
 
 def test_an_id_with_two_labels_is_named():
@@ -52,6 +52,19 @@ def test_shuffled_labels_are_near_chance():
     found = warnings(spectra.replace(labels=np.random.default_rng(0).permutation(spectra.labels)))
     assert "little better than chance" in found
     assert "labels are wrong" not in found
+
+
+def test_classes_that_never_get_their_label_are_named():
+    spectra = fruit(20)
+    spectra.labels[:10] = "crab"
+    assert "never get their label, and need more samples: apple, crab." in warnings(spectra)
+
+
+def test_trailing_by_one_sample_is_luck_and_by_five_is_not():
+    truth, groups = np.repeat([0, 1], 30), np.arange(60) // 3
+    perfect, one, five = (sample_credits(groups >= wrong, truth, groups) for wrong in (0, 1, 5))
+    assert (one.sum(), five.sum()) == pytest.approx((0.95, 0.75))
+    assert (trails(one, perfect, 1.5), trails(five, perfect, 1.5)) == (False, True)
 
 
 def test_a_weak_recipe_trails_the_nearest_mean():

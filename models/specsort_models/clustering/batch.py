@@ -157,11 +157,10 @@ def _describe(
 
 
 def _hits(labels: Any, found: Ints, names: list[str | None]) -> int:
-    """Clusters without names are matched one to one with the labels, as well as they can be."""
-    if names[0] is not None:
-        return sum(
-            label.casefold() == str(names[i]).casefold() for label, i in zip(labels, found, strict=True)
-        )
+    """Where no cluster is named like a label, the two are matched one to one, as well as they can be."""
+    given, named = [label.casefold() for label in labels], [name and name.casefold() for name in names]
+    if not set(given).isdisjoint(named):
+        return sum(label == named[i] for label, i in zip(given, found, strict=True))
     truth = np.unique(labels, return_inverse=True)[1]
     table = np.zeros((truth.max() + 1, len(names)), int)
     np.add.at(table, (truth, found), 1)

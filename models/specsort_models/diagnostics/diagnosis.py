@@ -13,6 +13,8 @@ from specsort_models.recipes import Recipe, Step, load_recipe
 from specsort_models.runtime.manifest import Figures
 from specsort_models.training import Dataset, Progress, Training, validate
 from specsort_models.training.gate import fit_gate
+from specsort_models.training.validation import Validation
+from specsort_models.uncertainty import sample_credits, trails
 
 # Leaving a class out refits the gate in every fold, so large sets are thinned.
 _CLASSES_LEFT_OUT, _SPECTRA_PER_GATE = 16, 1000
@@ -47,13 +49,13 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
     warnings = [
         *ungrouped_replicates(outcome, training.model.frozen.gate.corrected(data.y)),
         *general_warnings(outcome),
-        *_trailing(outcome.figures, baseline, clustering),
+        *(_trailing(training, baseline, clustering) if baseline else []),
         *(last.warnings_ if clustering else []),
     ]
-    return Diagnosis(warnings, baseline, left_out)
+    return Diagnosis(warnings, baseline.figures if baseline else None, left_out)
 
 
-def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Figures | None:
+def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Validation | None:
     """A clustering recipe meets the nearest mean of its own features, and any other that of `pca-lda`."""
     if recipe.steps[-1].method == "NearestMean":
         return None
@@ -64,20 +66,23 @@ def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Fig
         else crop + load_recipe("pca-lda").steps
     )
     try:
-        return validate(data, Recipe(steps=steps, adapt=True), seed=seed).figures
+        return validate(data, Recipe(steps=steps, adapt=True), seed=seed)
     except DataError:
         return None
 
 
-def _trailing(figures: Figures, baseline: Figures | None, clustering: bool) -> Iterator[str]:
-    if baseline is None:
-        return
-    more_errors = round((baseline.accuracy - figures.accuracy) * figures.spectra)
-    if more_errors >= 2 and baseline.balanced_accuracy - figures.balanced_accuracy > 0.01:
+def _trailing(training: Training, baseline: Validation, clustering: bool) -> Iterator[str]:
+    """A gap of a sample or two is the luck of the split, and no reason to change the recipe."""
+    data = training.data
+    ours, theirs = (
+        sample_credits(run.result.nearest_index == data.truth, data.truth, data.groups)
+        for run in (training.validation, baseline)
+    )
+    if theirs.sum() - ours.sum() > 0.01 and trails(ours, theirs, standard_errors=1.5):
         instead = "NearestMean as the last step" if clustering else "the recipe pca-lda"
         yield (
             "This recipe trails the nearest class mean on the same folds, with a balanced accuracy of "
-            f"{figures.balanced_accuracy:.1%} against {baseline.balanced_accuracy:.1%}. Try {instead}."
+            f"{ours.sum():.1%} against {theirs.sum():.1%}. Try {instead}."
         )
 
 

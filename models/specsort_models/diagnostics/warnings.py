@@ -22,9 +22,9 @@ def general_warnings(outcome: Outcome) -> list[str]:
     return [warning for check in checks for warning in check(outcome)]
 
 
-def listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str], separator: str = ", ") -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return separator.join(names[:_NAMED]) + more
 
 
 def _members(keys: Ints) -> list[Ints]:
@@ -47,7 +47,17 @@ def poor_labelling(outcome: Outcome) -> Iterator[str]:
     if figures.precision is not None and figures.precision < 0.9:
         yield f"Of the spectra that got a label, only {figures.precision:.0%} got the right one."
     if figures.share_classified < 0.5:
-        yield f"Only {figures.share_classified:.0%} of the spectra got a label; the rest were in doubt."
+        some = f"Only {max(figures.share_classified, 0.01):.0%}" if figures.share_classified else "None"
+        yield (
+            f"{some} of the spectra got a label, because the model is seldom sure enough. "
+            "More samples, or another recipe, may help."
+        )
+        return
+    right = (outcome.result.verdict == "classified") & (outcome.nearest == outcome.truth)
+    spectra = outcome.recalls.spectra
+    labelled = np.bincount(outcome.truth[right], minlength=len(spectra))
+    if rare := [outcome.classes[c] for c in np.flatnonzero(labelled < 0.2 * spectra)]:
+        yield f"These classes seldom or never get their label, and need more samples: {listing(rare)}."
 
 
 def duplicates(outcome: Outcome) -> Iterator[str]:
@@ -91,12 +101,12 @@ def wrong_labels(outcome: Outcome) -> Iterator[str]:
         and (nearest[rows] == taken).all()
         and confidence[rows].mean() >= sure[taken]
     ]
-    named = [
-        f"{outcome.name(row)} (labelled {classes[truth[row]]}, looks like {classes[nearest[row]]})"
-        for row, *_ in sorted(suspects, key=lambda rows: -confidence[rows].mean())
-    ]
-    if named:
-        yield f"These samples are unusual, or their labels are wrong: {listing(named)}."
+    by_mistake: dict[str, list[str]] = {}
+    for row, *_ in sorted(suspects, key=lambda rows: -confidence[rows].mean()):
+        mistake = f"labelled {classes[truth[row]]}, but like {classes[nearest[row]]}"
+        by_mistake.setdefault(mistake, []).append(outcome.name(row))
+    if named := [f"{listing(names)} ({mistake})" for mistake, names in by_mistake.items()]:
+        yield f"These samples are unusual, or their labels are wrong: {listing(named, '; ')}."
 
 
 def few_samples(outcome: Outcome) -> Iterator[str]:

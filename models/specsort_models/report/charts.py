@@ -8,7 +8,7 @@ import numpy as np
 
 from specsort_models.units import Floats, XUnit
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 900, 76, 16, 12, 46
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 900, 76, 26, 12, 46
 _MOST_POINTS = 900
 _X_TITLES = {
     XUnit.WAVENUMBER: "Wavenumber (cm⁻¹)",
@@ -71,6 +71,7 @@ class Chart:
     y: Axis
     height: int
     paths: list[tuple[str, Style, str]] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
 
     @classmethod
     def around(cls, x: Floats, y: Floats, titles: tuple[str, str], height: int = 300) -> "Chart":
@@ -98,6 +99,14 @@ class Chart:
     def dots(self, x: Floats, y: Floats, style: Style) -> None:
         places = zip(self.x.place(x), self.y.place(y), strict=True)
         self.paths.append(("dots", style, "".join(f"M{a:.1f} {b:.1f}{style.marker}" for a, b in places)))
+
+    def rule(self, x: float | None = None, y: float | None = None) -> None:
+        """A line across the chart at one value, if that is in view."""
+        across, up = self.x, self.y
+        if x is not None and across.start < x < across.stop:
+            self.rules.append(f"M{across.place(np.array(x)):.1f} {up.first}V{up.last}")
+        if y is not None and up.start < y < up.stop:
+            self.rules.append(f"M{across.first} {up.place(np.array(y)):.1f}H{across.last}")
 
     def _points(self, x: Floats, y: Floats) -> str:
         kept = _extremes(y)

@@ -43,12 +43,14 @@ def score_plot(outcome: Outcome) -> Chart | None:
     scores = (outcome.scores[:, rows] - outcome.scores[:, rows].mean(axis=0)).T
     if len(outcome.classes) == 2:
         x, y = scores[:, 1] - scores[:, 0], np.log10(np.maximum(gate_score[rows], 1e-3))
-        titles = "Second class's score less the first's", "log₁₀ gate score (above 0 is unknown)"
+        first, second = (name[:40] for name in outcome.classes)
+        titles = f"← {first}  |  {second} →", "log₁₀ gate score (above 0 is unknown)"
     else:
-        left, strengths, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
-        x, y = (left * strengths).T[:2]
+        x, y = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False).U.T[:2] * len(rows) ** 0.5
         titles = "Class scores, first direction", "Class scores, second direction"
     chart = Chart.around(x, y, titles, height=420)
+    if len(outcome.classes) == 2:
+        chart.rule(x=0, y=0)
     for c in np.unique(outcome.truth[rows]).tolist():
         members = outcome.truth[rows] == c
         chart.dots(x[members], y[members], Style.of(c))

@@ -82,8 +82,10 @@ class Model:
         """Whether any of the few training spectra that the model keeps as probes is among these."""
         kept = self.frozen.kept
         y = self.align(spectra).take(kept, axis=1)
+        # A copy may have been saved with six digits; a second scan differs by more.
         return any(
-            np.isclose(y, probe[kept], rtol=1e-9, atol=0).all(axis=1).any() for probe in self._probes.spectra
+            (np.abs(y - probe).max(axis=1) <= 1e-5 * np.abs(probe).max()).any()
+            for probe in self._probes.spectra[:, kept]
         )
 
     def importance(self) -> Floats:

@@ -74,33 +74,47 @@ def _print(entries: list["Entry"], simulated: bool) -> None:
 
     from specsort.cli.output import out, plain
 
-    def name(entry: "Entry") -> str:
-        return " ".join([entry.recipe, *(f"{key}={value}" for key, value in entry.values.items())])
-
-    headings = "Balanced\naccuracy", "Accuracy", "Given a\nlabel", "Label\nright", "Iter-\nations", "Fit\n(s)"
-    columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
+    measured = [entry for entry in entries if not entry.error]
+    swept = list(dict.fromkeys(name for entry in measured for name in entry.values))
+    rows = [_cells(entry, swept) for entry in measured]
+    shown = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     title = "Simulated spectra" if simulated else None
+    if swept and len({entry.recipe for entry in measured}) == 1:
+        shown.remove("Recipe")
+        title = f"{measured[0].recipe}{', on simulated spectra' * simulated}"
     table = Table(
-        "",
-        Column("Recipe", overflow="fold"),
-        *columns,
+        *(Column(plain(h), justify="left" if h == "Recipe" else "right", overflow="fold") for h in shown),
         box=box.SIMPLE_HEAD,
-        title=title,
-        padding=(0, 1, 0, 0),
+        title=title and plain(title, "bold"),
+        padding=0,
     )
-    for entry in (entry for entry in entries if not entry.error):
-        shares = entry.balanced_accuracy, entry.accuracy, entry.share_classified, entry.precision
-        table.add_row(
-            "" if entry.behind_best else "*",
-            plain(name(entry)),
-            *("" if share is None else f"{share:.1%}" for share in shares),
-            "" if entry.iterations is None else f"{entry.iterations}{'' if entry.converged else '+'}",
-            f"{entry.seconds:.2f}",
-        )
+    for row in rows:
+        table.add_row(*(plain(row[heading]) for heading in shown))
     out.print(table)
-    out.print("* not clearly behind the first. The first of many was picked by these folds, so it flatters.")
+    out.print("* Not clearly behind the first.")
     if any(entry.converged is False for entry in entries):
-        out.print("+ stopped before converging.")
+        out.print("+ Stopped before converging.")
+    out.print("These folds picked the first, so expect a little less of it on new samples.")
     for entry in entries:
+        name = " ".join([entry.recipe, *(f"{key}={value}" for key, value in entry.values.items())])
         for note in [f"failed. {entry.error}"] if entry.error else entry.notes:
-            out.print(plain(f"{name(entry)}: {note}"), soft_wrap=True)
+            out.print(plain(f"{name}: {note}"), soft_wrap=True)
+
+
+def _cells(entry: "Entry", swept: list[str]) -> dict[str, str]:
+    shares = {
+        "Balanced\naccuracy": entry.balanced_accuracy,
+        "Accuracy": entry.accuracy,
+        "Given a\nlabel": entry.share_classified,
+        " Label\nright": entry.precision,
+    }
+    return {
+        "": "" if entry.behind_best else "*",
+        "Recipe": entry.recipe,
+        **{name.replace(".", "\n"): str(entry.values.get(name, "")) for name in swept},
+        **{heading: "" if share is None else f"{share:.1%}" for heading, share in shares.items()},
+        "Iterations": ""
+        if entry.iterations is None
+        else f"{entry.iterations}{' ' if entry.converged else '+'}",
+        "Fit (s)": f"{entry.seconds:.2f}",
+    }
