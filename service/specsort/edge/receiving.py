@@ -44,6 +44,8 @@ def receive(database: Database, models: Models, box: str, batch: Batch) -> Outco
             boxes.note_contact(connection, box)
     except sa.exc.StatementError as error:  # the database answers, but will not have these values
         raise DataError(f"The hub cannot store it: {str(error.orig).splitlines()[0]}") from error
+    except OverflowError as error:  # SQLite's way to say the same
+        raise DataError("The hub cannot store it: a number is too large.") from error
     count_results(added)
     return Outcome(status="stored")
 
