@@ -38,8 +38,18 @@ def read_wavelengths(path: Path, binning: int = 1) -> Floats:
         if path.suffix.casefold() == ".scp":
             return _parse(_from_pack(path, f"wlcal{binning}b.wls"), path.name)
         with path.open("rb") as file:
-            return _parse(file.read(MAX_HEADER_BYTES), path.name)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            return _parse(file.read(MAX_HEADER_BYTES + 1), path.name)
+    except ReadError:
+        raise
+    except (
+        OSError,
+        EOFError,
+        OverflowError,
+        RuntimeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise ReadError(f"{path} cannot be read as a calibration: {error}.") from error
 
 
@@ -47,18 +57,23 @@ def _from_pack(path: Path, wanted: str) -> bytes:
     with zipfile.ZipFile(path) as pack:
         for name in pack.namelist():
             if name.casefold().endswith(wanted):
+                # Only for these two methods does `zipfile` stop unpacking at the size that it is asked for.
+                if pack.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise ReadError(f"{path.name} is packed in a way that no calibration is.")
                 with pack.open(name) as member:
-                    return member.read(MAX_HEADER_BYTES)
+                    return member.read(MAX_HEADER_BYTES + 1)
     raise ReadError(f"{path.name} has no wavelengths for this spectral binning: {wanted} is not in it.")
 
 
 def _parse(data: bytes, name: str) -> Floats:
     """The first number of each line; the second, where there is one, is the band's width."""
+    if len(data) > MAX_HEADER_BYTES:
+        raise ReadError(f"{name} lists its bands in more than the limit of {MAX_HEADER_BYTES >> 20} MiB.")
     firsts = re.findall(
         rb"^[ \t]*(\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)", data.removeprefix(b"\xef\xbb\xbf"), re.M
     )
     centres = np.array([float(first.replace(b",", b".")) for first in firsts])
-    steps = np.diff(centres)
+    steps = np.diff(centres) if np.isfinite(centres).all() else np.zeros(1)
     if len(centres) < 2 or centres.min() < 100 or not ((steps > 0).all() or (steps < 0).all()):
         raise ReadError(f"{name} must list one band a line, in order, each beginning with its centre in nm.")
     return centres
