@@ -14,6 +14,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MAX_SERIAL = 2**63 - 1
 # Ids are no secret, and a system call for each would hand the interpreter to another thread.
 _random_bits = random.Random().getrandbits
+_last_tick = 0
 
 
 class Text(sa.TypeDecorator[str]):
@@ -28,7 +29,10 @@ class Text(sa.TypeDecorator[str]):
 
 def new_id() -> str:
     """Unique across machines, and rising with time, so that an index grows only at its end."""
-    return f"{time.time_ns() // 1000:014x}{_random_bits(72):018x}"
+    global _last_tick
+    # Windows' clock stands still for 16 ms, and an arrival's spectra are read back in the order of their ids.
+    _last_tick = max(_last_tick + 1, time.time_ns() // 1000)
+    return f"{_last_tick:014x}{_random_bits(72):018x}"
 
 
 def timestamp(moment: datetime | None = None) -> str:
