@@ -12,7 +12,7 @@ from specsort.errors import NotFoundError
 from specsort.lab.intake import Intake, inherit
 from specsort.store import results, spectra
 from specsort.store.columns import new_id, timestamp
-from specsort.store.database import Database
+from specsort.store.database import Database, insert_rows
 from specsort.store.models import Models, ModelVersion
 from specsort.store.results import Result
 from specsort.store.writer import Receipt, Write, Writer
@@ -72,24 +72,11 @@ class Ingest:
         with self._database.read() as connection:
             rows = connection.execute(spectra.SPECTRA_WITH_AXES.where(spectra.spectra.c.id.in_(spectrum_ids)))
             groups = list(spectra.regroup(rows))
-        now = timestamp()
-        fresh = [
-            _result(row._asdict(), answer, now)
-            for group, part in groups
-            for row, answer in zip(group, judge(part, version), strict=True)
-        ]
+        stored = [row._asdict() for group, _ in groups for row in group]
+        answers = [answer for _, part in groups for answer in judge(part, version)]
         with self._database.write() as connection:
-            earlier = results.of_spectra(connection, spectrum_ids)
-            inherit(fresh, earlier)
-            given = {
-                result["spectrum_id"]: result
-                for result in earlier
-                if (result["model"], result["model_version"]) == (version.name, version.version)
-            }
-            if added := [result for result in fresh if result["spectrum_id"] not in given]:
-                connection.execute(results.results.insert(), [results.to_row(result) for result in added])
+            given, added = add_later_results(connection, stored, answers)
         metrics.count_results(added)
-        given.update((result["spectrum_id"], result) for result in added)
         return [given[spectrum_id] for spectrum_id in spectrum_ids if spectrum_id in given]
 
     def close(self) -> None:
@@ -172,6 +159,22 @@ def judge(part: Spectra, version: ModelVersion) -> list[dict[str, Any]]:
             simulated=part.simulated or version.model.simulated,
         )
     return answers
+
+
+def add_later_results(
+    connection: sa.Connection, stored: Sequence[Mapping[str, Any]], answers: Sequence[Mapping[str, Any]]
+) -> tuple[dict[str, Result], list[Result]]:
+    """Keep one version's answers for stored spectra, but for those that it has judged before.
+
+    Returns the version's result for each spectrum's id, and those of them that are new.
+    """
+    now, versions = timestamp(), {(answer["model"], answer["model_version"]) for answer in answers}
+    earlier = results.of_spectra(connection, [spectrum["id"] for spectrum in stored])
+    given = {one["spectrum_id"]: one for one in earlier if (one["model"], one["model_version"]) in versions}
+    added = [_result(*pair, now) for pair in zip(stored, answers, strict=True) if pair[0]["id"] not in given]
+    inherit(added, earlier)
+    insert_rows(connection, results.results, [results.to_row(result) for result in added])
+    return given | {result["spectrum_id"]: result for result in added}, added
 
 
 def _unanswered(verdict: str, reason: str, error: str) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def files_of(data_dir):
     return {
         path.relative_to(data_dir).as_posix(): (path.read_bytes(), path.stat().st_mtime_ns)
         for path in data_dir.rglob("*")
-        if path.is_file() and not path.name.startswith("specsort.db")
+        if path.is_file() and not path.name.startswith(("specsort.db", "."))
     }
 
 

@@ -27,6 +27,7 @@ class Result(BaseModel):
         description="True while the instrument's checks do not vouch for it: do not act on it."
     )
     hold: dict[str, Any] | None = Field(default=None, description="Why it was held, and who released it.")
+    job: str | None = Field(default=None, description="The job that added it: it is no new measurement.")
     typicality: dict[str, float | None] | None = None
     noise: float | None = None
     error: Literal["axis", "no_model"] | None = Field(

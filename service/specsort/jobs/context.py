@@ -9,8 +9,9 @@ from specsort.settings import Settings
 
 @dataclass(frozen=True)
 class Context:
-    """`progress` takes the steps done, their total, and what is being done."""
+    """`progress` takes the steps done, their total, and what is being done. `job` is the job's id."""
 
     settings: Settings
     progress: Callable[[int, int, str], None]
     executor: Executor
+    job: str

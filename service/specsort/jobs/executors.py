@@ -3,19 +3,45 @@
 import multiprocessing
 import os
 import threading
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from typing import TypeVar
 
+from specsort.jobs.cluster import Cluster
 from specsort.settings import Settings
 
 _MOST_WORKERS = 8
+_MOST_UNDER_WAY = 32
+
+Tag = TypeVar("Tag")
+Task = TypeVar("Task")
+Value = TypeVar("Value")
 
 
 def open_executor(settings: Settings) -> Executor:
-    """Local processes, which leave one core to the service. A single worker needs no further process."""
+    """The cluster, or else local processes that leave one core to the service."""
+    if settings.dask_scheduler:
+        return Cluster(settings.dask_scheduler)
     workers = settings.job_workers or min((os.cpu_count() or 1) - 1, _MOST_WORKERS)
     if workers <= 1:
         return ThreadPoolExecutor(1)
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_end_with_parent)
+
+
+def in_order(
+    executor: Executor, work: Callable[[Task], Value], tasks: Iterable[tuple[Tag, Task]]
+) -> Iterator[tuple[Tag, Value]]:
+    """Like `Executor.map`, but it takes only a few tasks ahead. Each one's tag stays in this process."""
+    under_way: deque[tuple[Tag, Future[Value]]] = deque()
+    for tag, task in tasks:
+        under_way.append((tag, executor.submit(work, task)))
+        while under_way and (len(under_way) >= _MOST_UNDER_WAY or under_way[0][1].done()):
+            tag, future = under_way.popleft()
+            yield tag, future.result()
+    while under_way:
+        tag, future = under_way.popleft()
+        yield tag, future.result()
 
 
 def _end_with_parent() -> None:

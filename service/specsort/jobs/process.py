@@ -14,6 +14,8 @@ from specsort_models.errors import SpecsortError
 
 # Threads inside the numerical libraries would take the cores that the executor leaves to the service.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# On Windows; elsewhere the process lowers its own.
+_LOW_PRIORITY = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
 
 
 class JobProcess:
@@ -24,19 +26,22 @@ class JobProcess:
         self._child: subprocess.Popen[bytes] | None = None
         self._killed = False
 
-    def run(self, settings: Settings, work: Callable[[Context], object]) -> object:
+    def run(self, settings: Settings, job_id: str, work: Callable[[Context], object]) -> object:
         """What the work returns. Its refusals are raised as SpecsortError, and its faults as RuntimeError."""
         command, pipe = [sys.executable, "-P", "-m", "specsort.jobs.worker"], subprocess.PIPE
         kind, content = "progress", None
         with (
-            suppress(EOFError, BrokenPipeError, pickle.UnpicklingError),
-            subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD) as child,
+            # Windows reports a broken pipe as an invalid argument.
+            suppress(EOFError, OSError, pickle.UnpicklingError),
+            subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD, creationflags=_LOW_PRIORITY
+            ) as child,
         ):
             assert child.stdin and child.stdout
             self._child = child
             if self._killed:
                 child.kill()
-            pickle.dump((settings, work), child.stdin)
+            pickle.dump((settings, job_id, work), child.stdin)
             child.stdin.flush()
             while kind == "progress":
                 self.progress = content

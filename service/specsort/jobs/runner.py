@@ -97,7 +97,7 @@ class Jobs:
     def _run(self, job_id: str, work: Callable[[Context], Any], finish: Finish[Any]) -> None:
         try:
             if self._start(job_id):
-                self._succeed(job_id, finish, self._own[job_id].run(self._settings, work))
+                self._succeed(job_id, finish, self._own[job_id].run(self._settings, job_id, work))
         except Exception as error:
             if not (refused := isinstance(error, SpecsortError)):
                 log.exception("job failed", job=job_id)

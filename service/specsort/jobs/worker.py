@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import traceback
+from concurrent.futures import BrokenExecutor
 
 from specsort.jobs.context import Context
 from specsort.jobs.executors import open_executor
@@ -17,7 +18,9 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)
-    answers = os.fdopen(os.dup(1), "wb")
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, loading a library hangs while a thread waits on standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
 
     def send(kind: str, content: object) -> None:
@@ -27,22 +30,25 @@ def main() -> None:
     def progress(done: int, total: int, what: str) -> None:
         send("progress", {"done": done, "total": total, "what": what})
 
-    settings, work = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_service, daemon=True).start()
+    settings, job_id, work = pickle.load(orders)
+    threading.Thread(target=_end_with_service, args=[orders.fileno()], daemon=True).start()
     try:
         with open_executor(settings) as executor:
-            output = work(Context(settings, progress, executor))
+            output = work(Context(settings, progress, executor, job_id))
     except SpecsortError as error:
         send("refusal", str(error))
+    except BrokenExecutor:
+        send("refusal", "One of the job's processes ended early. Is memory short? Lower job_workers.")
     except Exception:
         send("fault", traceback.format_exc())
     else:
         send("output", output)
+    os._exit(0)  # closing the pipe would wait for the thread that reads it
 
 
-def _end_with_service() -> None:
+def _end_with_service(pipe: int) -> None:
     """The pipe closes when the service ends, even by a kill."""
-    os.read(0, 1)
+    os.read(pipe, 1)
     os._exit(1)
 
 

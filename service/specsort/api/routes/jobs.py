@@ -41,7 +41,7 @@ def list_jobs(
     subject: str | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> Any:
-    """Newest first. A training job's subject is its model's name."""
+    """Newest first. A job's subject is its model's name."""
     return {"jobs": service.jobs.newest(subject, limit)}
 
 
@@ -52,5 +52,5 @@ def get_job(job_id: str, service: TheService, _: Viewer) -> Any:
 
 @router.post("/jobs/{job_id}/cancel", response_model=Job)
 def cancel_job(job_id: str, service: TheService, caller: Manager) -> Any:
-    """A cancelled job leaves nothing behind. One that has succeeded or failed answers 409."""
+    """A cancelled job adds nothing more. One that has succeeded or failed answers 409."""
     return service.jobs.cancel(job_id, caller.name)
