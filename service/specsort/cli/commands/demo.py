@@ -18,6 +18,7 @@ def command(
     from specsort.cli.output import err
 
     with err.status("Starting"):
+        import logging
         from urllib.parse import quote
 
         from specsort import logs
@@ -37,6 +38,8 @@ def command(
         key = lab.manager_key(service)
         for instrument in operated if interval else ():
             lab.operate(service, instrument, interval)
+        # The camera's kernels go on compiling, and their notices would push the link off the screen.
+        logging.getLogger("specsort_models.jit").disabled = True
         url = server.address(listener, settings)
         print(f"The demo is at {url} (Ctrl+C stops it). All its data are simulated.")
         # A browser sends no fragment to the server, so the key reaches no log.
