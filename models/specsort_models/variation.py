@@ -28,6 +28,9 @@ def with_values(recipe: Recipe, values: Mapping[str, JsonValue]) -> Recipe:
             takers = [step.method for step in recipe.steps if name in _parameters(step.method)]
             setters = [step.method for step in recipe.steps if name in step.parameters]
             only = setters or takers
+            if not only and "." not in name:
+                methods = ", ".join(step.method for step in recipe.steps)
+                raise RecipeError(f"No step of {recipe.name} ({methods}) has a parameter {name!r}.")
             recipe = recipe.with_parameter(f"{only[0]}.{name}" if len(only) == 1 else name, value)
     return recipe
 

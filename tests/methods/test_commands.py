@@ -65,6 +65,7 @@ def test_batch_refusals(cabbage, fruit_model):
     for model, batch, changes, message in [
         (cabbage.model, fruit(1), {}, "need more than 3"),
         (cabbage.model, fruit(), {"method": "LSSVM"}, "does not cluster"),
+        (cabbage.model, fruit(), {"method": "KHM", "m": 3}, r"\(KHM\) has a parameter 'm'"),
         (cabbage.model, fruit(), {"m": 1.0}, "m must be"),
         (fruit_model, fruit(), {}, "ends in clustering"),
     ]:
@@ -128,7 +129,7 @@ def test_a_swept_method_skips_the_parameters_of_its_rivals():
 
 @pytest.mark.parametrize(
     ("sweep", "message"),
-    [("m", "must look like"), ("q=1", "does not name one"), ("m=1..9999", "combinations")],
+    [("m", "must look like"), ("q=1", "has a parameter 'q'"), ("m=1..9999", "combinations")],
 )
 def test_compare_refuses_a_bad_sweep(files, capsys, sweep, message):
     assert run_cli("compare", files[1], "--recipe", "cabbage", "--sweep", sweep) != 0
