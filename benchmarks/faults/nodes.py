@@ -26,7 +26,7 @@ class Node:
     """`specsort serve` on a port that stays its own while it is down. `launcher` goes before the command."""
 
     def __init__(self, folder, launcher=(), **settings):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self._reserved = socket.socket()
         self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._reserved.bind(("127.0.0.1", 0))

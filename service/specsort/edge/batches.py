@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import orjson
@@ -87,8 +87,16 @@ class _Result(msgspec.Struct):
     hold: _Hold | msgspec.UnsetType = msgspec.UNSET
 
 
-encode = msgspec.msgpack.encode
 checksum = zlib.crc32
+
+
+class Packed(NamedTuple):
+    body: bytes
+    checksum: int
+
+
+def pack(batch: Batch) -> Packed:
+    return Packed(body := msgspec.msgpack.encode(batch), checksum(body))
 
 
 def decode(body: bytes) -> Batch:

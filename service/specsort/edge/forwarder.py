@@ -5,13 +5,15 @@ the hub skips what it already has, so a wrong mark costs time and never a record
 """
 
 import bisect
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import structlog
 from msgspec.structs import replace
 
 from specsort.client import ServiceError
-from specsort.edge import outbox, streams
-from specsort.edge.batches import Batch, ModelFile, Refusal
+from specsort.edge import batches, outbox, streams
+from specsort.edge.batches import Batch, ModelFile, Packed, Refusal
 from specsort.edge.hub_client import HubClient
 from specsort.edge.messages import Outcome, Refused
 from specsort.edge.streams import RESULTS, STREAMS, Stream
@@ -26,6 +28,21 @@ _BLAMED_ON_RECORDS = {413, 422, 500}
 log = structlog.get_logger(__name__)
 
 
+class _Span(NamedTuple):
+    """Where a batch starts, and how far it may go."""
+
+    stream: str
+    mark: int
+    goal: int
+    most: int
+
+
+class _Parcel(NamedTuple):
+    batch: Batch
+    packed: Packed
+    last: int
+
+
 class Forwarder:
     def __init__(self, database: Database, models: Models, hub: HubClient) -> None:
         self._database, self._models, self._hub = database, models, hub
@@ -36,6 +53,9 @@ class Forwarder:
         self._goals = dict(self._saved)
         self._most = _MOST_RECORDS
         self._offered: set[ModelFile] = set()
+        # The next batch is read and packed while the hub stores this one.
+        self._packer = ThreadPoolExecutor(1, "packer")
+        self._ahead: dict[_Span, Future[_Parcel]] = {}
 
     def backlog(self) -> tuple[int, str | None]:
         """How many records wait, and since when."""
@@ -53,12 +73,9 @@ class Forwarder:
         if (stream := self._behind()) is None:
             return False
         mark = self._marks[stream.name]
-        with self._database.read() as connection:
-            last = outbox.batch_end(connection, stream, mark, self._goals[stream.name], self._most)
-            batch = outbox.read(connection, stream, mark, last)
-            batch.after = outbox.id_at(connection, stream, mark)
+        batch, packed, last = self._take(_Span(stream.name, mark, self._goals[stream.name], self._most))
         try:
-            outcome = self._deliver(batch)
+            outcome = self._deliver(batch, packed)
             self._most = min(2 * self._most, _MOST_RECORDS)
         except ServiceError as error:
             if error.status not in _BLAMED_ON_RECORDS:
@@ -87,7 +104,7 @@ class Forwarder:
                 return  # it was an earlier box of this name that had it
             batch = outbox.read(connection, stream, refused.first - 1, refused.last)
         try:
-            self._deliver(batch)
+            self._deliver(batch, batches.pack(batch))
         except ServiceError as error:
             if error.status not in _BLAMED_ON_RECORDS:
                 raise
@@ -99,14 +116,33 @@ class Forwarder:
                 forwarding.save_marks(connection, marks)
             self._saved = marks
 
+    def close(self) -> None:
+        self._packer.shutdown()
+
+    def _take(self, span: _Span) -> _Parcel:
+        ready, self._ahead = self._ahead.get(span), {}
+        parcel = ready.result() if ready else self._pack(span)
+        if parcel.last < span.goal and len(parcel.packed.body) <= batches.PIECE_BYTES:
+            following = span._replace(mark=parcel.last)
+            self._ahead[following] = self._packer.submit(self._pack, following)
+        return parcel
+
+    def _pack(self, span: _Span) -> _Parcel:
+        stream = streams.named(span.stream)
+        with self._database.read() as connection:
+            last = outbox.batch_end(connection, stream, span.mark, span.goal, span.most)
+            batch = outbox.read(connection, stream, span.mark, last)
+            batch.after = outbox.id_at(connection, stream, span.mark)
+        return _Parcel(batch, batches.pack(batch), last)
+
     def _behind(self) -> Stream | None:
         return next((s for s in STREAMS if self._marks[s.name] < self._goals[s.name]), None)
 
-    def _deliver(self, batch: Batch) -> Outcome:
+    def _deliver(self, batch: Batch, packed: Packed) -> Outcome:
         for file in batch.models:
             if file not in self._offered:
                 self._offer(file)
-        outcome = self._hub.send(batch)
+        outcome = self._hub.send(packed)
         if outcome.status == "models_needed":  # the hub has lost one
             self._offered.clear()
         return outcome

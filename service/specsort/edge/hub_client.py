@@ -9,13 +9,14 @@ from pydantic import BaseModel, ValidationError
 
 from specsort.client import Client, ServiceError
 from specsort.edge import batches
-from specsort.edge.batches import MAX_PIECES, PIECE_BYTES, Batch
+from specsort.edge.batches import MAX_PIECES, PIECE_BYTES, Batch, Packed
 from specsort.edge.messages import PROTOCOL, Assignment, Orders, Outcome, RecordIds, Report
 from specsort.errors import ConfigError
 from specsort.settings import Settings
 
 RELEASE = metadata.version("specsort")
 _TIMEOUT = httpx.Timeout(60, connect=5)
+_WRITE_BYTES = 2**19
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -53,21 +54,17 @@ class HubClient:
     def model_file(self, assigned: Assignment) -> bytes:
         return self._client.request("GET", f"/hub/models/{assigned.name}/{assigned.version}").content
 
-    def send(self, batch: Batch) -> Outcome:
-        body = batches.encode(batch)
-        checksum, earlier = batches.checksum(body), (len(body) - 1) // PIECE_BYTES
+    def send(self, batch: Batch | Packed) -> Outcome:
+        body, checksum = batches.pack(batch) if isinstance(batch, Batch) else batch
+        earlier = (len(body) - 1) // PIECE_BYTES
         if earlier >= MAX_PIECES:
             raise ServiceError(f"An arrival may take at most {MAX_PIECES * PIECE_BYTES >> 20} MiB.", 413)
-        sent = {"headers": {"Content-Type": batches.MEDIA_TYPE}}
         for index in range(self._begun[1] if self._begun[0] == checksum else 0, earlier):
-            piece = body[index * PIECE_BYTES : (index + 1) * PIECE_BYTES]
-            self._client.request("PUT", f"/hub/pieces/{index}", content=piece, **sent)
+            self._client.request("PUT", f"/hub/pieces/{index}", **_piece(body, index))
             self._begun = checksum, index + 1
         self._begun = 0, 0
         query = {"protocol": PROTOCOL, "pieces": earlier, "crc32": checksum}
-        return self._ask(
-            Outcome, "POST", "/hub/batches", params=query, content=body[earlier * PIECE_BYTES :], **sent
-        )
+        return self._ask(Outcome, "POST", "/hub/batches", params=query, **_piece(body, earlier))
 
     def close(self) -> None:
         self._client.close()
@@ -78,6 +75,15 @@ class HubClient:
         except ValidationError:
             # A proxy's or a login page's 200 is no receipt.
             raise ServiceError(f"What answers at {self.url} is not a specsort hub. Check hub_url.") from None
+
+
+def _piece(body: bytes, index: int) -> dict[str, Any]:
+    """A request's content in small parts, as httpx copies what is left of a part after each write."""
+    piece = memoryview(body)[index * PIECE_BYTES : (index + 1) * PIECE_BYTES]
+    return {
+        "content": (bytes(piece[at : at + _WRITE_BYTES]) for at in range(0, len(piece), _WRITE_BYTES)),
+        "headers": {"Content-Type": batches.MEDIA_TYPE, "Content-Length": str(len(piece))},
+    }
 
 
 def _trusted(settings: Settings) -> ssl.SSLContext | bool:

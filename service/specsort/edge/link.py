@@ -65,6 +65,7 @@ class Link:
         if self._thread.is_alive():
             self._thread.join(_STOP_SECONDS)
         self._save_marks()
+        self._forwarder.close()
         self._hub.close()
 
     def state(self) -> LinkState:

@@ -10,7 +10,8 @@ from specsort.store.models import versions
 from specsort.store.results import from_row, results
 from specsort.store.spectra import arrivals, axes, spectra
 
-_BATCH_BYTES = 4 * 2**20
+# With its rows' other columns, a batch still fits in one piece.
+_BATCH_BYTES = 6 * 2**20
 
 _earlier = results.alias("earlier")
 # A spectrum and its arrival travel with the first result, and not again with a later model's.

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from specsort.errors import ConfigError, UnavailableError
+from specsort.store import copying
 
 WAIT_SECONDS = 15
 _WRITERS_LOCK = int.from_bytes(b"specsort")
@@ -80,6 +81,9 @@ def insert_rows(
         converted = (
             map(convert, c) if convert else c for convert, c in zip(conversions, columns, strict=True)
         )
+        if len(rows) >= copying.FEWEST_ROWS and not skip_known and connection.dialect.name != "sqlite":
+            copying.copy_rows(connection, table, names, zip(*converted, strict=True))
+            return
         sql += " ON CONFLICT DO NOTHING" if skip_known else ""
         connection.exec_driver_sql(sql, list(zip(*converted, strict=True)))
 
