@@ -17,11 +17,10 @@ def full_disk(site):
         ballast = Path(f"/proc/{box.process.pid}/root{box.folder}/ballast")
         with Load("full disk", [box], clients=8, pause=0.02) as load:
             load.wait_for_more()
+            assert _long_upload(box) == 422
             _fill(ballast)
             load.wait_for_more(503, 40)
-            # An upload this long goes through a temporary file.
-            long = box.http.post("/models/fruit/classify", files={"file": bytes(4 * 2**20)})
-            assert long.status_code == 503, long.text
+            assert _long_upload(box) == 503
             box.drain()
             ballast.unlink()
             figures = _recovery(load)
@@ -43,6 +42,11 @@ def database_down(site):
             site.postgres.start()
         figures = _recovery(load)
     return figures | load.check(site.database_url)
+
+
+def _long_upload(box):
+    """It holds no spectrum, but it goes through a temporary file before that shows."""
+    return box.http.post("/models/fruit/classify", files={"file": bytes(4 * 2**20)}).status_code
 
 
 def _fill(file):

@@ -4,6 +4,7 @@ import pytest
 
 import specsort
 from specsort.edge.hub_client import HubClient
+from specsort.store import boxes, models
 from tests.edge.pair import classify, drained, link
 from tests.serving import all_results, fruit, wait_for
 
@@ -14,11 +15,11 @@ def files():
 
 
 def settled(hub, version, state="active"):
-    def models():
+    def reported():
         found = hub.http.get("/boxes/bench").json()["models"]
         return [(model["version"], model["state"]) for model in found] == [(version, state)] and found[0]
 
-    return wait_for(models)
+    return wait_for(reported)
 
 
 def active_file(box):
@@ -87,6 +88,18 @@ def test_a_file_that_is_not_the_assigned_one_leaves_the_old_version_active(box, 
     classify(box)
     drained(box)
     assert len(all_results(hub.http)) == 1
+
+
+def test_a_file_that_was_damaged_on_the_hub_is_not_taken_and_a_sound_version_then_is(box, hub, files):
+    own, damaged = active_file(box), files[0][:-200]
+    with hub.service.database.write() as connection:
+        models.add_version(connection, "fruit", damaged, {}, "tests")
+        boxes.assign(connection, "bench", "fruit", None, "tests", None)
+    assert settled(hub, 1, "failed")["message"]
+    assert active_file(box) == own and classify(box)[0]["label"] == "apple"
+    hub.service.models.install("fruit", files[1], "tests")
+    settled(hub, 2)
+    assert active_file(box) == files[1]
 
 
 def test_the_hub_decides_until_it_takes_the_assignment_back(box, hub, files):

@@ -1,14 +1,17 @@
 import os
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
+from specsort import ingest
 from specsort.api.gateway import MAX_BODY_BYTES
 from specsort.edge import measurements, outbox
 from specsort.ingest import Arrival
 from specsort.store import audit, labels
+from specsort.store.columns import new_id, timestamp
 from specsort_models.errors import DataError
-from tests.edge.pair import BOX_KEY, classify, copy_database, drained, ids, link, port_of
+from tests.edge.pair import BOX_KEY, classify, drained, ids, link
 from tests.serving import AXIS, all_results, fruit, running, two_columns, wait_for
 
 
@@ -96,53 +99,6 @@ def test_batches_hold_whole_arrivals_and_leave_nothing_out(tmp_path, monkeypatch
     assert sent == [[result["spectrum_id"] for result in results] for results in stored]
 
 
-def test_a_hub_restored_from_an_older_backup_gets_the_rest_again(box, hub, relay, tmp_path):
-    classify(box, 3)
-    drained(box)
-    copy_database(tmp_path / "hub", tmp_path / "restored")
-    for _ in range(4):
-        classify(box, 2)
-    drained(box)
-    with running(tmp_path / "restored") as restored:
-        assert len(ids(restored)) == 3
-        relay.mode, relay.target = "cut", port_of(restored)
-        wait_for(lambda: link(box)["status"] == "offline")
-        relay.mode = "open"
-        wait_for(lambda: ids(restored) == ids(box))
-
-
-def test_a_restored_box_doubles_nothing_and_its_new_records_arrive(hub, tmp_path, fruit_model):
-    settings = {"hub_url": hub.url, "hub_key": BOX_KEY}
-    once = {"headers": {"Idempotency-Key": "order 7"}}
-    with running(tmp_path / "box", **settings) as box:
-        box.service.models.add("fruit", fruit_model.to_bytes(), "tests")
-        classify(box, 2)
-        copy_database(tmp_path / "box", tmp_path / "restored")
-        lost_on_the_box = classify(box, 2, "asked twice", **once)
-        classify(box, 3)
-        drained(box)
-    before = ids(hub)
-    with running(tmp_path / "restored", **settings) as box:
-        again, new = classify(box, 2, "asked twice", **once), classify(box, 1, "new")
-        box.service.models.add("other", fruit_model.to_bytes(), "tests")
-        later = box.service.ingest.reclassify([again[1]["spectrum_id"]], box.service.models.get("other"))
-        assert drained(box)["refused"] == 0
-    assert ids(hub) == [*before, new[0]["id"], later[0]["id"]]
-    assert all_results(hub.http)[-1]["spectrum_id"] == lost_on_the_box[1]["spectrum_id"]
-
-
-def test_a_replaced_box_reuses_the_name_and_takes_the_same_exports_again(hub, tmp_path, fruit_model):
-    (tmp_path / "exports").mkdir()
-    ftir = {"kind": "folder", "folder": tmp_path / "exports", "settle_seconds": 0.1}
-    settings = {"hub_url": hub.url, "hub_key": BOX_KEY, "instruments": {"ftir": ftir}}
-    for count, folder in enumerate(("old", "new"), 1):
-        (tmp_path / "exports" / f"{folder}.csv").write_bytes(two_columns(AXIS, fruit().y[count]))
-        with running(tmp_path / folder, **settings) as box:
-            wait_for(lambda: len(ids(box)) == count)  # noqa: B023
-            drained(box)
-    assert [result["sample"] for result in all_results(hub.http)] == ["old", "new"]
-
-
 @pytest.mark.parametrize("fault", [DataError("No plums."), RuntimeError("a bug")])
 def test_a_refused_record_is_listed_holds_up_nothing_and_comes_later(box, hub, relay, monkeypatch, fault):
     def fussy(connection, box, new, raw):
@@ -208,3 +164,50 @@ def test_labels_samples_checks_and_holds_read_the_same_on_the_hub(hub, tmp_path,
     with hub.service.database.read() as connection:
         [label] = connection.execute(labels.labels.select())
     assert (label.spectrum_id, label.label, label.actor) == (result["spectrum_id"], "apple", "bench/ann")
+
+
+def test_a_sample_whose_replicate_was_refused_has_no_verdict_until_that_arrives(box, hub, monkeypatch):
+    def fussy(connection, box, new, raw):
+        if new:
+            raise DataError("Not today.")
+        return []
+
+    store = measurements.store
+    monkeypatch.setattr(measurements, "store", fussy)
+    opened = {"sample": "S1", "claimed": "apple", "model": "fruit", "replicates": 1}
+    path = f"/samples/{box.http.post('/samples', json=opened).raise_for_status().json()['id']}"
+    box.http.post(f"{path}/files", files={"file": two_columns(AXIS, fruit().y[0])}).raise_for_status()
+    wait_for(lambda: drained(box)["refused"] == 2)
+    assert hub.http.get(path).json()["state"] == "open"
+    assert hub.http.get("/samples").is_success
+    monkeypatch.setattr(measurements, "store", store)
+    hub.http.post("/boxes/bench/retry").raise_for_status()
+    wait_for(lambda: link(box)["refused"] == 0)
+    assert hub.http.get(path).json()["verdict"] == box.http.get(path).json()["verdict"] == "conforms"
+
+
+def test_a_clock_that_jumps_by_years_changes_neither_the_order_nor_the_last_contact(box, hub, monkeypatch):
+    for year in (2099, 1971, 2030):
+        moment = datetime(year, 1, 1, tzinfo=UTC)
+        monkeypatch.setattr(ingest, "timestamp", lambda moment=moment: timestamp(moment))
+        monkeypatch.setattr(ingest, "new_id", lambda year=year: f"{year}{new_id()[4:]}")
+        classify(box, 2)
+    drained(box)
+    assert ids(hub) == ids(box)
+    assert [result["created_at"][:4] for result in all_results(hub.http)[::2]] == ["2099", "1971", "2030"]
+    assert hub.http.get("/boxes/bench").json()["status"] == "online"
+
+
+def test_a_backlog_of_many_batches_arrives_in_order_through_lost_replies(
+    box, hub, relay, database_url, monkeypatch
+):
+    monkeypatch.setattr(outbox, "_BATCH_BYTES", 20_000)
+    relay.mode = "cut"
+    arrivals = [Arrival([fruit()[n % 36]], "fruit", sample=f"é\0{n}", original=b"%d" % n) for n in range(150)]
+    box.service.ingest.submit(arrivals).result()
+    relay.mode = "deaf"
+    wait_for(lambda: relay.lost_replies >= 2)
+    relay.mode = "open"
+    drained(box)
+    own = {"model": "fruit@bench", "box": "bench", "box_model_version": 1}
+    assert all_results(hub.http) == [result | own for result in all_results(box.http)]

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problems."""
 
+import errno
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -46,6 +47,8 @@ def from_error(error: Exception) -> Json:
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
             return problem(422, describe_faults(error.errors()))
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):  # a long upload goes through a temporary file
+            return problem(503, "The service's disk is full. Try again.")
         case ClientDisconnect():
             return problem(400, "The connection closed before the request was whole.")
     return problem(500, "The service failed unexpectedly; its log has the cause.")

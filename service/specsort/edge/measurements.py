@@ -15,9 +15,6 @@ from specsort.store.writer import Write
 from specsort_models.errors import DataError, ModelFileError
 from specsort_models.spectra import Spectra
 
-# A repeated spectrum's result adds nothing where these are as they were the first time.
-_SAME_RESULT = ("model", "model_version", "sample", "sample_id")
-
 # The hub's name and number for each of the box's.
 Copies = Mapping[tuple[str, int], tuple[str, int]]
 
@@ -90,16 +87,23 @@ def store(connection: sa.Connection, box: str, new: list[Result], raw: Raw) -> l
             continue
         for result, first in zip(write.results, receipt.results, strict=True):
             first_ids[result["spectrum_id"]] = first["spectrum_id"]
-            if all(result.get(name) == first.get(name) for name in _SAME_RESULT):
-                first_ids[result["id"]] = first["id"]
-            else:
+            if _says_more(result, first):
                 later.append(result)
+            else:
+                first_ids[result["id"]] = first["id"]
     forwarding.note_repeats(connection, box, first_ids)
     if later:
         own = ownership.resolve(connection, box, spectra.spectra, {each["spectrum_id"] for each in later})
         later = [result | {"spectrum_id": own[result["spectrum_id"]]} for result in later]
         connection.execute(results.results.insert(), [results.to_row(result) for result in later])
     return added + later
+
+
+def _says_more(result: Result, first: Result) -> bool:
+    """Whether a repeated spectrum was judged by another model version, or made part of another sample."""
+    other_version = any(result[name] != first[name] for name in ("model", "model_version"))
+    judged = result["model_version"] is not None
+    return (judged and other_version) or result.get("sample_id") not in (None, first.get("sample_id"))
 
 
 def _check_values(raw: Raw) -> None:
@@ -122,7 +126,7 @@ def _rekey(box: str, raw: Raw) -> None:
     count as repeats here, while the same key with other values does not.
     """
     digests = {
-        id_: hashlib.sha256(repr((row["key"], row["fingerprint"])).encode())
+        id_: hashlib.sha256(repr((row["key"].partition(spectra.LOCAL_PART)[0], row["fingerprint"])).encode())
         for id_, row in raw.arrivals.items()
         if row["key"] is not None
     }

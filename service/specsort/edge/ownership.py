@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from specsort.edge.batches import Row
 from specsort.store import forwarding
+from specsort.store.results import results
 from specsort.store.spectra import arrivals, spectra
 from specsort_models.errors import DataError
 
@@ -23,6 +24,8 @@ def resolve(connection: sa.Connection, box: str, table: sa.Table, ids: Collectio
     resolved = {id_: id_ for id_ in ids} | forwarding.first_ids(connection, box, ids)
     if table is spectra:
         owners = sa.select(spectra.c.id, arrivals.c.actor).join_from(spectra, arrivals)
+    elif table is results:
+        owners = sa.select(results.c.id, arrivals.c.actor).join_from(results, spectra).join(arrivals)
     else:
         owners = sa.select(table.c.id, table.c.actor)
     rows = connection.execute(owners.where(table.c.id.in_(resolved.values()))) if ids else ()

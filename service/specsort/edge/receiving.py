@@ -14,6 +14,7 @@ from specsort.metrics import count_results
 from specsort.store import boxes, forwarding
 from specsort.store.database import Database
 from specsort.store.models import Models
+from specsort.store.samples import sample_events
 from specsort_models.errors import DataError
 
 _ID = re.compile("[0-9a-f]{32}")
@@ -70,6 +71,8 @@ def _store_records(connection: sa.Connection, box: str, stream: Stream, rows: li
         resolved = ownership.resolve(connection, box, table, ids)
         for row in rows:
             row[column] = resolved.get(row[column], row[column])
+    if stream.table is sample_events:
+        _resolve_results(connection, box, [row["details"] for row in rows if "result_id" in row["details"]])
     for row in rows:
         ownership.mark(box, row)
         row.update(dict.fromkeys(stream.local))
@@ -77,6 +80,15 @@ def _store_records(connection: sa.Connection, box: str, stream: Stream, rows: li
         if "subject" in row and not _ID.fullmatch(row["subject"]):
             row["subject"] = f"{box}/{row['subject']}"
     connection.execute(stream.table.insert(), rows)
+
+
+def _resolve_results(connection: sa.Connection, box: str, mentions: list[Row]) -> None:
+    """A replicate waits for its result, and counts for no result of anybody else's."""
+    resolved = ownership.resolve(
+        connection, box, RESULTS.table, {str(each["result_id"]) for each in mentions}
+    )
+    for each in mentions:
+        each["result_id"] = resolved[str(each["result_id"])]
 
 
 def _note_refusal(connection: sa.Connection, box: str, batch: Batch) -> None:

@@ -12,6 +12,9 @@ from specsort.store.columns import Text, metadata
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats
 
+# What follows this in an arrival's key holds on one service only. A hub goes by what comes before.
+LOCAL_PART = "\n\n"
+
 arrivals = sa.Table(
     "arrivals",
     metadata,

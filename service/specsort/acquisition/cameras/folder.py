@@ -159,7 +159,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         signal = version and Signal.of(cube, capture.references, self.settings)
         sorting = self._sorting(version, signal, cube.path.stem) if version and signal else None
         run = Run(self, begun.id if begun else new_id(), cube.info, sorting)
-        run.capture_id, run.warnings = run.id, list(capture.references.warnings)
+        run.capture_id, run.source, run.warnings = run.id, self.name, list(capture.references.warnings)
         with self.service.database.write() as connection:
             if not begun:
                 self._add_row(connection, run, cube, first_line)

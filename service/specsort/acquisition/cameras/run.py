@@ -10,6 +10,7 @@ from specsort.acquisition.instrument import Instrument
 from specsort.imaging.sorter import Sorter
 from specsort.ingest import Arrival
 from specsort.store.models import ModelVersion
+from specsort.store.spectra import LOCAL_PART
 from specsort_drivers.specim import Block, FrameInfo
 from specsort_models.spectra import Spectra
 
@@ -49,6 +50,8 @@ class Run:
         self.delivery = Delivery(instrument.service.ingest)
         self.stopping, self.ended = threading.Event(), threading.Event()
         self.capture_id: str | None = None
+        # The same for runs that may read the same lines, so that a hub knows a replaced box's objects.
+        self.source = run_id
         self.warnings: list[str] = []
         # A stage scan keeps its objects here, to store them together as one measurement.
         self.held: list[Spectra] | None = None
@@ -77,6 +80,5 @@ class Run:
 
     def _key(self, spectrum: Spectra) -> str:
         """No two objects of a run have the same bounds, since they would have to cross."""
-        return "\n".join(
-            ["object", self.id, *(str(spectrum.metadata[0]["object"][name]) for name in _BOUNDS)]
-        )
+        bounds = (str(spectrum.metadata[0]["object"][name]) for name in _BOUNDS)
+        return "\n".join(["object", self.source, *bounds]) + LOCAL_PART + self.id
