@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -46,7 +47,7 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
                 schema.upgrade(connection, manifest.schema)
                 _load(connection, backup, manifest, tables, progress)
                 schema.upgrade(connection)
-                facts = {"made_at": manifest.created_at, "cursor": manifest.cursor}
+                facts: dict[str, Any] = {"made_at": manifest.created_at, "cursor": manifest.cursor}
                 audit.record(connection, actor, "backup restored", source.name, **facts)
             undo.pop_all()
     return manifest

@@ -36,10 +36,11 @@ class Cluster(Executor):
             raise ConfigError(
                 'dask_scheduler needs an extra; in the checkout: pip install ".[dask]"'
             ) from None
+        connect: Any = distributed.Client  # which has no types
         self._address, self._release = address, _RELEASE
         self._patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
         try:
-            self._client = distributed.Client(address, set_as_default=False, direct_to_workers=False)
+            self._client: Any = connect(address, set_as_default=False, direct_to_workers=False)
         except (OSError, TypeError, ValueError) as error:
             raise self._error(f"cannot be reached ({error}). Start it, or mend dask_scheduler") from None
         self._waiting: dict[Future[Any], Any] = {}

@@ -129,7 +129,7 @@ class Jobs:
 
     def _keep(self) -> None:
         """Kill the jobs that were ended from outside; store the others' progress, and renew their leases."""
-        stored, renewed = {}, time.monotonic()
+        stored, renewed = dict[str, Any](), time.monotonic()
         while not self._closing.wait(_TICK_SECONDS):
             if not (own := dict(self._own)):
                 continue
