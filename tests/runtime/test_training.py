@@ -13,7 +13,7 @@ from specsort_models.recipes import load_recipe, parse_recipe
 from specsort_models.runtime import loads
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, fit, train
-from specsort_models.training.calibration import fit_temperature
+from specsort_models.training.calibration import cautious_temperature, fit_temperature
 from tests.runtime.samples import PCA_LDA, X, recipe, synthetic
 
 SPECTRA = synthetic()
@@ -189,3 +189,17 @@ def test_training_takes_a_few_times_the_memory_of_its_data(model):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * spectra.y.nbytes
+
+
+def test_confident_answers_are_right_even_where_one_temperature_fits_badly():
+    """A tight class inside a broad one: the most extreme scores in its favour belong to the other."""
+    random, truth = np.random.default_rng(0), np.arange(2000) % 2
+    odds = np.where(truth, random.normal(2, 0.3, 2000), random.normal(-4, 4, 2000))
+    scores = np.array([0 * odds, odds])
+
+    def precision(temperature):
+        confident = np.abs(odds) / temperature >= np.log(9)
+        return ((odds > 0) == truth)[confident].mean()
+
+    assert precision(fit_temperature(scores, truth, 2000)) < 0.95
+    assert precision(cautious_temperature(scores, truth, 2000)) >= 0.95

@@ -16,7 +16,7 @@ from specsort_models.runtime.head import Head
 from specsort_models.runtime.manifest import Figures
 from specsort_models.runtime.part import Ints
 from specsort_models.runtime.projection import Projection
-from specsort_models.training.calibration import fit_temperature
+from specsort_models.training.calibration import cautious_temperature
 from specsort_models.training.dataset import Dataset
 from specsort_models.training.folding import freeze
 from specsort_models.training.gate import GateDesign, guarding, with_threshold
@@ -80,7 +80,7 @@ class CrossValidation:
     def calibrate(self, model: Uncalibrated, scores: Floats, distances: Floats, rows: Ints) -> Frozen:
         """Finish a model with the out-of-fold scores and distances of `rows`."""
         samples = len(np.unique(self.data.groups[rows]))
-        temperature = fit_temperature(scores[:, rows], self.data.truth[rows], samples)
+        temperature = cautious_temperature(scores[:, rows], self.data.truth[rows], samples)
         gate = with_threshold(model.gate, distances[:, rows], self.recipe.false_reject)
         return self._frozen(model._replace(gate=gate), temperature)
 
