@@ -80,7 +80,11 @@ def folded_numpy(model, dark, white):
         good &= membership.max(axis=0) >= frozen.settings.min_confidence
         return np.where(good, scores.argmax(axis=0), -1), membership
 
-    return lambda frames: [classify_some(frames[at : at + 4]) for at in range(0, len(frames), 4)]
+    def classify(frames):
+        parts = [classify_some(frames[at : at + 8]) for at in range(0, len(frames), 8)]
+        return [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
+
+    return classify
 
 
 def scikit_learn(spectra, dark, white):
@@ -130,7 +134,7 @@ def run() -> Iterator[Figure]:
     models = {name: specsort.train(spectra, name) for name in RECIPES}
     lines = {name: model.for_camera(belt.wavelengths, dark, white) for name, model in models.items()}
     folded, plain = folded_numpy(models["pca-lda"], dark, white), scikit_learn(spectra, dark, white)
-    ours, theirs = lines["pca-lda"].classify(frames), np.concatenate([part for part, _ in folded(frames)])
+    ours, theirs = lines["pca-lda"].classify(frames), folded(frames)[0]
     assert (np.where(ours.verdict == "classified", ours.nearest_index, -1).ravel() == theirs).mean() > 0.99
     assert (theirs >= 0).mean() > 0.1
     options = SortingOptions()

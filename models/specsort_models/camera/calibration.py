@@ -84,8 +84,18 @@ class Calibration:
         """Calibrated values (lines, bands, samples), and which pixels (lines, samples) are saturated."""
         padded, cells = self.prepare(self.check(frames)), self.cells(dtype)
         values, peaks = np.empty(padded.shape, dtype), np.empty((len(padded), self.padded_samples), dtype)
-        kernels.calibrate(padded, cells, values, peaks)
+        kernels.calibrate(padded, cells, np.ones(len(cells.linear), np.bool_), values, peaks)
         return values[..., : self.samples], peaks[:, : self.samples] >= self.full_scale
+
+    def room(self) -> Frames:
+        """For `fill`. Its rows are a little too long, so as not to compete for the same cache lines."""
+        return aligned((self.bands + 1, self.padded_samples + LANES), np.dtype(np.float32))
+
+    def fill(self, frame: Frames, wanted: NDArray[np.bool_], room: Frames) -> Frames:
+        """`apply` for one checked line, without allocating. Only the `wanted` samples' columns are valid."""
+        panels = np.logical_or.reduceat(wanted, np.arange(0, self.samples, LANES))
+        kernels.calibrate(self.prepare(frame[None]), self.cells(room.dtype), panels, room[None], room[-1:])
+        return room[:-1]
 
     def of_bands(self, counts: Frames, bands: list[int]) -> Floats:
         """`apply` for a picture's few bands, without mending: bad cells read 0 or NaN."""

@@ -71,13 +71,16 @@ class Rows(NamedTuple):
 
 
 @kernel
-def calibrate(frames: Array, cells: Cells, values: Array, peaks: Array) -> None:
+def calibrate(frames: Array, cells: Cells, wanted: Array, values: Array, peaks: Array) -> None:
+    """Fill the panels of `values` and `peaks` that are `wanted`."""
     bands = frames.shape[1]
     tile, peak = np.empty((bands, LANES), values.dtype), np.empty((1, LANES), values.dtype)
     unweighted = np.zeros(bands, values.dtype)
     for line in range(len(frames)):
         frame, out = frames[line], values[line]
         for panel in range(len(cells.linear)):
+            if not wanted[panel]:
+                continue
             _calibrate(frame, cells.linear[panel], panel, 0, unweighted, tile, peak)
             if cells.starts[panel] < cells.starts[panel + 1]:
                 _mend(frame, cells, panel, 0, tile, peak)
@@ -125,7 +128,8 @@ def measure(
             store(moments, SPREAD, at, squares)
             store(moments, STRENGTH, at, strength)
             store(moments, RESIDUAL, at, residual)
-            _multiply(rows.groups, spectra, products, at, frame[route.first :], (panel + 2) * LANES)
+            coming = cells.linear[(panel + 1) % len(cells.linear), route.first :]
+            _multiply(rows.groups, spectra, products, at, frame, route.first, panel, coming)
     for row in range(len(moments)):
         if row == SPREAD or row >= MOMENTS:
             for pixel in range(moments.shape[1]):
@@ -221,14 +225,32 @@ def _deviate(
 
 
 @inlined
-def _multiply(groups: Array, deviations: Array, products: Array, at: int, frame: Array, ahead: int) -> None:
-    """The arithmetic leaves the memory idle, so the counts of a panel `ahead` are fetched meanwhile."""
+def _multiply(
+    groups: Array,
+    deviations: Array,
+    products: Array,
+    at: int,
+    frame: Array,
+    first: int,
+    panel: int,
+    coming: Array,
+) -> None:
+    """The arithmetic leaves the memory idle, so what comes next is fetched meanwhile: a later panel's
+    counts, the `coming` panel's gains and biases, and this panel's share of the next line, in order."""
+    last = len(groups) - 1
     for group in range(len(groups)):
         weights = groups[group]
         a = b = c = d = e = f = like(deviations, 0)
         for point in range(len(deviations)):
             if group == 0:
-                prefetch(frame, point, ahead)
+                prefetch(frame, first + point, (panel + 2) * LANES)
+            if group == last // 2:
+                prefetch(frame, len(frame) + first, (panel * len(deviations) + point) * LANES)
+                prefetch(coming, point, 0)
+                prefetch(coming, point, LANES // 2)
+            if group == last:
+                prefetch(coming, point, LANES)
+                prefetch(coming, point, LANES + LANES // 2)
             value = load(deviations, point, 0)
             a, b, c = (
                 a + value * weights[point, 0],

@@ -1,8 +1,8 @@
-"""Sixteen neighbouring pixels as one value, for kernels.
+"""Neighbouring pixels as one value, for kernels.
 
 Numba vectorises only an innermost loop, which cannot keep a matrix product's sums in registers. With
 this type a kernel is written over pixels as if they were one number, and LLVM maps it to whatever vector
-instructions the processor has. Nothing here checks bounds.
+instructions the processor has. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import math
@@ -13,11 +13,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
-LANES = 16
+# Two vector registers of float32. Numba's cache is kept by the same features, so the two cannot disagree.
+_FEATURES = getattr(config, "CPU_FEATURES", None)
+LANES = 32 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 16
 _CACHE_LINE = 64
 _INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _INDEX = ir.IntType(32)
@@ -53,11 +55,15 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))  # type: ignore[no-untyped-call]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, checked: bool = True) -> Any:
     """Of array[row, column], the first three arguments, as a pointer to lanes."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
     place = [context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 2)]
+    if checked and context.enable_boundscheck:
+        last = [place[0], builder.add(place[1], place[1].type(LANES - 1))]
+        for corner in (place, last):
+            cgutils.get_item_pointer(context, builder, kind, array, corner, boundscheck=True)  # type: ignore[no-untyped-call]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, place)  # type: ignore[no-untyped-call]
     return builder.bitcast(pointer, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
 
@@ -87,7 +93,7 @@ def prefetch(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")  # type: ignore[no-untyped-call]
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        address = builder.bitcast(_address(context, builder, signature, arguments, False), cgutils.voidptr_t)
         builder.call(function, [address, _INDEX(0), _INDEX(2), _INDEX(1)])
 
     return types.none(array, row, column), build

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from specsort_models.camera.calibration import Frames
 from specsort_models.camera.classifier import LineClassifier
+from specsort_models.errors import DataError
 from specsort_models.jit import kernel
 from specsort_models.runtime.kernels import Codes
 from specsort_models.runtime.part import Ints
@@ -51,28 +52,29 @@ class ObjectTracker:
         # Every second pixel of two lines can be an object of its own.
         self._table = np.empty((samples + 2, _CODES + self._codes + self._calibration.bands))
         self._owners, self._above = np.full(samples + 2, _FREE), np.full(samples, _FREE)
-        self._values = np.empty((self._calibration.bands, samples), np.float32)
+        self._room = self._calibration.room()
         self.lines = 0
 
     def push(self, frames: Frames, codes: Codes) -> list[SeenObject]:
         """Take the next lines with their `PixelMap.codes`, and return the objects that they end."""
         ended = []
-        for frame, row, inside in zip(frames, codes, bridge(codes != 0, self._dead), strict=True):
-            if inside.any():
-                self._values = np.ascontiguousarray(self._calibration.apply(frame)[0][0])
-            ended += self._step(row, inside)
+        lines = self._calibration.check(frames)
+        if codes.shape != (len(lines), self._calibration.samples) or codes.max(initial=0) >= self._codes:
+            raise DataError("The codes are not those of these frames.")
+        for frame, row, inside in zip(lines, codes, bridge(codes != 0, self._dead), strict=True):
+            values = self._calibration.fill(frame, inside, self._room)
+            _grow(self._table, self._owners, self._above, self.lines, row, inside, values)
+            ended += self._ended(self.lines)
             self.lines += 1
         return ended
 
     def flush(self) -> list[SeenObject]:
         """End every open object: the scan is over, or lines are missing."""
-        return self._step(np.zeros(len(self._above), np.uint8), np.zeros(len(self._above), np.bool_))
+        return self._ended(self.lines)
 
-    def _step(self, codes: Codes, inside: NDArray[np.bool_]) -> list[SeenObject]:
-        state = self._table, self._owners, self._above
-        _grow(*state, self.lines, codes, inside, self._values)
-        rows = self._table[_retire(*state, self.lines, *self._limits)]
-        return [self._describe(row) for row in rows]
+    def _ended(self, line: int) -> list[SeenObject]:
+        slots = _retire(self._table, self._owners, self._above, line, *self._limits)
+        return [self._describe(self._table[slot]) for slot in slots.tolist()]
 
     def _describe(self, row: Floats) -> SeenObject:
         counts, total = row[_CODES : _CODES + self._codes].astype(np.int64), row[_CODES + self._codes :]
