@@ -8,4 +8,9 @@ _FORMULA = re.compile(r"^(?=[\t\r])|(?:^|(?<=[;\n]))(?=[\s\"]*[=+\-@])")
 
 def as_text(cell: object) -> object:
     """Users' text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+    # Most cells are settled without the pattern, which is slow.
+    if not isinstance(cell, str) or (
+        (cell[:1].isalnum() or cell[:1] == "{") and ";" not in cell and "\n" not in cell
+    ):
+        return cell
+    return _FORMULA.sub("'", cell)

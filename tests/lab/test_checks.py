@@ -132,8 +132,9 @@ def test_the_chart_shows_drift_while_checks_still_pass(small_lab):
             return control_chart(connection, name, 100)
 
     usual = chart("a", [*steady, 0.33, 0.27])
-    assert (round(usual.centre, 4), round(usual.warning, 4), usual.drift) == (0.3, 0.3786, None)
-    assert "warning line" in chart("a", [0.5]).drift
+    assert (round(usual.centre, 4), round(usual.warning, 4), usual.drift) == (0.3, 0.3524, None)
+    assert chart("a", [0.36]).drift is None and "warning line" in chart("a", [0.3, 0.36]).drift
+    assert "three standard deviations" in chart("a", [0.38]).drift
     assert (chart("a", [0.5], version=2).centre, chart("a", []).drift) == (None, None)
     assert "risen" in chart("b", [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]).drift
     assert "centre line" in chart("c", steady + [0.33, 0.32, 0.31] * 3).drift

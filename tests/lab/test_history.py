@@ -107,10 +107,21 @@ def test_spectra_on_different_axes_share_one_table(small_lab):
     assert cells == [["", "5.0", "", "6.0"], ["0.1", "", "0.3", ""]]
 
 
+def test_samples_are_exported_with_their_verdicts(small_lab, monkeypatch):
+    monkeypatch.setattr(exports, "_SAMPLES_AT_ONCE", 1)
+    first = small_lab.measure("apple", "apple", sample="A", lot="L")
+    small_lab.measure("apple", sample="B")
+    small_lab.measure("pear", sample="C", lot="l")
+    rows = table(small_lab, "samples", lot="L")
+    verdicts = [(row["sample"], row["verdict"], row["replicates"]) for row in rows]
+    assert verdicts == [("C", "does_not_conform", "1"), ("A", "conforms", "2")]
+    assert [row["gate_score_sd"] for row in rows] == ["", str(first["spread"]["gate_score"]["sd"])]
+
+
 def test_users_text_stays_text_in_exports_and_the_report(small_lab):
     markup = "<img src=x onerror=alert(1)>"
     small_lab.measure("apple", sample="=1+1", lot='@a,"b"')
-    for name in ("results", "spectra"):
+    for name in ("results", "spectra", "samples"):
         assert [(row["sample"], row["lot"]) for row in table(small_lab, name)] == [("'=1+1", '\'@a,"b"')]
     assert [as_text(cell) for cell in ("a;=1", " -2", "a-b", -2.5)] == ["a;'=1", "' -2", "a-b", -2.5]
     sample = small_lab.measure("apple", sample=markup, lot=markup)

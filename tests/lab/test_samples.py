@@ -1,5 +1,6 @@
 import itertools
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -88,7 +89,8 @@ def test_closing_overriding_and_cancelling_leave_a_trail(lab):
     sample = lab.measure("pear", replicates=3)
     url = f"/samples/{sample['id']}"
     assert lab.http.post(f"{url}/override", json={"verdict": "conforms", "reason": "x"}).status_code == 409
-    assert lab.post(f"{url}/close")["verdict"] == "does_not_conform"
+    closed = lab.post(f"{url}/close")
+    assert closed["verdict"] == "does_not_conform" and "early, with 1 of 3" in closed["reason"]
     assert lab.http.post(f"{url}/override", json={"verdict": "conforms", "reason": " "}).status_code == 422
     overridden = lab.post(f"{url}/override", verdict="conforms", reason="HPLC agrees")
     assert (overridden["verdict"], overridden["measured"]) == ("conforms", "does_not_conform")
@@ -112,26 +114,63 @@ def test_a_forgotten_sample_takes_nothing_and_does_not_conform_by_itself(small_l
 
 def test_a_sample_takes_only_its_own_exports(lab):
     lab.measure("pear", sample="earlier")
+    previous = lab.post("/samples", sample="S-8", claimed="pear", instrument="ftir")
+    lab.post(f"/samples/{previous['id']}/close")
     sample = lab.post("/samples", sample="S-9", lot="L1", claimed="apple", instrument="ftir", replicates=2)
     table = "\n".join(",".join(map(str, y)) for y in [AXIS, *(spectrum("plum").y[0] for _ in range(3))])
     strays = {
         "before the sample was opened": ("old.csv", export("pear"), 3600),
         "another sample, earlier": ("earlier.csv", export("pear")),
+        "another sample, s-8_3": ("s-8_3.csv", export("pear")),
         "holds 3 spectra": ("table.csv", table.encode()),
-        "No model could judge it": ("short.txt", two_columns(AXIS[:30], spectrum("pear").y[0, :30])),
+        "No model could judge it": ("short.txt", two_columns(AXIS + 2000, spectrum("pear").y[0])),
     }
     assert not any("sample_id" in lab.drop(*stray) for stray in strays.values())
     lab.drop("S-9.csv", export("apple"))
-    second = lab.drop("untitled.csv", export("apple"), age=-3600)
+    second = lab.drop("S-90.csv", export("apple"), age=-3600)
     assert (second["sample"], second["lot"]) == ("S-9", "L1")
     assert lab.get(f"/spectra/{second['spectrum_id']}")["sample"] == "S-9"
     assert lab.drop("next.csv", export("pear"))["sample"] == "next"
     sample = lab.get(f"/samples/{sample['id']}")
     assert sample["verdict"] == "conforms"
-    assert [result["file_name"] for result in sample["replicates"]] == ["S-9.csv", "untitled.csv"]
+    assert [result["file_name"] for result in sample["replicates"]] == ["S-9.csv", "S-90.csv"]
     assert all(words in skipped["reason"] for words, skipped in zip(strays, sample["skipped"], strict=True))
     [warning] = sample["warnings"]
-    assert "untitled" in warning
+    assert "named S-90." in warning
+
+
+def test_another_operators_scan_attaches_only_with_the_samples_id(small_lab):
+    sample = small_lab.measure("apple", replicates=2)
+    with small_lab.client("operator") as bob:
+        [stray] = bob.post("/instruments/probe/scans", json={"simulate": "pear"}).json()["results"]
+        sample = bob.post(f"/samples/{sample['id']}/scans").json()
+    assert (stray["sample"], sample["verdict"]) == (None, "conforms")
+    assert [each["result_id"] for each in sample["skipped"]] == [stray["id"]]
+
+
+def test_two_replicas_keep_one_record(tmp_path, postgres, fruit_model):
+    url = postgres.new_database()
+    (tmp_path / "b").mkdir()
+    with (
+        open_lab(tmp_path, fruit_model, database_url=url) as a,
+        open_lab(tmp_path / "b", fruit_model, database_url=url) as b,
+        ThreadPoolExecutor(6) as pool,
+    ):
+        order = {"sample": "S-1", "claimed": "apple", "instrument": "probe"}
+        opened = list(pool.map(lambda lab: lab.http.post("/samples", json=order), [a, b] * 3))
+        assert sorted(reply.status_code for reply in opened) == [201] + [409] * 5
+        [sample] = b.get("/samples")["samples"]
+        # The first replica drives the instrument.
+        list(pool.map(a.http.post, [f"/samples/{sample['id']}/scans"] * 6))
+        sample = b.get(f"/samples/{sample['id']}")
+        assert (len(sample["replicates"]), sample["verdict"]) == (3, "conforms")
+
+        a.check("pear")
+        held = a.scan("apple")
+        assert b.get(f"/results/{held['id']}")["held"]
+        a.replicates(b.post("/instruments/probe/checks", claimed="apple"), ["apple"])
+        b.post("/instruments/probe/release", reason="cleaned")
+        assert not a.get(f"/results/{held['id']}")["held"] and not a.scan("apple")["held"]
 
 
 def test_an_open_sample_survives_a_restart(tmp_path, database_url, fruit_model):

@@ -7,6 +7,7 @@ from fastapi import Depends, Query
 
 from specsort.store.columns import MAX_SERIAL, timestamp
 from specsort.store.history import Filters
+from specsort.store.search_keys import text_key
 from specsort_models.errors import DataError
 
 Before = Annotated[int | None, Query(ge=0, le=MAX_SERIAL, description="An earlier reply's `next`.")]
@@ -43,3 +44,10 @@ def _moment(name: str, text: str, after_date: timedelta) -> str:
 
 
 TheFilters = Annotated[Filters, Depends(_filters)]
+
+
+async def _sample_filters(sample: str = "", lot: str = "", instrument: str = "") -> dict[str, str | None]:
+    return {"sample_key": text_key(sample), "lot_key": text_key(lot), "instrument": instrument}
+
+
+SampleFilters = Annotated[dict[str, str | None], Depends(_sample_filters)]

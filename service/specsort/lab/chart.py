@@ -22,7 +22,7 @@ class Chart(Checks):
     centre: float | None = Field(
         default=None, description=f"The mean of the first {_BASELINE} passed checks."
     )
-    warning: float | None = Field(default=None, description="Three standard deviations above the centre.")
+    warning: float | None = Field(default=None, description="Two standard deviations above the centre.")
     drift: str | None = None
 
 
@@ -41,7 +41,7 @@ def control_chart(connection: sa.Connection, instrument: str, shown: int) -> Cha
     if len(baseline) == _BASELINE:
         usual, later = [values[index] for index in baseline], values[baseline[-1] + 1 :]
         chart.centre = statistics.fmean(usual)
-        chart.warning = chart.centre + 3 * statistics.stdev(usual)
+        chart.warning = chart.centre + 2 * statistics.stdev(usual)
     chart.drift = _drift(chart, values, later)
     return chart
 
@@ -51,8 +51,12 @@ def _series(point: Check) -> tuple[str, str, int]:
 
 
 def _drift(chart: Chart, values: list[float], after_baseline: list[float]) -> str | None:
-    if after_baseline and chart.warning is not None and after_baseline[-1] > chart.warning:
-        return "The last check lies above the warning line."
+    if after_baseline and chart.centre is not None and chart.warning is not None:
+        *earlier, last = after_baseline[-3:]
+        if last - chart.centre > 1.5 * (chart.warning - chart.centre):
+            return "The last check lies over three standard deviations above the usual score."
+        if earlier and min(last, max(earlier)) > chart.warning:
+            return "Two of the last three checks lie above the warning line."
     if len(values) >= _RISING and all(a < b for a, b in itertools.pairwise(values[-_RISING:])):
         return f"The score has risen over the last {_RISING} checks."
     run = after_baseline[-_ABOVE_CENTRE:]

@@ -1,4 +1,4 @@
-"""Results and spectra as CSV, a page at a time."""
+"""Results, spectra and samples as CSV, a page at a time."""
 
 import codecs
 import csv
@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import orjson
 
+from specsort.lab.verdict import SampleView, views
 from specsort.spreadsheets import as_text
+from specsort.store import logs, samples
 from specsort.store.database import Database
 from specsort.store.history import Search
 from specsort.store.results import Result
@@ -28,13 +30,18 @@ _SPECTRUM_COLUMNS = (
     *("sample", "spectrum_id", "created_at", "instrument", "lot", "verdict", "held", "predicted"),
     *("simulated", "x_unit", "y_unit"),
 )
+_SAMPLE_COLUMNS = (
+    *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
+    *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
+    *("warnings", "actor", "model", "simulated", "id"),
+)
+_SAMPLES_AT_ONCE = 200
 
 
 def results_csv(database: Database, search: Search) -> Iterator[bytes]:
     yield _header(_RESULT_COLUMNS)
     for page in search.results(database):
-        rows = (_flat(result) for result in page)
-        yield b"".join(_line([row.get(name) for name in _RESULT_COLUMNS], b"") for row in rows)
+        yield _lines(map(_flat(result).get, _RESULT_COLUMNS) for result in page)
 
 
 def spectra_csv(database: Database, search: Search) -> Iterator[bytes]:
@@ -58,10 +65,33 @@ def spectra_csv(database: Database, search: Search) -> Iterator[bytes]:
                 y = np.full(len(x), np.nan)
                 y[places[row.axis_id]] = unpack(row.y)
                 facts = result | {"predicted": result["label"], "x_unit": row.x_unit, "y_unit": row.y_unit}
-                chunk.append(_line([facts.get(name) for name in _SPECTRUM_COLUMNS], b"," + _numbers(y)))
+                cells = _lines([map(facts.get, _SPECTRUM_COLUMNS)]).removesuffix(b"\r\n")
+                chunk.append(b"%b,%b\r\n" % (cells, _numbers(y)))
             yield b"".join(chunk)
 
     return lines()
+
+
+def samples_csv(database: Database, wanted: dict[str, str | None]) -> Iterator[bytes]:
+    yield _header(_SAMPLE_COLUMNS)
+    before, more = None, True
+    while more:
+        with database.read() as connection:
+            found, before = logs.page(connection, samples.samples, before, _SAMPLES_AT_ONCE, **wanted)
+            rows = map(_flat_sample, views(connection, samples.with_events(connection, found)))
+        yield _lines(map(row.get, _SAMPLE_COLUMNS) for row in rows)
+        more = before is not None
+
+
+def _flat_sample(sample: SampleView) -> dict[str, object]:
+    spreads = {
+        f"{name}_{statistic}": value
+        for name, spread in sample.spread.items()
+        for statistic, value in spread or ()
+    }
+    return (
+        dict(sample) | spreads | {"replicates": len(sample.replicates), "warnings": " ".join(sample.warnings)}
+    )
 
 
 def _flat(result: Result) -> Result:
@@ -78,12 +108,12 @@ def _flat(result: Result) -> Result:
 
 
 def _header(names: Sequence[object]) -> bytes:
-    return codecs.BOM_UTF8 + _line(names, b"")  # without the mark, Excel does not take a file for UTF-8
+    return codecs.BOM_UTF8 + _lines([names])  # without the mark, Excel does not take a file for UTF-8
 
 
-def _line(cells: Iterable[object], more: bytes) -> bytes:
-    csv.writer(text := io.StringIO()).writerow(map(as_text, cells))
-    return text.getvalue()[:-2].encode() + more + b"\r\n"
+def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(map(as_text, cells) for cells in rows)
+    return text.getvalue().encode()
 
 
 def _numbers(y: Floats) -> bytes:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from specsort.errors import ConflictError
 from specsort.lab import checks
+from specsort.lab.names import mentions
 from specsort.store import samples
 from specsort.store.results import Result
 from specsort.store.samples import Sample
@@ -63,7 +64,7 @@ class Intake:
     def _attach(self, connection: sa.Connection, sample: Sample, write: Write) -> bool:
         """Make all the arrival's spectra replicates, or note in the sample's record why none is."""
         actor, file_name = write.arrival["actor"] or sample.row.actor, write.arrival["file_name"]
-        if reason := self._objection(connection, sample, write.results):
+        if reason := self._objection(connection, sample, write):
             if len(sample.all("skipped")) < _MOST_SKIPPED:
                 result_id = write.results[0]["id"]
                 sample.add(
@@ -76,20 +77,35 @@ class Intake:
             sample.add(connection, "replicate", actor, named=named, **facts)
         return True
 
-    def _objection(self, connection: sa.Connection, sample: Sample, results: list[Result]) -> str | None:
+    def _objection(self, connection: sa.Connection, sample: Sample, write: Write) -> str | None:
+        results, actor = write.results, write.arrival["actor"]
         if unjudged := next((result for result in results if "error" in result), None):
             return f"No model could judge it. {unjudged['reason']}"
+        if actor not in (None, sample.row.actor) and not (self.named or self.sample_id):
+            return f"{actor} scanned it without giving this sample's id."
         if self.written_at is None:
             return None
         if self.written_at < sample.row.created_at:
             return "It was written before the sample was opened, unless the clock of its PC is behind."
         if len(results) > sample.missing:
             return f"It holds {len(results)} spectra, and the sample needs {sample.missing}."
-        for result in () if self.named else results:
-            key = text_key(result["sample"])
-            if key and key != sample.row.sample_key and samples.was_measured(connection, key):
-                return f"It is named after another sample, {result['sample']}."
+        for name in () if self.named else (result["sample"] for result in results):
+            if name and _of_another_sample(connection, sample, name):
+                return f"It is named after another sample, {name}."
         return None
+
+
+def _of_another_sample(connection: sa.Connection, sample: Sample, name: str) -> bool:
+    key = text_key(name)
+    if not key or key == sample.row.sample_key:
+        return False
+    if samples.was_measured(connection, key):
+        return True
+    # Such as S-8_3, saved after S-9 was opened. Older ids would match dates and counters by chance.
+    previous = samples.id_before(connection, sample)
+    return bool(
+        previous and mentions(name, previous, at_start=True) and not mentions(name, sample.row.sample)
+    )
 
 
 def inherit(fresh: list[Result], earlier: list[Result]) -> None:

@@ -1,7 +1,9 @@
 """Work out an old result again, from its original file and the exact model version."""
 
 import hashlib
+import io
 import math
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,8 +50,9 @@ def recompute(service: Service, case: Case, read_json: Callable[[bytes, Model], 
     with suppress(NotFoundError, DataError):
         with service.database.read() as connection:
             name, original = spectra.original(connection, case.result["spectrum_id"])
-        options = ReadOptions(x_unit=case.spectrum.x_unit, y_unit=case.spectrum.y_unit)
-        parts = read_bytes(original, name, options) if name else [read_json(original, case.version.model)]
+        parts = (
+            _read_file(original, name, case.spectrum) if name else [read_json(original, case.version.model)]
+        )
         reread = next(_matches(parts, case.spectrum), None)
     [answer] = judge(case.spectrum if reread is None else reread, case.version)
     differences = [name for name in _COMPARED if not _same(case.result.get(name), answer.get(name))]
@@ -64,6 +67,17 @@ def recompute(service: Service, case: Case, read_json: Callable[[bytes, Model], 
             service.models.content(case.version.name, case.version.version)
         ).hexdigest(),
     }
+
+
+def _read_file(original: bytes, name: str, stored: Spectra) -> list[Spectra]:
+    options, facts = ReadOptions(x_unit=stored.x_unit, y_unit=stored.y_unit), stored.metadata[0]
+    if not (name.endswith(".zip") and "dropped_scan" in facts):
+        return read_bytes(original, name, options)
+    # A NIRscan's spectrum is the mean of the scans that it kept.
+    with zipfile.ZipFile(io.BytesIO(original)) as archive:
+        kept = [each for number, each in enumerate(archive.namelist(), 1) if number != facts["dropped_scan"]]
+        scans = [read_bytes(archive.read(each), each, options)[0] for each in kept]
+    return [scans[0].replace(y=np.mean([scan.y for scan in scans], axis=0))]
 
 
 def _matches(parts: list[Spectra], stored: Spectra) -> Iterator[Spectra]:

@@ -50,8 +50,16 @@ def require_open(sample: Sample) -> None:
         raise ConflictError(f"{sample.row.sample} is {state}; open a new sample to measure it again.")
 
 
+def _require_own(sample: Sample) -> None:
+    """Records travel only from a box to its hub, so a change here would leave the two at odds."""
+    box, slash, _ = (sample.row.instrument or "").partition("/")
+    if slash:
+        raise ConflictError(f"{sample.row.sample} belongs to the box {box}; change it there.")
+
+
 def close(connection: sa.Connection, sample: Sample, actor: str) -> None:
     """Settle for the replicates that there are."""
+    _require_own(sample)
     if sample.state() not in ("open", "expired"):
         return
     if sample.row.is_check:
@@ -61,6 +69,7 @@ def close(connection: sa.Connection, sample: Sample, actor: str) -> None:
 
 
 def cancel(connection: sa.Connection, sample: Sample, caller: Caller, reason: str) -> None:
+    _require_own(sample)
     if sample.state() == "cancelled":
         return
     if sample.state() in ("complete", "closed"):
@@ -73,6 +82,7 @@ def cancel(connection: sa.Connection, sample: Sample, caller: Caller, reason: st
 
 
 def override(connection: sa.Connection, sample: Sample, verdict: str, actor: str, reason: str) -> None:
+    _require_own(sample)
     if sample.row.is_check:
         raise ConflictError("A check cannot be overridden; run another.")
     if (state := sample.state()) in ("open", "cancelled"):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from specsort.lab.names import mentions
 from specsort.store import results
 from specsort.store.results import Result
 from specsort.store.samples import Sample, State
@@ -141,7 +142,9 @@ def _verdict(sample: Sample, replicates: list[Result]) -> tuple[Verdict, str]:
         return override.details["verdict"], f"Overridden by {override.actor}: {override.details['reason']}"
     if state == "expired":
         return "inconclusive", f"It was left open with {progress}."
-    return combine(replicates, sample.row.claimed)
+    outcome, reason = combine(replicates, sample.row.claimed)
+    early = replicates and sample.missing and not sample.row.is_check
+    return outcome, f"{reason} It was finished early, with {progress}." if early else reason
 
 
 def _spread(values: list[float | None]) -> Spread | None:
@@ -153,7 +156,7 @@ def _spread(values: list[float | None]) -> Spread | None:
 
 def _warnings(name: str, replicates: list[Result]) -> Iterator[str]:
     named = dict.fromkeys(result["named"] for result in replicates if result["named"])
-    if others := [other for other in named if name.casefold() not in other.casefold()]:
+    if others := [other for other in named if not mentions(other, name)]:
         yield f"Attached files are named {', '.join(others)}. Make sure that they are of this sample."
     if len({result["model_version"] for result in replicates}) > 1:
         yield "The active model version changed between replicates."

@@ -110,3 +110,10 @@ def open_on(connection: sa.Connection, instrument: str, moment: str | None = Non
 def was_measured(connection: sa.Connection, sample_key: str) -> bool:
     query = sa.select(samples.c.seq).filter_by(sample_key=sample_key, is_check=False)
     return connection.scalar(query.limit(1)) is not None
+
+
+def id_before(connection: sa.Connection, sample: Sample) -> str | None:
+    """What the instrument's previous sample was called."""
+    earlier = sa.select(samples.c.sample).filter_by(instrument=sample.row.instrument, is_check=False)
+    earlier = earlier.where(samples.c.seq < sample.row.seq)
+    return connection.scalar(earlier.order_by(samples.c.seq.desc()).limit(1))

@@ -11,7 +11,7 @@ from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.schemas import Reason
 from specsort.edge.link import LinkState
 from specsort.edge.messages import AssignedModel, BoxInstrument
-from specsort.store import boxes, forwarding
+from specsort.store import boxes, checks, forwarding
 from specsort.store.columns import timestamp
 from specsort.store.models import MAX_VERSION, check_name
 
@@ -37,6 +37,7 @@ class Box(BaseModel):
     backlog: int | None = Field(default=None, description="Records that waited at its last check-in.")
     oldest_waiting: str | None = None
     instruments: list[BoxInstrument] = []
+    on_hold: list[str] = Field(description="Its instruments whose results are held, as far as the hub knows.")
     models: list[AssignedModel]
     refused: int = Field(description="Records that the hub would not take. They are still on the box.")
     refusals: list[Refusal]
@@ -116,6 +117,11 @@ def _view(connection: sa.Connection, row: sa.Row[Any]) -> Box:
         "models": [
             states.get((each["name"], each["sha256"]), {"state": "pending"}) | each
             for each in boxes.assigned(connection, row.name)
+        ],
+        "on_hold": [
+            each["id"]
+            for each in report.get("instruments", ())
+            if checks.standing(connection, f"{row.name}/{each['id']}").open_hold
         ],
         "refused": forwarding.count_refused(connection, row.name),
         "refusals": forwarding.first_refusals(connection, row.name, _REFUSALS_SHOWN),

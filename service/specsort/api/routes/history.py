@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from specsort.api.access import TheService, Viewer
-from specsort.api.filters import Before, Limit, TheFilters
+from specsort.api.filters import Before, Limit, SampleFilters, TheFilters
 from specsort.api.replies import Json, attachment
 from specsort.api.schemas import Results
 from specsort.lab import exports
@@ -86,6 +86,12 @@ def export_spectra(service: TheService, _: Viewer, filters: TheFilters) -> Csv:
     with service.database.read() as connection:
         search = history.Search(connection, filters)
     return Csv(exports.spectra_csv(service.database, search), headers=attachment("spectra.csv"))
+
+
+@router.get("/exports/samples.csv", response_class=Csv)
+def export_samples(service: TheService, _: Viewer, wanted: SampleFilters) -> Csv:
+    """A row for each sample or check, with its verdict as it stands now."""
+    return Csv(exports.samples_csv(service.database, wanted), headers=attachment("samples.csv"))
 
 
 @router.get("/audit", response_model=AuditPage)

@@ -17,7 +17,7 @@ from specsort.api.access import (
     arrival_key,
     fingerprint,
 )
-from specsort.api.filters import Before
+from specsort.api.filters import Before, SampleFilters
 from specsort.api.routes.instruments import Scan, measure
 from specsort.api.schemas import Justification
 from specsort.errors import ConflictError
@@ -28,7 +28,6 @@ from specsort.lab.verdict import Outcome, SampleView, views
 from specsort.service import Service
 from specsort.store import logs, samples
 from specsort.store.keys import Caller
-from specsort.store.search_keys import text_key
 from specsort_drivers.formats import read_bytes
 
 MAX_REPLICATES = 20
@@ -104,14 +103,11 @@ def open_check(
 def list_samples(
     service: TheService,
     _: Viewer,
-    sample: str = "",
-    lot: str = "",
-    instrument: str = "",
+    wanted: SampleFilters,
     before: Before = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> SamplePage:
     """Samples and checks, newest first."""
-    wanted = {"sample_key": text_key(sample), "lot_key": text_key(lot), "instrument": instrument}
     with service.database.read() as connection:
         rows, more = logs.page(connection, samples.samples, before, limit, **wanted)
         return SamplePage(samples=views(connection, samples.with_events(connection, rows)), next=more)
