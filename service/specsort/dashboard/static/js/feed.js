@@ -14,7 +14,8 @@ export function resultFeed(most) {
     const counts = new Map();
     const fresh = (result) =>
       counts.set(result.instrument, (counts.get(result.instrument) ?? 0) + 1).get(result.instrument) <= most;
-    const distinct = new Map(results.map((result) => [result.id, result]));
+    // A job's results are second looks at old spectra, not news from the bench.
+    const distinct = new Map(results.filter(({ job }) => !job).map((result) => [result.id, result]));
     kept = [...distinct.values()].sort((a, b) => b.created_at.localeCompare(a.created_at)).filter(fresh);
   }
 

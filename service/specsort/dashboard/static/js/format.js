@@ -32,6 +32,7 @@ export function percent(share) {
 
 export const fixed = (value, digits = 2) => value?.toFixed(digits) ?? NONE;
 export const whole = (value) => value.toLocaleString("en").replaceAll(",", "\u202f");
+export const score = (value) => (value >= 100 ? whole(Math.round(value)) : fixed(value));
 export const count = (number, one, many = `${one}s`) => `${whole(number)} ${number === 1 ? one : many}`;
 
 /** "bad_scan" as "Bad scan". */

@@ -6,6 +6,7 @@ import { words } from "./format.js";
 import { go, to } from "./links.js";
 import { connection, every, outage, patiently } from "./polling.js";
 import { may, signOut, user } from "./session.js";
+import { catchStrays } from "./ui/dropzone.js";
 import { button, input } from "./ui/forms.js";
 import { icon } from "./ui/icons.js";
 import { notice, refreshAges, time } from "./ui/layout.js";
@@ -86,6 +87,8 @@ export function shell(signal, onSignOut) {
     links.show(section, hasBoxes);
   };
   patiently(signal, () => every(signal, HEARTBEAT_MS, heartbeat));
+
+  catchStrays(signal, () => go("#/files"));
 
   const leave = async () => {
     await signOut();

@@ -65,7 +65,7 @@ export function controlChart({ points, limit, warning, centre }) {
         scores.includes(ceiling) && [OFF_SCALE, "Off the scale"],
         ...rules.map(([, colour, dashes, text]) => [{ colour, shape: dashes.length ? DASHES : LINE }, text]),
       ],
-      describe: (index) => `${format.moment(points[index].at)}: ${format.fixed(points[index].gate_score)}`,
+      describe: (index) => `${format.moment(points[index].at)}: ${format.score(points[index].gate_score)}`,
     },
     [places, scores],
   );

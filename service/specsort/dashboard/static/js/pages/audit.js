@@ -7,20 +7,31 @@ import { card, empty, heading, table, time } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 
 const LONGEST_DETAIL = 60;
+// They mean nothing to a reader, and stay in the tooltip.
+const IDENTIFIERS = ["sample_id", "hold", "job", "sha256"];
 
 function details(entry) {
   const text = ([name, value]) => {
-    const shown = typeof value === "string" ? value : JSON.stringify(value);
+    if (name === "spectrum_ids") return format.count(value.length, "spectrum", "spectra");
+    if (value === true) return format.words(name);
+    const rounded = typeof value === "number" ? Number(value.toFixed(3)) : value;
+    const shown = typeof value === "string" ? value : JSON.stringify(rounded);
     return `${format.words(name)}: ${shown.length > LONGEST_DETAIL ? `${shown.slice(0, LONGEST_DETAIL)}…` : shown}`;
   };
-  const given = Object.entries(entry.details ?? {}).filter(([, value]) => value != null);
+  const given = Object.entries(entry.details).filter(
+    ([name, value]) => value != null && value !== false && !IDENTIFIERS.includes(name),
+  );
   return h("small", { title: JSON.stringify(entry.details) }, given.map(text).join(" · "));
 }
 
 const COLUMNS = [
   ["When", (entry) => h("span.muted", time(entry.created_at))],
   ["Who", (entry) => entry.actor],
-  ["What", (entry) => h("strong", format.words(entry.action))],
+  [
+    "What",
+    ({ action, details: { sample_id: id } }) =>
+      h(id ? "a" : "strong", { href: id && to.sample(id) }, format.words(action)),
+  ],
   ["Subject", (entry) => h("a", { href: to.audit({ subject: entry.subject }) }, entry.subject)],
   ["Why", (entry) => entry.reason],
   ["Details", details, "optional breakable"],

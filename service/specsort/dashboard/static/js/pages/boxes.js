@@ -18,9 +18,14 @@ const MODEL_STATES = {
 
 function instruments(box) {
   // What a silent box last said of an instrument may no longer be true.
-  const status = ({ status, message }) =>
+  const status = ({ id, status, message }) =>
     box.status === "online"
-      ? h("div.row", badge(status), message && h("small", message))
+      ? h(
+          "div.row",
+          badge(status),
+          box.on_hold.includes(id) && badge("on_hold"),
+          message && h("small", message),
+        )
       : h("span.muted", "Not known");
   const columns = [
     [

@@ -108,6 +108,7 @@ export async function cameraPage({ signal, query }) {
   ]);
   const buttons = slot((camera) => controls(route, camera));
   const alerts = slot((messages) => messages.filter(Boolean).map((message) => notice("warn", message)));
+  const recording = slot((now, message) => message && notice(now === "stopped" ? "warn" : "info", message));
   const idle = slot(
     (run) => !run && empty("camera", "No run yet", "The map appears when the camera starts."),
   );
@@ -126,7 +127,8 @@ export async function cameraPage({ signal, query }) {
     place = { run: lines.run, after: lines.next };
     marks.show(camera.running, { simulated: camera.simulated });
     buttons.show({ live: camera.live, running: camera.running });
-    alerts.show([camera.message, camera.recording_message, ...camera.warnings]);
+    alerts.show([camera.message, ...camera.warnings]);
+    recording.show(camera.recording, camera.recording_message);
     idle.show(lines.run);
     key.show(lines.legend);
     counts.show(camera.objects, lines.legend);
@@ -158,6 +160,7 @@ export async function cameraPage({ signal, query }) {
         cameras.map((camera) => [camera.id, to.camera(camera.id), camera.id === id]),
       ),
     alerts,
+    recording,
     h(
       "div.split",
       card(["Class map", h("small", "Newest line at the top")], h("div.stage", map.canvas, idle), key),

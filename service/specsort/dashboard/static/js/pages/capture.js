@@ -83,7 +83,7 @@ export async function capturePage({ query, ids: [id] }) {
     marks: simulated(capture),
     actions: linkButton("Camera", to.camera(capture.instrument), "camera"),
   });
-  const message = capture.message && notice("warn", capture.message);
+  const message = capture.message && notice(capture.state === "complete" ? "info" : "warn", capture.message);
   if (capture.state === "recording")
     return [title, notice("info", "This capture can be shown once its recording has ended.")];
   if (view.lines <= 0) return [title, message, notice("info", "There are no lines to show.")];

@@ -12,7 +12,7 @@ import { answer, badge, HOLD_CAUSES, look, simulated } from "../ui/marks.js";
 
 const POLL_MS = 2000;
 
-function standing({ hold, overdue, last_check: last, drift }, release) {
+function standing(instrument, { hold, overdue, last_check: last, drift }, release) {
   if (hold) {
     const next = hold.releasable
       ? "A check has passed since, so a manager can release them."
@@ -21,8 +21,13 @@ function standing({ hold, overdue, last_check: last, drift }, release) {
       { ...look("on_hold"), text: "Results on hold" },
       h("p", "Since ", time(hold.since), `, because ${HOLD_CAUSES[hold.cause]}. ${next}`),
     );
-    if (hold.releasable && release)
-      panel.append(button("Release results", release, { kind: "primary large" }));
+    panel.append(
+      h(
+        "div.row",
+        linkButton("See the results", to.history({ instrument, since: hold.since })),
+        hold.releasable && release && button("Release results", release, { kind: "primary" }),
+      ),
+    );
     return panel;
   }
   const panel = (tone, text, ...about) => answer({ tone, text, symbol: tone }, h("p", about));
@@ -51,7 +56,7 @@ const COLUMNS = [
   ],
   ["Outcome", (check) => badge(check.passed ? "passed" : "failed")],
   ["Known class", (check) => check.claimed],
-  ["Gate score", (check) => format.fixed(check.gate_score), "number"],
+  ["Gate score", (check) => format.score(check.gate_score), "number"],
   ["By", (check) => check.by, "optional"],
 ];
 
@@ -117,7 +122,7 @@ export async function checksPage({ signal, query }) {
         empty("check", "No instruments to check", "Checks belong to an instrument, and none is set up."),
       ),
     ];
-  const id = query.instrument ?? ids[0];
+  const id = query.instrument ?? instruments.find(({ hold, overdue }) => hold || overdue)?.id ?? ids[0];
   // A box's instrument can be watched from the hub, but is checked on the box.
   const local = instruments.find((instrument) => instrument.id === id);
   const route = path`/instruments/${id}`;
@@ -144,7 +149,7 @@ export async function checksPage({ signal, query }) {
     await refresh();
   };
   const classes = local ? await classesOf(local) : [];
-  const top = slot((checks) => standing(checks, managing && release));
+  const top = slot((checks) => standing(id, checks, managing && release));
   const charted = slot(record);
   const plan = slot((checks) => schedule(checks, managing && reschedule));
   const run = slot((open, last) =>

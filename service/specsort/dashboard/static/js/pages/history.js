@@ -1,5 +1,6 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
+import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { download, field, form, input, linkButton, select, submit } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
@@ -74,7 +75,11 @@ function selectable(results) {
 
 export async function historyPage({ query }) {
   const { from, to: last, before, ...wanted } = query;
-  const filters = { ...wanted, since: from && midnight(from), until: last && midnight(last, 1) };
+  const filters = {
+    ...wanted,
+    since: from ? midnight(from) : wanted.since,
+    until: last && midnight(last, 1),
+  };
   const [{ results, next }, choices] = await Promise.all([
     get("/history", { ...filters, before }),
     get("/history/choices"),
@@ -83,12 +88,14 @@ export async function historyPage({ query }) {
   const none = Object.keys(query).length
     ? empty("search", "Nothing matches", "Sample and lot must be given whole, in any letter case.")
     : empty("history", "No results yet", "Every result is kept, and can be found here.");
+  const { sample, lot } = wanted;
   const actions = results.length > 0 && [
+    (sample || lot) && linkButton("Sample verdicts", to.samples({ sample, lot }), "sample"),
     download("Results CSV", url("/exports/results.csv", filters)),
     download("Spectra CSV", url("/exports/spectra.csv", filters)),
   ];
   return [
-    heading("History", { actions }),
+    heading("History", { actions, about: wanted.since && `Since ${format.moment(wanted.since)}.` }),
     card(null, search(query, choices)),
     results.length
       ? card(

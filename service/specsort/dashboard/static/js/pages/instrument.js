@@ -95,6 +95,18 @@ export async function instrumentPage({ signal, ids: [id] }) {
   const alert = slot(
     (status, message) => message && status !== "busy" && notice(status === "fault" ? "bad" : "warn", message),
   );
+  const taken = slot(
+    (id) =>
+      id &&
+      notice(
+        "info",
+        "A sample is open and takes the next spectra.",
+        linkButton("Open sample", to.sample(id)),
+      ),
+  );
+  const held = slot(
+    (hold) => hold && notice("warn", "Its results are on hold.", linkButton("Open checks", to.checks(id))),
+  );
   const about = slot((now) =>
     facts(
       ["Model", modelLink(now)],
@@ -134,6 +146,8 @@ export async function instrumentPage({ signal, ids: [id] }) {
       instrument = now;
       status.show(now.status);
       alert.show(now.status, now.message);
+      taken.show(now.open_sample);
+      held.show(now.hold);
       about.show(now);
       controls.show({ interval_seconds: now.details.interval_seconds, reference: now.details.reference });
       unreadable.show(now.unreadable);
@@ -149,6 +163,8 @@ export async function instrumentPage({ signal, ids: [id] }) {
   return [
     heading(id, { about: kindName(instrument), marks: [status, simulated(instrument)], actions }),
     alert,
+    held,
+    taken,
     h(
       "div.split",
       h(

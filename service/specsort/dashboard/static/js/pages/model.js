@@ -94,7 +94,7 @@ function versions({ name, active_version: active, versions }) {
 }
 
 export async function modelPage({ signal, ids: [name] }) {
-  const active = slot((version) => h("div.columns", summary(version), confusion(version.manifest)));
+  const active = slot((version) => h("div.columns.roomy", summary(version), confusion(version.manifest)));
   const list = slot(versions);
   const trainings = slot(jobsCard);
   await every(signal, POLL_MS, async () => {

@@ -84,6 +84,24 @@ function linkAlert(link) {
   );
 }
 
+function boxAlerts({ name, status, on_hold: held }) {
+  return [
+    status === "offline" &&
+      notice(
+        "warn",
+        [h("strong", `${name}: `), "this box is offline, so its results will come late."],
+        linkButton("Open boxes", "#/boxes"),
+      ),
+    held.map((id) =>
+      notice(
+        "warn",
+        [h("strong", `${name}/${id}: `), "results are on hold."],
+        linkButton("Open checks", to.checks(`${name}/${id}`)),
+      ),
+    ),
+  ];
+}
+
 function arrivals(instruments, results, chosen) {
   // A belt's objects would push everything else off the list within seconds.
   const cameras = instruments.filter(isCamera).map(({ id }) => id);
@@ -108,7 +126,11 @@ function arrivals(instruments, results, chosen) {
 }
 
 export async function overviewPage({ signal, query }) {
-  const alerts = slot((instruments, link) => [linkAlert(link), instruments.map(instrumentAlerts)]);
+  const alerts = slot((instruments, link, boxes) => [
+    linkAlert(link),
+    instruments.map(instrumentAlerts),
+    boxes.map(boxAlerts),
+  ]);
   const filter = slot(
     (ids, all) =>
       ids.length > 1 &&
@@ -138,16 +160,20 @@ export async function overviewPage({ signal, query }) {
   const feed = resultFeed(ROWS);
   let holds;
   await every(signal, POLL_MS, async () => {
-    const [{ instruments }, { link }] = await Promise.all([get("/instruments"), get("/link")]).catch(
-      (error) => {
-        feed.restart();
-        throw error;
-      },
-    );
+    const [{ instruments }, { link }, { boxes }] = await Promise.all(
+      ["/instruments", "/link", "/boxes"].map((route) => get(route)),
+    ).catch((error) => {
+      feed.restart();
+      throw error;
+    });
     instruments.sort(byName);
-    const ids = instruments.map(({ id }) => id);
+    const remote = boxes.flatMap((box) =>
+      box.instruments.map(({ id, kind }) => ({ id: `${box.name}/${id}`, kind })),
+    );
+    const all = [...instruments, ...remote.sort(byName)].map(({ id, kind }) => ({ id, kind }));
+    const ids = all.map(({ id }) => id);
     // A release changes results that the cursor has passed.
-    const holdsNow = instruments.map(({ hold }) => hold?.id).join();
+    const holdsNow = [instruments.map(({ hold }) => hold?.id), boxes.map((box) => box.on_hold)].join();
     if (holds !== holdsNow) feed.restart();
     holds = holdsNow;
     const results = await feed.poll(ids);
@@ -155,14 +181,18 @@ export async function overviewPage({ signal, query }) {
       ...rest,
       unreadable: details.unreadable_count ?? rest.unreadable.length,
     }));
-    alerts.show(steady, link);
+    alerts.show(
+      steady,
+      link,
+      boxes.map(({ name, status, on_hold }) => ({ name, status, on_hold })),
+    );
     cards.show(
       steady,
-      ids.map((id) => results.find(({ instrument }) => instrument === id)),
-      results.some(({ box }) => box),
+      steady.map(({ id }) => results.find(({ instrument }) => instrument === id)),
+      boxes.length > 0,
     );
-    filter.show(ids, instruments.some(isCamera) ? "Benches" : "All");
-    list.show(steady, results, query.instrument);
+    filter.show(ids, all.some(isCamera) ? "Benches" : "All");
+    list.show(all, results, query.instrument);
   });
   const actions =
     may("operator") && linkButton("Measure a sample", to.samples(), "sample", { class: "button primary" });

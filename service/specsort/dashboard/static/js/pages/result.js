@@ -9,7 +9,7 @@ import { button, download, linkButton } from "../ui/forms.js";
 import { modelLink } from "../ui/instruments.js";
 import { labelButton, labelsOf } from "../ui/labelling.js";
 import { card, facts, figures, heading, meter, notice, table } from "../ui/layout.js";
-import { answer, HOLD_CAUSES, look, resultLook, simulated, tag } from "../ui/marks.js";
+import { answer, checkTag, HOLD_CAUSES, look, resultLook, simulated, tag } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
 
 function verdict(result) {
@@ -26,7 +26,7 @@ function verdict(result) {
         "Confidence",
         result.verdict !== "unknown" && result.confidence != null && format.percent(result.confidence),
       ],
-      ["Gate score (limit 1)", result.gate_score != null && format.fixed(result.gate_score)],
+      ["Gate score (limit 1)", result.gate_score != null && format.score(result.gate_score)],
     ),
   );
   const released = hold?.released;
@@ -108,7 +108,8 @@ function record(result, spectrum, labels) {
     ),
     h(
       "div.row",
-      download("Original file", url(path`/spectra/${result.spectrum_id}/original`)),
+      // A camera's object has no file of its own.
+      !result.object && download("Original file", url(path`/spectra/${result.spectrum_id}/original`)),
       version && [
         download("Model file", url(path`/models/${model}/versions/${version}`)),
         button("Recompute", recompute, { symbol: "again" }),
@@ -137,7 +138,10 @@ export async function resultPage({ ids: [id] }) {
     labelButton(() => [result], "Label", go),
   ];
   return [
-    heading(resultName(result), { marks: [result.check && tag("Check"), simulated(result)], actions }),
+    heading(resultName(result), {
+      marks: [checkTag(result), result.job && tag("Reclassified"), simulated(result)],
+      actions,
+    }),
     verdict(result),
     card(
       [

@@ -9,16 +9,22 @@ import { ask, button, field, linkButton, reasonField, select } from "../ui/forms
 import { icon } from "../ui/icons.js";
 import { simulateField } from "../ui/instruments.js";
 import { card, empty, facts, heading, meter, notice, table, time } from "../ui/layout.js";
-import { answer, look, resultLook, sampleVerdict, simulated, tag } from "../ui/marks.js";
+import { answer, checkTag, look, sampleVerdict, simulated } from "../ui/marks.js";
 import { resultTable } from "../ui/results.js";
 import { complain } from "../ui/toasts.js";
 
 const POLL_MS = 1000;
 const VERDICTS = ["conforms", "does_not_conform", "inconclusive"];
 
-function progress({ replicates, planned }) {
+function replicateLook({ held, label, verdict }, claimed) {
+  if (held) return look("on_hold");
+  if (label === claimed) return look("conforms");
+  return look(["classified", "unknown"].includes(verdict) ? "does_not_conform" : "inconclusive");
+}
+
+function progress({ replicates, planned, claimed }) {
   const pip = (_, index) => {
-    const { tone, symbol } = replicates[index] ? resultLook(replicates[index]) : { tone: "due" };
+    const { tone, symbol } = replicates[index] ? replicateLook(replicates[index], claimed) : { tone: "due" };
     return h(`span.pip.${tone}`, symbol && icon(symbol));
   };
   return h(
@@ -37,12 +43,16 @@ function verdict(sample) {
       `${override.by} set the verdict on ${format.moment(override.at)}: ${override.reason} (measured: ${look(measured ?? "nothing").text.toLowerCase()}).`,
     );
   return [
-    answer(look(sampleVerdict(sample)), h("p", sample.reason), progress(sample)),
+    answer(
+      look(sampleVerdict(sample)),
+      h("p", sample.state === "open" ? `Is it ${sample.claimed}?` : sample.reason),
+      progress(sample),
+    ),
     overridden,
     sample.held &&
       notice(
         "warn",
-        "The verdict waits until a check has passed and a manager has released the results.",
+        `The results of ${sample.instrument} are on hold.`,
         linkButton("Open checks", to.checks(sample.instrument)),
       ),
     sample.warnings.map((warning) => notice("warn", warning)),
@@ -70,7 +80,7 @@ function replicates({ replicates, claimed, spread }) {
     (result) => meter(result.membership?.[claimed]),
     "optional",
   ];
-  const gate = ["Gate score", (result) => format.fixed(result.gate_score), "number"];
+  const gate = ["Gate score", (result) => format.score(result.gate_score), "number"];
   const measures = [
     [`Membership of ${claimed}`, spread.membership],
     ["Confidence", spread.confidence],
@@ -127,6 +137,15 @@ function decisions(route, sample, refresh) {
       },
       decide("cancel"),
     );
+  const finish = () =>
+    ask(
+      {
+        title: "Finish early",
+        about: `The verdict will rest on ${sample.replicates.length} of ${sample.planned} replicates, and say so.`,
+        confirm: "Finish",
+      },
+      decide("close"),
+    );
   const override = () => {
     const fields = [
       field(
@@ -149,27 +168,28 @@ function decisions(route, sample, refresh) {
       decide("override"),
     );
   };
-  if (sample.state === "cancelled") return null;
-  if (sample.state === "open") {
-    return (
-      may("operator") && [
-        sample.replicates.length > 0 && button("Finish early", decide("close")),
-        button("Cancel sample", cancel),
-      ]
-    );
-  }
-  return may("manager") && !sample.check && [button("Override", override), button("Cancel sample", cancel)];
+  // A box's sample is decided on the box.
+  if (sample.state === "cancelled" || sample.instrument?.includes("/")) return null;
+  const unfinished = ["open", "expired"].includes(sample.state) && may("operator");
+  const deciding = sample.state !== "open" && !sample.check && may("manager");
+  return [
+    unfinished && !sample.check && sample.replicates.length > 0 && button("Finish early", finish),
+    deciding && button("Override", override),
+    (unfinished || deciding) && button("Cancel sample", cancel),
+  ];
 }
 
-const record = (sample) =>
-  facts(
-    ["Claimed class", h("strong", sample.claimed)],
-    ["Lot", sample.lot && h("a", { href: to.history({ lot: sample.lot }) }, sample.lot)],
+function record(sample) {
+  const model = sample.replicates[0]?.model ?? sample.model;
+  return facts(
+    [sample.check ? "Known class" : "Claimed class", h("strong", sample.claimed)],
+    ["Lot", sample.lot && h("a", { href: to.samples({ lot: sample.lot }) }, sample.lot)],
     ["Instrument", sample.instrument],
-    ["Model", h("a", { href: to.model(sample.model) }, sample.model)],
+    ["Model", h("a", { href: to.model(model) }, model)],
     ["Started", time(sample.created_at)],
     ["By", sample.actor],
   );
+}
 
 export async function samplePage({ signal, ids: [id] }) {
   const route = path`/samples/${id}`;
@@ -177,11 +197,13 @@ export async function samplePage({ signal, ids: [id] }) {
   const top = slot(verdict);
   const body = slot(replicates);
   const actions = slot((now) => decisions(route, now, refresh));
-  const classes = slot((names) =>
-    h(
-      "small",
-      `The model tells apart ${names.join(", ")}. It cannot see a substitute that resembles one of these.`,
-    ),
+  const classes = slot(
+    (names) =>
+      names.length > 0 &&
+      h(
+        "small",
+        `The model tells apart ${names.join(", ")}. It cannot see a substitute that resembles one of these.`,
+      ),
   );
   const step = slot((open) => {
     if (!may("operator")) return null;
@@ -207,7 +229,7 @@ export async function samplePage({ signal, ids: [id] }) {
   const [first, { instruments }] = await Promise.all([get(route), get("/instruments")]);
   const instrument = instruments.find(({ id }) => id === first.instrument);
   await every(signal, POLL_MS, refresh);
-  const marks = [sample.check && tag("Check"), simulated(sample)];
+  const marks = [checkTag(sample), simulated(sample)];
   const report = linkButton("Report", url(`${route}/report`), "print", { target: "_blank" });
   return [
     heading(sample.sample, { marks, actions: [actions, report] }),

@@ -1,12 +1,12 @@
-import { get, postOnce } from "../api.js";
+import { get, postOnce, url } from "../api.js";
 import { fill, h, slot } from "../dom.js";
 import { go, to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
-import { field, form, input, linkButton, options, select, submit } from "../ui/forms.js";
+import { download, field, form, input, linkButton, options, select, submit } from "../ui/forms.js";
 import { activeVersion, byName } from "../ui/instruments.js";
 import { card, empty, heading, table, time } from "../ui/layout.js";
-import { badge, sampleVerdict, simulated, tag } from "../ui/marks.js";
+import { badge, checkTag, sampleVerdict, simulated, tag } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
 
 const POLL_MS = 2000;
@@ -93,18 +93,19 @@ const COLUMNS = [
     "Sample",
     (sample) =>
       h(
-        "div.row",
+        "div.row.name",
         h("a", { href: to.sample(sample.id) }, sample.sample),
-        sample.check && tag("Check"),
+        checkTag(sample),
         simulated(sample),
       ),
   ],
-  ["Lot", (sample) => sample.lot],
+  ["Lot", ({ lot }) => lot && h("a", { href: to.samples({ lot }) }, lot)],
   ["Claimed", (sample) => sample.claimed],
   ["Verdict", (sample) => h("div.row", badge(sampleVerdict(sample)), sample.override && tag("Overridden"))],
 ];
 
 export async function samplesPage({ signal, query }) {
+  const wanted = { sample: query.sample, lot: query.lot };
   const none = query.sample
     ? [
         "No sample has this id yet",
@@ -112,21 +113,24 @@ export async function samplesPage({ signal, query }) {
         h("a", { href: to.history({ sample: query.sample }) }, "history"),
         ".",
       ]
-    : ["No samples yet", "A sample's replicates combine into one verdict: is it what its label says?"];
+    : [
+        query.lot ? "No sample has this lot" : "No samples yet",
+        "A sample's replicates combine into one verdict: is it what its label says?",
+      ];
   const list = slot(({ samples }) => (samples.length ? table(COLUMNS, samples) : empty("sample", ...none)));
   const pages = slot((next) => pager(to.samples, query, next));
   const refresh = async () => {
-    const page = await get("/samples", { sample: query.sample, before: query.before, limit: 20 });
+    const page = await get("/samples", { ...wanted, before: query.before, limit: 20 });
     list.show(page);
     pages.show(page.next);
   };
   const [known] = await Promise.all([may("operator") && sources(), every(signal, POLL_MS, refresh)]);
-  const title = query.sample
-    ? [`Samples named ${query.sample}`, linkButton("Show all", to.samples())]
-    : "Recent samples";
+  const chosen =
+    (query.sample && `Samples named ${query.sample}`) || (query.lot && `Samples of lot ${query.lot}`);
+  const title = chosen ? [chosen, linkButton("Show all", to.samples())] : "Recent samples";
   const recent = h("div.page", card(title, list), pages);
   return [
-    heading("Samples"),
+    heading("Samples", { actions: download("Samples CSV", url("/exports/samples.csv", wanted)) }),
     known ? h("div.split.narrow-first", card("New sample", newSample(known, query.sample)), recent) : recent,
   ];
 }

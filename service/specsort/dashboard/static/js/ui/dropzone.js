@@ -30,3 +30,18 @@ export function formWith(file, fields = {}) {
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
   return body;
 }
+
+/** Files that were dropped on a page with no place for them. The Files page takes them from here. */
+export const strays = [];
+
+/** Left alone, the browser would leave the dashboard to show a dropped file. */
+export function catchStrays(signal, onCaught) {
+  const over = (event) => {
+    if (!event.dataTransfer.types.includes("Files") || event.target.matches("input[type=file]")) return;
+    event.preventDefault();
+    if (event.type !== "drop" || document.querySelector(".dropzone, dialog")) return;
+    strays.splice(0, strays.length, ...event.dataTransfer.files);
+    onCaught();
+  };
+  for (const type of ["dragover", "drop"]) addEventListener(type, over, { signal });
+}

@@ -18,6 +18,7 @@ const LOOKS = {
   cancelled: ["plain", "Cancelled"],
   passed: ["good", "Passed"],
   failed: ["bad", "Failed"],
+  unfinished: ["plain", "Not finished"],
 
   connected: ["good", "Ready"],
   busy: ["info", "Busy", "history"],
@@ -44,6 +45,8 @@ export function badge(name) {
 export const tag = (text) => h("span.tag", text);
 export const simulated = (thing) => thing.simulated && h("span.tag.simulated", "Simulated");
 
+export const checkTag = ({ check, sample }) => check && sample !== "check" && tag("Check");
+
 /** A class's name, or the verdict's where an outcome is no class. */
 export const outcome = (name) => (VERDICTS.includes(name) ? look(name).text : name);
 
@@ -54,8 +57,9 @@ export function resultLook(result) {
 }
 
 /** A check's verdict reads as passed or failed. */
-export function sampleVerdict({ check, verdict }) {
+export function sampleVerdict({ check, verdict, state }) {
   if (!check || ["pending", "cancelled"].includes(verdict)) return verdict;
+  if (state === "expired") return "unfinished";
   return verdict === "conforms" ? "passed" : "failed";
 }
 

@@ -2,11 +2,12 @@ import { h } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
 import { meter, table, time } from "./layout.js";
-import { badge, simulated, tag } from "./marks.js";
+import { badge, checkTag, look, simulated, tag } from "./marks.js";
 
 export const resultName = (result) => result.sample || "Unnamed";
 
-function className({ label, nearest }) {
+function className({ label, nearest, held, verdict }) {
+  if (held) return h("small", `held: ${label ?? look(verdict).text.toLowerCase()}`);
   if (label != null) return h("strong", label);
   return nearest == null ? null : h("small", `nearest: ${nearest}`);
 }
@@ -17,15 +18,16 @@ export const COLUMNS = {
     "Sample",
     (result) =>
       h(
-        "div.row",
+        "div.row.name",
         h("a", { href: to.result(result.id) }, resultName(result)),
-        result.check && tag("Check"),
+        checkTag(result),
+        result.job && tag("Reclassified"),
         simulated(result),
       ),
   ],
   lot: ["Lot", (result) => result.lot, "optional"],
-  instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload")],
-  verdict: ["Verdict", (result) => h("div.row", result.held && badge("on_hold"), badge(result.verdict))],
+  instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload"), "unbroken"],
+  verdict: ["Verdict", (result) => badge(result.held ? "on_hold" : result.verdict)],
   class: ["Class", className],
   // Confidence compares the known classes, so it says nothing of a spectrum that is like none of them.
   confidence: [
