@@ -1,7 +1,8 @@
 """The poll and each kind of history page with 1,000,000 results, beside the same with 1,000.
 
 The thousand are one day's work. The million adds 999 copies of that day, on later dates and with other
-sample ids, so every page is as full at both sizes. Each database needs about 2 GB while this runs.
+sample ids. The searches cover each filter, paging far back, rare values, and common values that never meet.
+Requests go over HTTP to real service processes. Each database needs about 2 GB of disk while this runs.
 """
 
 import random
@@ -26,6 +27,7 @@ from tests.serving import process
 DAYS, PER_DAY = 1000, 1000
 FIRST_DAY = date(2020, 1, 1)
 CLASSES = ["beef", "lamb", "pork", "turkey"]
+POLLS = {"from the start": {}, "at the end": {"after": "latest"}}
 SEARCHES = {
     "newest": {},
     "far back": {"before": f"{FIRST_DAY}T12:00:00.000000Z_0"},
@@ -122,6 +124,23 @@ def export(served, name, **filters):
     return time.perf_counter() - started, rows, peak_megabytes(served)
 
 
+def worst(work, served, path, queries):
+    """The figure of the query that the million slows most."""
+    times = {}
+    for what, params in queries.items():
+        calls = {size: partial(one.http.get, path, params=params) for size, one in served.items()}
+        for call in calls.values():
+            call().raise_for_status()
+        times[what] = side_by_side(calls, rounds=15)
+    ratios = {what: each["large"] / each["small"] for what, each in times.items()}
+    what = max(ratios, key=ratios.get)
+    spread = f"{min(ratios.values()):.2f} to {ratios[what]:.2f} times as long over {len(ratios)} kinds"
+    note = f"{spread}; shown is the worst, {what}"
+    return Figure(
+        f"{work} of 1,000,000", times[what]["large"], "with 1,000 results", times[what]["small"], note
+    )
+
+
 def figures(name, new_database):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         served = {}
@@ -130,20 +149,11 @@ def figures(name, new_database):
             fill(Settings(data_dir=data, database_url=url), days)
             serve = process("serve", "--port", 0, "--data-dir", data, SPECSORT_DATABASE_URL=url or "")
             served[size] = stack.enter_context(serve)
-        requests = {
-            "poll from the start": ("/results", {}),
-            "poll at the end": ("/results", {"after": "latest"}),
-        }
-        requests |= {f"history: {what}": ("/history", filters) for what, filters in SEARCHES.items()}
-        for what, (path, params) in requests.items():
-            calls = {size: partial(one.http.get, path, params=params) for size, one in served.items()}
-            counts = [len(call().json()["results"]) for call in calls.values()]
-            times = side_by_side(calls, rounds=25)
-            note = f"{times['large'] / times['small']:.2f} times as long; {counts[0]} and {counts[1]} rows"
-            yield Figure(f"{name}, {what}", times["large"], "with 1,000 results", times["small"], note)
-        for table in ("results", "spectra"):
+        yield worst(f"{name}, poll", served, "/results", POLLS)
+        yield worst(f"{name}, history page", served, "/history", SEARCHES)
+        for table, days in (("results", DAYS), ("spectra", DAYS // 10)):
             *_, little = export(served["small"], table)
-            seconds, rows, much = export(served["large"], table)
+            seconds, rows, much = export(served["large"], table, until=FIRST_DAY + timedelta(days - 1))
             note = f"the server's peak is {much:.0f} MB, and {little:.0f} MB for 1,000"
             yield Figure(f"{name}, export of {rows:,} {table}", seconds, note=note)
 
