@@ -94,13 +94,13 @@ def load_recipe(recipe: Recipe | str | os.PathLike[str]) -> Recipe:
 def parse_recipe(text: str, name: str = "custom") -> Recipe:
     try:
         return Recipe.model_validate({"name": name} | tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise RecipeError(f"The recipe {name} is not valid TOML: {error}.") from error
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(key + 1 if isinstance(key, int) else key) for key in first["loc"][:3])
         problem = first["msg"].removeprefix("Value error, ")
         raise RecipeError(f"In the recipe {name}, {place.replace('steps ', 'step ')}: {problem}.") from error
+    except (ValueError, RecursionError) as error:
+        raise RecipeError(f"The recipe {name} is not valid TOML: {error}.") from error
 
 
 def _builtin_texts() -> dict[str, str]:
