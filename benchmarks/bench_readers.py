@@ -1,5 +1,10 @@
-"""Each reader at the usual size and ten times it, beside the peer that reads that format, where one does."""
+"""Each reader at the usual size and ten times it, beside the peer that reads that format, where one does.
 
+Both start from the file's bytes. Ours also finds the layout, separator, encoding, units and classes, which
+the peer is told. Workbooks and MAT files include the start of the process that opens them.
+"""
+
+import csv
 import io
 import subprocess
 import sys
@@ -19,6 +24,7 @@ from specsort_drivers.simulators import antaris, cary
 from specsort_models.spectra import Spectra
 from specsort_models.units import YUnit
 from tests.formats import examples
+from tests.nirscan.exports import gui_files
 from tests.support import DATA
 
 # The peak of this process alone: getrusage would count its parent's too.
@@ -31,12 +37,13 @@ OURS, PANDAS = "from specsort_drivers.formats import read; read", "import pandas
 def run():
     for points in (1_800, 18_000):
         yield from exports(points)
+    yield from nirscan_files()
     if (opus := DATA / "ftir" / "opus" / "file.0").exists():
         yield compare("OPUS, 4,927 points", opus.read_bytes(), "openreadout", with_openreadout)
     for spectra in (100, 1_000):
         yield from tables(spectra)
         yield folder(spectra)
-    yield large_table()
+    yield from large_tables()
 
 
 def compare(work, data, peer="", peer_reader=None, rounds=5):
@@ -70,6 +77,13 @@ def exports(points):
     yield compare(
         f"two-column CSV, {size}", antaris.csv(x, y[0]), "pandas", partial(pd.read_csv, header=None)
     )
+
+
+def nirscan_files():
+    """A scan has one usual size, which the device bounds."""
+    files = gui_files("scan")
+    yield compare("NIRscan DAT, 228 points", files["scan.dat"])
+    yield compare("NIRscan CSV, 228 points", files["scan.csv"], "pandas", partial(pd.read_csv, skiprows=6))
 
 
 def frame(spectra, points):
@@ -117,15 +131,36 @@ def folder(files):
     return Figure(f"read a folder of {files:,} CSV exports", seconds["ours"], "pandas", seconds["pandas"])
 
 
-def large_table():
-    header, *rows = frame(500, 2000).to_csv(index=False).splitlines(keepends=True)
+def large_tables():
+    """Each is 250 different spectra, forty times over."""
+    table = frame(250, 2000)
+    german, named = {"sep": ";", "decimal": ","}, table.assign(label=table["label"] + ", séché", note="ok")
+    named.iloc[:, 700] = np.nan
+    ways = {
+        "": (table, {}, {}),
+        ", semicolons and decimal commas": (table, german, german),
+        ", all quoted, with accents and gaps": (named, {"quoting": csv.QUOTE_ALL}, {}),
+    }
+    for way, (content, writing, reading) in ways.items():
+        header, *rows = content.to_csv(index=False, **writing).encode().splitlines(keepends=True)
+        yield large_table(f"in rows{way}", [header, *rows * 40], reading, with_memory=not way)
+    lines = (line.partition(b",") for line in table.T.to_csv(header=False).encode().splitlines())
+    in_columns = [key + (comma + rest) * 40 + b"\n" for key, comma, rest in lines]
+    yield large_table("in columns", in_columns, {"skiprows": 2, "header": None})
+
+
+def large_table(way, lines, reading, with_memory=False):
+    note = ""
     with tempfile.TemporaryDirectory() as root:
         path = Path(root, "large.csv")
-        path.write_text(header + "".join(rows) * 20)
-        seconds = side_by_side({"ours": lambda: read(path), "pandas": lambda: pd.read_csv(path)}, 2)
-        peaks = [
-            int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY.format(call), path])) // 1000
-            for call in (OURS, PANDAS)
-        ]
-    note = "peak memory {} MB, pandas {} MB; the values take 160 MB".format(*peaks)
-    return Figure("read CSV in rows, 10,000 x 2,000", seconds["ours"], "pandas", seconds["pandas"], note)
+        path.write_bytes(b"".join(lines))
+        seconds = side_by_side(
+            {"ours": lambda: read(path), "pandas": lambda: pd.read_csv(path, **reading)}, 1
+        )
+        if with_memory:
+            peaks = [
+                int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY.format(call), path])) // 1000
+                for call in (OURS, PANDAS)
+            ]
+            note = "peak memory {} MB, pandas {} MB; the values take 160 MB".format(*peaks)
+    return Figure(f"read CSV, 10,000 x 2,000 {way}", seconds["ours"], "pandas", seconds["pandas"], note)

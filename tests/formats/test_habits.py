@@ -45,7 +45,7 @@ def saved(request):
 @pytest.mark.parametrize("heading", ["2024", "ISO 1442", "moisture 105C", "RI 589 nm", "fat %"])
 def test_another_column_of_numbers_is_no_part_of_the_spectrum(saved, heading, place):
     frame = FRAME.copy()
-    frame.insert(place, heading, np.linspace(61.3, 70.4, 8))
+    frame.insert(place, heading, [61.3, 70.4, 65.0, 62.8, 66.1, 69.9, 64.2, 63.5])
     assert_as_clean(read(saved(frame)))
 
 
@@ -92,6 +92,21 @@ def test_an_edited_table_reads_as_the_clean_one(saved, frame):
     assert_as_clean(read(saved(frame)))
 
 
+@pytest.mark.parametrize(
+    "x", [X, X[:8], 990.0 + np.arange(30), np.arange(250, 280) / 100], ids=["cm", "few", "nm", "um"]
+)
+@pytest.mark.parametrize("ids", ["oil-{:02}", "{}", "2024000{}"])
+@pytest.mark.parametrize(
+    "values", [Y, (Y * 4e4).round(), 1.5 + Y[:, :1] + X / 1e4], ids=["plain", "counts", "straight"]
+)
+def test_numbered_samples_and_smooth_values_do_not_turn_the_table(saved, x, ids, values):
+    samples, y = [ids.format(at) for at in (1, 2, 4, 5, 6, 7, 8, 9)], values[:, : len(x)]
+    names = pd.DataFrame({"sample": samples, "label": LABELS, "weight": 1000.5 + 3 * np.arange(8)})
+    spectra = read(saved(pd.concat([names, pd.DataFrame(y, columns=x)], axis=1)))
+    assert (spectra.x.tolist(), spectra.y.tolist()) == (x.tolist(), y.tolist())
+    assert (spectra.samples.tolist(), spectra.labels.tolist()) == (samples, LABELS)
+
+
 def test_a_few_known_classes_are_not_spread_over_the_unknown(saved):
     labels = ["Pork", "Beef", "", "", "", "", "", ""]
     assert_as_clean(read(saved(FRAME.assign(label=labels))), labels=labels)
@@ -116,6 +131,9 @@ TABLES = {
     "name with a digit": headed("NIR1_{}".format),
     "unit with a digit": headed("{} (1/cm)".format),
     "single quotes": FRAME.to_csv(index=False, quotechar="'", quoting=csv.QUOTE_NONNUMERIC),
+    "long notes first": pd.concat(
+        [FRAME["sample"].rename("note") * 300 + " 1 2" * 2 + "z" * 200, FRAME], axis=1
+    ).to_csv(),
     "numbered columns": with_second_row(range(1, 31)),
     "axis in two units": with_second_row((1e7 / X).round(2)),
     "lines in one cell": "".join(f'"{line}"\n' for line in CSV.splitlines()),
@@ -194,6 +212,7 @@ def test_a_short_second_range_of_whole_numbers_is_kept(saved):
         (CSV + FRAME[["sample", "label", *X[::-1]]].to_csv(index=False), "Row 10 starts a table"),
         (FRAME.melt(["sample", "label"], var_name="nm").to_csv(index=False), "Pivot it"),
         (PAIR + "\n1003.5,0.7\n", "Row 32 has 1003.5, which is out of the axis's order"),
+        ("".join(f"{nm};37.{nm}\n" for nm in range(900, 930)), "37.900 could be a decimal or a thousands"),
         (PAIR.replace("\n", "%\n"), "percent signs"),
         (CSV.replace("1000.0", "10", 1), "Column 3 has the heading '10'"),
         (CSV.replace("1038.57", "oops", 1), "Column 13 has the heading 'oops'"),

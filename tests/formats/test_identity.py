@@ -187,6 +187,12 @@ def test_a_file_that_does_not_belong_in_a_folder_is_named(tmp_path):
         read(tmp_path)
 
 
+def test_a_name_that_is_not_unicode_gives_text_that_can_be_stored(tmp_path):
+    export(tmp_path / "a.csv")
+    spectra = read_files([("K\udce4se/\udcff1.csv", (tmp_path / "a.csv").read_bytes())])
+    assert (spectra.labels[0], spectra.samples[0]) == ("K?se", "?1")
+
+
 def test_uploaded_files_are_read_as_their_folder(tmp_path):
     paths = [
         p for name in ("a", "b") for p in CarySimulator(tmp_path / name, pause=0).measure("no residue", "1")

@@ -69,7 +69,8 @@ def summaries(named: Sequence[tuple[str, Sequence[str]]]) -> set[int]:
     """Which of a table's spectra are means, totals and the like, by their texts under each heading."""
     sure: set[int] = set()
     maybe: set[int] = set()
-    for place, (heading, texts) in enumerate(named):
+    worded: set[int] = set()
+    for heading, texts in named:
         is_id, counts = names_sample(heading), Counter(texts)
         folded = {text: fold(text) for text in counts if len(text) < 20 and not text[-1:].isdigit()}
         for found, words in ((sure, _STATISTIC), (maybe, _MAYBE_STATISTIC)):
@@ -78,9 +79,9 @@ def summaries(named: Sequence[tuple[str, Sequence[str]]]) -> set[int]:
                 text = texts[at]
                 is_run = texts[max(at - 1, 0) : at + 2].count(text) > 1
                 is_a_class = counts[text] > 1 and (is_run or names_spectra(heading))
-                is_first = not any(earlier[at] for _, earlier in named[:place] if not earlier[at].isdigit())
-                if is_id or (is_first and not is_a_class):
+                if is_id or not (at in worded or is_a_class):
                     found.add(at)
+        worded.update(at for at, text in enumerate(texts) if text and not text.isdigit())
     end = len(named[0][1]) - 1 if named else 0
     for at in sorted(maybe, reverse=True):
         if at == end or not sure.isdisjoint((at - 1, at + 1)):

@@ -20,6 +20,7 @@ def content_of(path: Path) -> bytes:
 
 
 def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list[Spectra]:
+    name, folder = (text.encode(errors="replace").decode() for text in (name, folder))  # may not be Unicode
     x_unit = parse_x_unit(options.x_unit) if options.x_unit else None
     y_unit = parse_y_unit(options.y_unit) if options.y_unit else None
     try:

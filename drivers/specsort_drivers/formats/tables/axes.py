@@ -8,7 +8,7 @@ from specsort_drivers.formats.numbers import decimal_mark, number
 from specsort_models.units import Floats
 
 FEW_POINTS = 16
-LOWEST_AXIS = 150  # in nm or cm-1
+LOWEST_AXIS, _HIGHEST_AXIS = 150, 1e5  # in nm or cm-1
 # A number with what scripts and people put around it: X3999.64, x3999_64, nm_900, 900 nm, Abs(900).
 _NUMBER = r"(?P<number>\d(?:[\d.,]*\d)?(?: \d{3}[\d.,]*|_\d+)?(?:e[+-]?\d+)?)"
 _UNIT = r"(?:\D{0,12}1?\W?|\W{1,2}1/cm\W?)"
@@ -70,26 +70,31 @@ def axis_numbers(cells: list[str], values_mark: str = ".") -> Floats:
     if mark is None and any(len(cell) > 2 and cell.isdigit() for cell in cells):
         mark = "." if any("," in cell for cell in cells) else ","  # 1.002 beside 998 is a thousand and two
     x = np.array([number(cell, mark or values_mark) for cell in cells], dtype=np.float64)
-    for at in np.flatnonzero(x >= 1e5):  # 899,327 is no place in any spectrum
+    for at in np.flatnonzero(x >= _HIGHEST_AXIS):  # 899,327 is no place in any spectrum
         x[at] = number(cells[at])
     return x
 
 
 def likeness(x: Floats) -> int:
-    """2 for a long, regular axis; 1 if it could be serial numbers; 0 for any numbers; -1 for a count."""
+    """2 for a regular axis; 1 if it could be serial numbers; 0 for any numbers; -1 for a count or ids."""
     ordered = np.sort(x)
-    steps = np.diff(ordered)
-    is_serial = bool((ordered == ordered.round()).all() and (steps <= 1).all())
-    if is_serial and ordered[0] < LOWEST_AXIS:
+    is_whole = bool((ordered == ordered.round()).all())
+    is_serial = is_whole and bool((np.diff(ordered) <= 1).all())
+    is_even = is_regular(ordered) if len(x) >= FEW_POINTS else len(x) > 5 and is_regular(ordered, 1.05)
+    if ordered[0] >= _HIGHEST_AXIS or (
+        ordered[0] < LOWEST_AXIS and (is_serial or (is_whole and not is_even))
+    ):
         return -1
-    if len(x) < FEW_POINTS or not is_regular(ordered):
+    if not is_even:
         return 0
     return 1 if is_serial else 2
 
 
 def is_regular(x: Floats, ratio: float = 1.6) -> bool:
     steps = np.abs(np.diff(x))
-    return bool(np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75)
+    return len(x) > 2 and bool(
+        np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75
+    )
 
 
 def is_ordered(x: Floats) -> bool:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from specsort_drivers.formats.headings import NAME_ROW, distinct, names_spectra
-from specsort_drivers.formats.limits import MAX_AXES, check_limit
+from specsort_drivers.formats.limits import MAX_AXES, check_limit, check_text_cells
 from specsort_drivers.formats.numbers import is_spoilt, number
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.axes import FEW_POINTS, axis_numbers, is_ordered, without_strays
@@ -40,7 +40,7 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         is_cut = table.ends_inside_line and row == len(table) - 1 and len(cells) == 1
         return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
 
-    mark = value_mark(table, body, y_columns, options)
+    mark = value_mark(table, body, y_columns, axis.titles[-3:], options)
     rows, numbers, odd = read_values(
         table, len(axis.titles), columns, body.width, mark, is_aside, [*x_columns]
     )
@@ -50,7 +50,9 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
     _refuse_lost_points(
         table, rows, {row: asides[row] for row in asides if row not in named}, axis, y_columns
     )
-    titles = [*named.values()][:TITLE_ROWS] + axis.titles
+    titles = [*named.values()][:TITLE_ROWS]
+    titles += [_unnumbered(cells) if _key(cells, axis.column) == NAME_ROW else cells for cells in axis.titles]
+    check_text_cells(len(y_columns), len(titles))
     position = {column: at for at, column in enumerate(columns)}
     parts = []
     for group in groups:
@@ -62,7 +64,7 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
             x = axis_numbers([cell_at(table.cells(row, group.x + 1), group.x) for row in rows], mark)
         # Spectra side by side may differ in length.
         points = ~np.isnan(x) if len(x_columns) > 1 else _own_points(table, rows, x)
-        x, y = x[points], _turned(numbers[points], [position[column] for column in group.columns])
+        x, y = x[points], _turned(numbers, [position[column] for column in group.columns])[:, points]
         if len(y_columns) == 1 and options.points is None:
             _refuse_short_export(x, body, axis)
         parts.append(_spectra(x, y, titles, group, len(y_columns) == 1, options))
@@ -107,6 +109,12 @@ def _turned(numbers: Floats, columns: list[int]) -> Floats:
     return y
 
 
+def _key(cells: list[str], axis: int) -> str:
+    """What a title row is called."""
+    key = (cell_at(cells, axis) or cells[0]).rstrip(": ")
+    return NAME_ROW if not key or names_axis(key) else key
+
+
 def _unnumbered(cells: list[str]) -> list[str]:
     """pandas and R tell equal headings apart as Pork, Pork.1, Pork.2."""
     names = {cell for cell in cells if cell and number(cell) is None}
@@ -127,11 +135,10 @@ def _spectra(
 
     named = []
     for cells in titles:
-        key = (cell_at(cells, group.x) or cells[0]).rstrip(": ")
-        key = NAME_ROW if not key or names_axis(key) else key
+        key = _key(cells, group.x)
         # The heading of a lone spectrum is a word like "y", so its file gives the better name.
         if any(cell_at(cells, column) for column in group.columns) and not (alone and key == NAME_ROW):
-            named.append((key, _unnumbered(cells) if key == NAME_ROW else cells))
+            named.append((key, cells))
     keys = distinct([key for key, _ in named])
     metadata = [
         {"columns": {key: cell_at(cells, column) for key, (_, cells) in zip(keys, named, strict=True)}}

@@ -6,6 +6,7 @@ from bisect import bisect
 import numpy as np
 
 from specsort_drivers.formats.headings import distinct, summaries
+from specsort_drivers.formats.limits import check_text_cells
 from specsort_drivers.formats.numbers import number, value
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.axes import LOWEST_AXIS, axis_numbers, is_ordered, is_regular
@@ -37,10 +38,11 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
         is_note = sum(map(bool, values)) < min(3, len(columns) / 2) and not is_cut
         return is_note or not any(number(text) is not None or fold(text) in ("nan", "na") for text in values)
 
-    mark = value_mark(table, body, columns, options)
+    mark = value_mark(table, body, columns, [axis.numbers], options)
     width = max(body.width, columns[-1] + 1)
     rows, y, odd = read_values(table, axis.row + 1, columns, width, mark, is_aside)
     others = sorted(set(range(len(headings))) - set(columns))
+    check_text_cells(len(rows), len(others))
     texts = [_texts(table, row, others, columns, None if row in odd else width) for row in rows]
     x = axis_numbers(axis.numbers, mark)
 
@@ -88,9 +90,10 @@ def _refuse_lost_points(body: Body, headings: list[str], columns: list[int]) -> 
         heading, is_inside = headings[column], columns[0] < column < columns[-1]
         if not (is_inside or value(heading) is not None or re.search(r"\d{3}", heading)):
             continue
+        place = bisect(columns, column)
+        nearest = sorted(columns[max(place - 2, 0) : place + 2], key=lambda at: abs(at - column))[:2]
         own, near, next_ = (
-            np.array([number(cell) for cell in body.column(at)], float)
-            for at in [column, *sorted(columns, key=lambda at: abs(at - column))[:2]]
+            np.array([number(cell) for cell in body.column(at)], float) for at in [column, *nearest]
         )
         continues = np.abs(own - near) <= 5 * np.abs(near - next_) + 0.1 * np.abs(near)
         if continues.mean() > 0.5 and not (own == own.round()).all():

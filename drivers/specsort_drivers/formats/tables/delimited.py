@@ -105,7 +105,12 @@ class Table:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
 
     def _likeliest_separator(self) -> str:
-        lines = [self._line(row)[:400] for row in spread(range(len(self)), 5)]
+        lines = [
+            line[start : start + 300]
+            for line in map(self._line, spread(range(len(self)), 5))
+            # Notes may fill either end of a long line.
+            for start in ((0, len(line) // 2, len(line) - 300) if len(line) > 300 else (0,))
+        ]
         scores = [
             sum(_digits_in_numbers(_split(line, choice)) for line in lines if choice.encode() in line)
             for choice in _SEPARATORS
@@ -168,6 +173,7 @@ def _split(line: bytes, separator: str) -> list[str]:
     if '"' not in text:
         is_bare = text.isascii() and " " not in text and (separator == "\t" or "\t" not in text)
         return text.split(separator) if is_bare else [cell.strip() for cell in text.split(separator)]
+    text = text if separator == "\t" else text.replace("\t", " ")
     try:
         cells = next(csv.reader([text.replace("\r", "")], delimiter=separator, skipinitialspace=True))
     except csv.Error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from specsort_drivers.formats.headings import names_sample
+from specsort_drivers.formats.headings import names_sample, names_spectra
 from specsort_drivers.formats.numbers import is_spoilt, number, value
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.tables.axes import (
@@ -65,6 +65,8 @@ def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | 
     body = _body(table, 0)
     across = None if options.layout == "columns" else _heading_row(table, body)
     down = None if options.layout == "rows" else _axis_column(table, body, forced=bool(options.layout))
+    if down:
+        down = replace(down, likeness=down.likeness + _support_for_columns(body, down, across))
     if across and down and down.likeness == 0 and len(down.titles) <= across.row:
         down = None  # a heading and the few values under it are often in order by chance
     if across and down:
@@ -82,6 +84,24 @@ def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | 
         "It has no axis: neither a row of headings nor a column holds wavenumbers or wavelengths. "
         "If the first column is the axis, say --layout columns."
     )
+
+
+def _support_for_columns(body: Body, down: AxisColumn, across: HeadingRow | None) -> float:
+    """Classes and sample ids stand in title rows where spectra are columns, and else in columns."""
+    keyed = [
+        row
+        for row, cells in enumerate(down.titles)
+        if names_spectra(cell_at(cells, down.column)) and all(cell_at(cells, at) for at in body.numeric[1:9])
+    ]
+    if len(keyed) > 1 or (keyed and across and keyed != [across.row]):
+        return 3
+    if across and across.row < len(down.titles):
+        headings = down.titles[across.row]
+        own = cell_at(headings, down.column)
+        others = {*range(len(headings))} - {down.column, *across.columns}
+        if across.likeness >= 0 and not names_axis(own) and any(names_spectra(headings[at]) for at in others):
+            return -3
+    return 0
 
 
 def _below(table: Table, body: Body, first: int) -> Body:
@@ -130,7 +150,8 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
         is_axis = len(np.unique(x)) > 0.9 * len(x) and (
             not plain or _stands_out(x, columns, table.cells(row + 1))
         )
-        if is_axis:
+        # Under a heading, a smooth first spectrum is no second axis.
+        if is_axis and not (plain and x.min() < LOWEST_AXIS and any(above.likeness > 0 for above in found)):
             found.append(HeadingRow(row, columns, numbers, likeness(x)))
         if plain and (not is_axis or likeness(x) > 0):
             break
@@ -169,13 +190,13 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
             # Values run smoothly too, but seldom as high as an axis.
             is_second = column == body.numeric[1]
             after_index = is_second and axis is not None and axis.likeness < 0 and is_mostly_ordered(x)
-            if x.min() > LOWEST_AXIS and (is_plain or after_index) and not forced:
+            is_high = x.min() > (0.7 if after_index and is_plain and is_regular(x, 1.01) else LOWEST_AXIS)
+            if is_high and (is_plain or after_index) and not forced:
                 return candidate
             continue
         if forced or is_mostly_ordered(x):
-            is_id = candidate.likeness < 2 and any(
-                map(names_sample, headings_above(candidate.titles, column))
-            )
+            keys = list(filter(names_spectra, headings_above(candidate.titles, column)))
+            is_id = candidate.likeness < 2 and len(keys) == 1 and names_sample(keys[0]) and not (x % 1).any()
             axis = replace(candidate, likeness=candidate.likeness - 1.5 * is_id)
             if axis.likeness >= 0 and (x.min() > LOWEST_AXIS or (is_plain and x.min() > 0.7)):
                 break

@@ -28,7 +28,9 @@ class Values(NamedTuple):
     odd: set[int]
 
 
-def value_mark(table: Table, body: Body, columns: list[int], options: ReadOptions) -> str:
+def value_mark(
+    table: Table, body: Body, columns: list[int], titles: list[list[str]], options: ReadOptions
+) -> str:
     """The decimal mark of the values in these columns."""
     if options.decimal:
         return "," if options.decimal == "comma" else "."
@@ -39,7 +41,14 @@ def value_mark(table: Table, body: Body, columns: list[int], options: ReadOption
     elsewhere = decimal_mark(cell for row in body.samples for cell in row)
     if not used or used == {elsewhere}:
         return elsewhere or "."
-    if (used == {"."} and elsewhere is None) or (used == {","} and table.separator == ";"):
+    above = [cell for row in titles for cell in row]
+    in_titles = decimal_mark(above)
+    # Semicolons go with decimal commas, unless the file shows otherwise.
+    is_point = elsewhere is None and (in_titles or ("," if table.separator == ";" else ".")) == "."
+    is_comma = table.separator == ";" and not any(
+        re.search(r",\d{3}\.", cell) for cell in [*above, *body.samples[0]]
+    )
+    if (used == {"."} and is_point) or (used == {","} and is_comma):
         return used.pop()
     example = next(cell for cell in cells if used & set(cell))
     raise ReadError(
