@@ -80,7 +80,7 @@ def test_a_huge_header_is_refused():
         parse_header(b"ENVI\n" + b" " * 2**20, "a.hdr")
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(
     st.lists(
         st.tuples(

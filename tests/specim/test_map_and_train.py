@@ -125,6 +125,25 @@ def test_an_object_that_is_mostly_glare_gets_no_label(tmp_path):
     assert (first["verdict"], first["label"]) == ("bad_scan", "")
 
 
+def test_a_class_that_is_all_glare_is_not_silently_left_out(tmp_path):
+    data, truth = BELT.record(tmp_path / "a", 24), BELT.truth(0, 24)
+    data.write_bytes(np.where(truth[:, None] == 2, 4095, Cube.open(data).read()).tobytes())
+    Image.fromarray(truth).save(tmp_path / "a/a_labels.png")
+    with pytest.raises(DataError, match="Every pixel labelled '2' is saturated"):
+        training_set(tmp_path / "a")
+
+
+@needs_data
+def test_bands_whose_white_clipped_are_left_out_and_no_pixel_is_lost(tmp_path):
+    labels = np.zeros((85, 1199), np.uint8)
+    labels[::14, 400:600], labels[::14, 1000:1100] = 1, 2
+    Image.fromarray(labels).save(tmp_path / "labels.png")
+    spectra = training_set(SPECIM / "vnir_core", tmp_path / "labels.png", pixels=30)
+    assert (spectra.y.shape, spectra.x[-1]) == ((14 * 30, 6), 685.05)
+    summary = map_capture(specsort.train(spectra, "pixels"), SPECIM / "vnir_core", tmp_path)
+    assert summary.pixels["dead"] == 0 < summary.pixels["1"]
+
+
 def test_what_cannot_be_mapped_or_trained_on_says_why(tmp_path, capsys):
     belt_model().save(model := tmp_path / "m.specsort")
     data = write_cube(tmp_path / "in/a.raw", BELT.frames(0, 2), wavelengths=BELT.wavelengths)

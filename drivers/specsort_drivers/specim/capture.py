@@ -43,7 +43,7 @@ def open_capture(
     if path.is_dir():
         found = find_captures(path)
         if len(found) != 1:
-            names = ", ".join(each.name for each in found[:5])
+            names = ", ".join(str(each.relative_to(path)) for each in found[:5]) + ", ..." * (len(found) > 5)
             raise ReadError(
                 f"{path} holds {len(found)} captures ({names}); name one of them."
                 if found

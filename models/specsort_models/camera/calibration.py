@@ -17,6 +17,7 @@ _FULL_SCALES = (4095, 16383, 65535)
 _HOT_SHARE_OF_SCALE = 0.18
 _LONGEST_GAP = 0.02
 _MOST_MENDED = 0.1
+_MOST_LOST = 0.02
 _NOISE_WIDTHS = 5
 _LEAST_SHARE_OF_WHITE = 0.005
 
@@ -68,8 +69,9 @@ class Calibration:
 
     @property
     def usable_bands(self) -> slice:
-        """Without the ends of the range at which most samples are lost, as where the lamp is weak."""
-        usable = np.flatnonzero(self.lost.mean(axis=1) <= 0.5)
+        """Without the ends of the range at which many samples are lost, to a weak lamp or a clipped white."""
+        lost = self.lost.mean(axis=1)
+        usable = np.flatnonzero(lost <= min(np.median(lost) + _MOST_LOST, 0.5))
         if len(usable) < 2:
             raise DataError("The white reference is saturated, or no brighter than the dark. Take it again.")
         return slice(usable[0], usable[-1] + 1)

@@ -45,7 +45,7 @@ def save_class_map(
     picture.putpalette(palette(legend))
     zoom = max(min(_LEAST_WIDTH // picture.width, MAX_PICTURE_LINES // picture.height), 1)
     picture = picture.resize((picture.width * zoom, picture.height * zoom), Image.Resampling.NEAREST)
-    rows = [*(f"{name[:60]}  {share:.1%}" for name, share in zip(legend, shares, strict=True)), "", *notes]
+    rows = [*(f"{name[:60]} ({share:.1%})" for name, share in zip(legend, shares, strict=True)), "", *notes]
     rows, font = [" ".join(row.splitlines()) for row in rows], ImageFont.load_default(15)
     left = picture.width + 2 * _MARGIN
     width = left + _ROW + int(max(map(font.getlength, rows))) + _MARGIN

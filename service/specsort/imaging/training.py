@@ -71,6 +71,11 @@ def training_set(
     by_capture = split_by == "capture" if split_by else min(captures.values()) >= _CAPTURES_FOR_SPLITTING
     bands = slice(max(scene.bands.start for scene in scenes), min(scene.bands.stop for scene in scenes))
     parts = [_spectra(scene, chosen, wanted, bands, seed) for scene in scenes]
+    if lost := set(regions) - set(np.concatenate([np.asarray(part.labels) for part in parts]).tolist()):
+        raise DataError(
+            f"Every pixel labelled {min(lost)!r} is saturated, or lies where the white reference is. "
+            "Shorten the exposure, or label other pixels."
+        )
     if by_capture:
         parts = [part.replace(samples=scene.name) for scene, part in zip(scenes, parts, strict=True)]
     return _joined(scenes, parts)

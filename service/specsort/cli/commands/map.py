@@ -34,7 +34,7 @@ def command(
     lines = [
         f"{summary.capture}: {summary.lines:,} lines" + ", simulated" * summary.simulated,
         "Pixels: "
-        + ", ".join(f"{name} {count / total:.1%}" for name, count in summary.pixels.items() if count),
+        + ", ".join(f"{name} ({count / total:.1%})" for name, count in summary.pixels.items() if count),
         f"Objects: {objects or 'none'}",
         *(f"Wrote {file}" for file in summary.files),
     ]
