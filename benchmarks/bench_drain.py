@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.bench_classify import synthetic
-from benchmarks.faults.nodes import PATIENCE, Node
+from benchmarks.faults.nodes import AFRESH, PATIENCE, Node
 from benchmarks.harness import Figure
 from benchmarks.serving import pin, requests_per_second
 from specsort_models.training import train
@@ -57,16 +57,16 @@ def run(backlog=100_000) -> Iterator[Figure]:
     body = json.dumps({"y": synthetic(100, seed=1).y[0].tolist()})
     with tempfile.TemporaryDirectory() as name, Postgres() as postgres:
         folder = Path(name)
-        with Node(folder / "box") as box:
+        with Node(folder / "box", AFRESH) as box:
             box.cursor()
             box.http.put("/models/m", content=file).raise_for_status()
             intake = fill(box, body, backlog)
         for database, url in (("SQLite", ""), ("Postgres", postgres.new_database())):
-            with Node(folder / database, database_url=url, box_keys={"bench": _BOX_KEY}) as hub:
+            with Node(folder / database, AFRESH, database_url=url, box_keys={"bench": _BOX_KEY}) as hub:
                 hub.cursor()
                 hub.http.put("/models/m", content=file).raise_for_status()
                 # A hub that has none of the records is sent them all, whatever an earlier one took.
-                with Node(folder / "box", hub_url=hub.url, hub_key=_BOX_KEY) as box:
+                with Node(folder / "box", AFRESH, hub_url=hub.url, hub_key=_BOX_KEY) as box:
                     rate, waits = drain(box, hub, body)
             shutil.rmtree(hub.folder)
             median, longest = statistics.median(waits) * 1000, max(waits) * 1000

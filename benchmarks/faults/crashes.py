@@ -56,7 +56,7 @@ def run(site, kills, seed=0):
                     fault()
                     continue
                 for again, name in enumerate(fault):
-                    time.sleep(again * rng.uniform(0, 3))
+                    time.sleep(again * rng.uniform(0, 1))
                     kill(name)
         box.drain()
     return {**counts, "lost replies": site.relay.lost_replies, **load.check(site.database_url)}

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.faults.forks import Fork
 from specsort.roles import Role
 from specsort.store.database import Database
 from specsort.store.keys import Keys
@@ -20,12 +21,16 @@ from tests.relay import Relay
 from tests.serving import KEY, api_client, wait_for
 
 PATIENCE = 600
+AFRESH = ()
 
 
 class Node:
-    """`specsort serve` on a port that stays its own while it is down. `launcher` goes before the command."""
+    """`specsort serve` on a port that stays its own while it is down.
 
-    def __init__(self, folder, launcher=(), **settings):
+    It is a fork, unless a `launcher` is given to go before its command; `AFRESH` is the plain command.
+    """
+
+    def __init__(self, folder, launcher=None, **settings):
         folder.mkdir(exist_ok=True)
         self._reserved = socket.socket()
         self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -33,7 +38,7 @@ class Node:
         self.folder, self.port = folder, self._reserved.getsockname()[1]
         self.url, self.log = f"http://127.0.0.1:{self.port}", folder.with_suffix(".log")
         self.http = api_client(self.url)
-        self._command = [*launcher, sys.executable, "-m", "specsort", "serve"]
+        self._launcher = launcher
         settings |= {"data_dir": folder, "port": self.port, "api_key": KEY}
         # Settings from outside could point the run at somebody's real database or hub.
         self._environment = {name: value for name, value in os.environ.items() if "SPECSORT_" not in name}
@@ -44,9 +49,13 @@ class Node:
         self.start()
 
     def start(self):
+        if self._launcher is None:
+            self.process = Fork(self._environment, self.folder.parent, self.log)
+            return
+        command = [*self._launcher, sys.executable, "-m", "specsort", "serve"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                self._command, stdout=log, stderr=log, env=self._environment, cwd=self.folder.parent
+                command, stdout=log, stderr=log, env=self._environment, cwd=self.folder.parent
             )
 
     def kill(self):
@@ -91,7 +100,7 @@ class Site:
     relay: Relay
 
     @contextmanager
-    def box(self, name, launcher=()):
+    def box(self, name, launcher=None):
         """A box behind the relay, once it has the hub's model."""
         with closing(Database(self.database_url)) as database:
             key = Keys(database).create(name, Role.EDGE, "fault run")

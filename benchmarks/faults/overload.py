@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.faults.nodes import Node
+from benchmarks.faults.nodes import AFRESH, Node
 from tests.serving import KEY, fruit
 
 # Spectra in a request, and clients at once.
@@ -19,7 +19,7 @@ FLOODS = [(1, 2000), (1, 8000), (40, 2000), (40, 8000), (20_000, 16), (20_000, 6
 def run(folder, model, floods=FLOODS):
     """Each flood meets a database that is held up for a moment, so that requests pile up."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    with Node(folder / "flooded") as node:
+    with Node(folder / "flooded", AFRESH) as node:
         node.cursor()
         node.http.put("/models/fruit", content=model.to_bytes()).raise_for_status()
         for spectra, clients in floods:

@@ -1,10 +1,10 @@
 """Services that share a database."""
 
 import os
-import signal
 import sys
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from specsort.acquisition import instruments, leases
@@ -13,6 +13,7 @@ from specsort.store import owners
 from tests.serving import AXIS, all_results, api_client, fruit, running, two_columns, wait_for
 
 FTIR = "/instruments/ftir"
+END_WAITING_WRITERS = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted"
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +89,7 @@ def test_a_service_that_is_alone_writes_nothing_to_keep_its_instruments(tmp_path
         assert "write" not in turns and owner(alone) is None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="It stops processes with signals.")
+@pytest.mark.skipif(sys.platform != "linux", reason="Its processes are those of the fault run.")
 def test_real_replicas_share_changes_and_an_instrument_through_crashes(
     tmp_path, postgres, fruit_model, monkeypatch
 ):
@@ -120,12 +121,15 @@ def test_real_replicas_share_changes_and_an_instrument_through_crashes(
                 wait_for(lambda: classify().status_code == 401)
 
             assert str(process.process.pid) in owner(standby)
-            with standby.service.database.write():  # so that it is not frozen in the middle of a write
-                process.process.send_signal(signal.SIGSTOP)
+            # Frozen in a write, it would hold the others up until Postgres ended its session.
+            with standby.service.database.write() as connection:
+                (frozen := psutil.Process(process.process.pid)).suspend()
+                wait_for(lambda: frozen.status() == psutil.STATUS_STOPPED)
+                connection.exec_driver_sql(END_WAITING_WRITERS)
             monkeypatch.setattr(leases, "SILENT_TURNS", 10)
             export(exports, 1)
             wait_for(lambda: owner(standby) is None, 120)
-            process.process.send_signal(signal.SIGCONT)
+            frozen.resume()
             wait_for(lambda: process.get(FTIR)["owner"])
             export(exports, 2)
             wait_for(lambda: all_results(standby.http)[-1]["sample"] == "2")
