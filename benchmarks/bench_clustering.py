@@ -1,4 +1,9 @@
-"""Time per iteration: FCM against scikit-fuzzy, and the other methods against plain NumPy."""
+"""Fuzzy clustering, per iteration: FCM against scikit-fuzzy, and the other methods against plain NumPy.
+
+Both sides cluster the same Gaussian blobs from the same start, on one thread, with m = 2 unless stated.
+Ours is a whole `fit` divided by its iterations, so it also pays for copying and for the final memberships.
+The NumPy versions are the tests' oracle, `tests/methods/naive.py`.
+"""
 
 import tracemalloc
 from collections.abc import Iterator
@@ -22,7 +27,6 @@ def blobs(n, d, c):
 
 
 def compare(method, size, m=2.0):
-    """Our side is a whole `fit`, so its iterations also pay for copying and the final memberships."""
     n, d, c, iterations = size
     x, start = blobs(n, d, c)
     options = {} if method == "KHM" else {"m": m}

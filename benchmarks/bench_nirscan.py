@@ -1,4 +1,8 @@
-"""What the host adds to a NIRscan's own scan time. No peer decodes scans without the vendor's library."""
+"""What the host adds to a NIRscan's own scan time.
+
+The scans come from a simulator that answers at once, through the production transports, so a real cable's
+time is not included. No peer decodes scans without the vendor's library.
+"""
 
 import io
 import subprocess
