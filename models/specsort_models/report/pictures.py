@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from scipy.signal import find_peaks
 
 from specsort_models.outcome import Outcome
 from specsort_models.report.charts import Chart, Style
@@ -79,11 +80,8 @@ def importance(model: Model) -> tuple[Chart, list[float]]:
     chart = Chart.spectral(model.x, model.x_unit, np.array([0.0, 1.0]), "Relative importance", height=240)
     chart.band(model.x, 0 * curve, curve, Style.of(0))
     chart.line(model.x, curve, Style.of(0))
-    padded, peaks = np.pad(values, 1), list[int]()
-    summits = np.flatnonzero((values > padded[:-2]) & (values >= padded[2:]) & (values >= 0.25))
-    for point in summits[np.argsort(-values[summits])]:
-        if len(peaks) < _MOST_BANDS and all(abs(point - peak) > len(values) / 40 for peak in peaks):
-            peaks.append(point)
+    summits = find_peaks(np.pad(values, 1), height=0.25, prominence=0.1, distance=1 + len(values) / 40)[0] - 1
+    peaks = summits[np.argsort(-values[summits])[:_MOST_BANDS]]
     chart.dots(model.x[peaks], values[peaks], Style.of(1))
     return chart, model.x[peaks].tolist()
 
