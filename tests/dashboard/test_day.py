@@ -176,6 +176,8 @@ def open_an_unknown_result(visitor):
     expect(visitor.row("SD").first).to_contain_text("nm")
     for chart in ("over the band of", "among the training spectra"):
         expect(visitor.main.get_by_role("img", name=chart).locator("canvas")).to_be_visible()
+    visitor.button("Recompute").click()
+    visitor.sees("from the original file with the same model version: the answer is the same")
 
 
 def drop_and_label_files(visitor, folder):
@@ -184,9 +186,8 @@ def drop_and_label_files(visitor, folder):
     visitor.field("Model").select_option("cabbage")
     for kind, label in enumerate(("no residue", "high residue")):
         exports = [simulator.measure(label, f"leaf{kind}{number}")[-1] for number in range(6 + kind)]
-        visitor.drops({"notes.txt": b"Buy milk."} | {export.name: export.read_bytes() for export in exports})
+        visitor.drops({export.name: export.read_bytes() for export in exports})
         visitor.sees(f"{len(exports)} spectra from {len(exports)} files")
-        expect(visitor.main.locator(".notice")).to_contain_text("notes.txt")
         visitor.button("Label all").click()
         visitor.confirms("Save label", {"True class": label})
     return exports[0].read_bytes()

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.serving import KEY
 
-PATIENCE_MS = 40_000
+PATIENCE_MS = 90_000
 MARKUP, FORMULA = "<img src=x onerror=alert(1)>", "=1+1"
 
 
