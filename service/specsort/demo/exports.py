@@ -18,7 +18,8 @@ from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import InstrumentError
 from specsort_models.spectra import Spectra
 
-_EXPORT_SECONDS = 30
+# Longer than the longest rest of a folder scanner that a busy machine has slowed.
+_EXPORT_SECONDS = 75
 _FILE_CLOCK_TICK = 0.05
 
 
