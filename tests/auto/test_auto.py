@@ -11,8 +11,10 @@ from sklearn.utils.estimator_checks import check_estimator
 import specsort
 from specsort_models import Auto
 from specsort_models.errors import DataError
+from specsort_models.runtime.kernels import SPREAD
 from specsort_models.spectra import Spectra
 from specsort_models.training import fit, train
+from specsort_models.training.folding import freeze
 from tests.auto.samples import crossed
 from tests.runtime.samples import X, labelled, recipe, synthetic
 from tests.support import needs_data
@@ -75,11 +77,13 @@ def test_scikit_learn_checks():
 
 
 def test_shuffled_labels_give_chance_and_no_label():
-    spectra, figures = synthetic(40, 3, x=SHORT, classes=2), []
-    for seed in range(3):
+    """One shuffle's accuracy has a deviation of 0.1; replicates that leaked would give far more than that."""
+    figures = []
+    for seed in range(4):
+        spectra = synthetic(40, 3, seed, SHORT, classes=2)
         shuffled = np.random.default_rng(seed).permutation(spectra.labels[::3]).repeat(3)
         figures.append(train(spectra.replace(labels=shuffled)).manifest.validation)
-    assert 0.35 < np.mean([found.balanced_accuracy for found in figures]) < 0.6
+    assert 0.35 < np.mean([found.balanced_accuracy for found in figures]) < 0.65
     assert np.mean([found.share_classified for found in figures]) < 0.02
 
 
@@ -138,3 +142,13 @@ def test_real_olive_oils():
     figures = train(labelled("olive_oil")).manifest.validation
     assert figures.balanced_accuracy > 0.88
     assert figures.precision > 0.95
+
+
+def test_a_large_set_is_binned_and_still_folds():
+    spectra = synthetic(510, 1, x=np.linspace(1000, 2500, 1003), contrast=0.04)
+    auto = Auto().fit(spectra.y, spectra.labels)
+    assert max(branch.steps[-1].stride for branch in auto.branches()) == 3
+    projection, _ = freeze([auto], np.zeros(1003))
+    spreads = np.where(projection.divisors == SPREAD, spectra.y.std(axis=1, ddof=1)[:, None], 1)
+    scores = (spectra.y @ projection.rows.T / spreads) @ np.eye(3)[projection.targets] + projection.offset
+    assert_allclose(scores, auto.class_scores(spectra.y), atol=1e-9)

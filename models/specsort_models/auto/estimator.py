@@ -25,7 +25,7 @@ _TEMPERING = 0.05
 _KERNEL_MEMBERS = 4
 _KERNEL_SHARES = (0.5, 0.75)
 # Standard errors by which kernel members must lower the loss, since they are slower to serve.
-_EVIDENCE = 2.0
+_EVIDENCE = 1.5
 
 
 class Auto(ScoreClassifier):

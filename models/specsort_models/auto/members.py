@@ -20,7 +20,7 @@ _COMPONENTS = 40
 _LANDMARKS = 400
 # Components above this share of the variance are scaled to equal spread.
 _WHITENINGS = (1e-2, 1e-4)
-_RATES = (0.1, 0.5)
+_RATES = (0.5, 2.0)
 
 
 class Member(NamedTuple):

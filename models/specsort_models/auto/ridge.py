@@ -16,6 +16,8 @@ from specsort_models.units import Floats
 _LEAST_EIGENVALUE = 1e-12
 _LEAST_PROBABILITY = 1e-4
 _LEAST_SIGNAL = 1e-3
+# These bound the working memory.
+_ROWS_PER_BLOCK, _SCORES_PER_PASS = 256, 1_000_000
 
 
 class Problem:
@@ -30,9 +32,10 @@ class Problem:
         root = np.sqrt(sizes / len(truth))
         self.codes: Floats = linalg.null_space(root[None]) / root[:, None]
         order = np.argsort(self.groups, kind="stable")
-        self.blocks = [
-            order[replicates[self.groups[order]] == k].reshape(-1, k) for k in np.unique(replicates)
-        ]
+        self.blocks: list[Ints] = []
+        for size in np.unique(replicates):
+            rows = order[replicates[self.groups[order]] == size].reshape(-1, size)
+            self.blocks += np.array_split(rows, min(rows.size // _ROWS_PER_BLOCK + 1, len(rows)))
 
     def losses(self, odds: Floats) -> Floats:
         """Each spectrum's share of the class-balanced log loss, from log odds (..., classes, n).
@@ -76,20 +79,29 @@ class Decomposition:
 
     def discriminant(self, problem: Problem, ridges: Floats) -> Discriminant:
         """The best over `ridges`, which are shares of the total variance."""
+        passes = min(
+            len(ridges) * len(problem.truth) * len(problem.codes) // _SCORES_PER_PASS + 1, len(ridges)
+        )
+        found = (self._best_of(problem, some) for some in np.array_split(ridges, passes))
+        return min(found, key=lambda discriminant: discriminant.loss)
+
+    def _best_of(self, problem: Problem, ridges: Floats) -> Discriminant:
         targets = problem.codes[problem.truth]
         shrinkage = self.eigenvalues / (self.eigenvalues + ridges[:, None] * self.eigenvalues.sum())
         full = self.basis.T @ targets
         coefficients = shrinkage[:, :, None] * full
-        held_out = _leave_samples_out(
-            self.basis, shrinkage, targets, self.basis @ coefficients, problem.blocks
-        )
+        # All ridges in one product: the basis may be too large for the cache.
+        fitted = np.tensordot(coefficients, self.basis, (1, 1)).mT
+        held_out = _leave_samples_out(self.basis, shrinkage, targets, fitted, problem.blocks)
         # Along the canonical directions, a held-out score is `signal * code` plus independent noise.
-        canonical = np.linalg.eigh(full.T @ coefficients).eigenvectors
+        explained, canonical = np.linalg.eigh(full.T @ coefficients / len(targets))
         scores, codes = held_out @ canonical, problem.codes @ canonical
-        expected = codes[:, problem.truth]
-        signal = (scores * expected).mean(axis=1, keepdims=True)
+        expected, explained = codes[:, problem.truth], explained.clip(_LEAST_EIGENVALUE)[:, None]
+        # The directions were chosen on all samples, so each would flatter itself; they share one discount.
+        discount = np.vecdot((scores * expected).mean(axis=1, keepdims=True), explained)
+        discount /= np.vecdot(explained, explained)
         # Leaving out a sample biases it against its class; a negative signal would learn from that.
-        signal = np.maximum(signal, _LEAST_SIGNAL * scores.std(axis=1, keepdims=True))
+        signal = explained * np.maximum(discount, _LEAST_SIGNAL)[:, None]
         noise = ((scores - signal * expected) ** 2).mean(axis=1, keepdims=True) + 1e-12
         gains = codes * signal / noise
         offsets = -0.5 * np.vecdot(gains, codes * signal)
@@ -106,7 +118,7 @@ def _leave_samples_out(
     """Predictions (ridges, n, targets) without each sample, less the mean target of the other samples.
 
     A sample's held-out residual is `(I - H)^-1` times its residual, H being its block of the hat matrix.
-    Each of `blocks` lists the rows of the samples that have one number of replicates.
+    Each of `blocks` lists the rows of some samples that have one number of replicates.
     """
     n, held_out = len(targets), np.empty_like(fitted)
     for rows in blocks:

@@ -32,7 +32,7 @@ PLANS = (
     Plan(snv=False, window=15, derivative=2, autoscaled=True),
     Plan(snv=True, autoscaled=True, local=True, radial=True),
     Plan(snv=True, window=15, derivative=1, autoscaled=True, local=True, radial=True),
-    Plan(snv=True, window=15, derivative=2, autoscaled=True, local=True),
+    Plan(snv=True, window=15, derivative=2, autoscaled=True, local=True, radial=True),
     *(Plan(snv=True, window=window, derivative=order) for window in (7, 31) for order in (1, 2)),
 )
 
@@ -47,16 +47,13 @@ class Bands:
     stride: int
 
     def transform(self, values: Floats) -> Floats:
-        weighted = values[:, self.start : self.start + len(self.weights)] * self.weights
-        if self.stride == 1:
-            return weighted
-        return np.add.reduceat(weighted, np.arange(0, len(self.weights), self.stride), axis=1)
+        runs = values[:, self.start : self.start + len(self.weights)].reshape(len(values), -1, self.stride)
+        sums: Floats = np.einsum("nrs,rs->nr", runs, self.weights.reshape(-1, self.stride))
+        return sums
 
     def pull_back(self, rows: Floats) -> Floats:
-        pulled, count = np.zeros((len(rows), self.n_features_in_)), len(self.weights)
-        pulled[:, self.start : self.start + count] = (
-            rows.repeat(self.stride, axis=1)[:, :count] * self.weights
-        )
+        pulled = np.zeros((len(rows), self.n_features_in_))
+        pulled[:, self.start : self.start + len(self.weights)] = rows.repeat(self.stride, 1) * self.weights
         return pulled
 
 
@@ -86,6 +83,7 @@ class View:
     def _bands(self, variance: Floats, start: int, stop: int) -> Bands:
         floor = 1e-3 * np.median(variance) + 1e-9 * variance.mean() or 1.0
         stride = -(-(stop - start) // _MOST_COLUMNS) if len(self.values) > _MOST_COLUMNS else 1
+        stop -= (stop - start) % stride
         return Bands(len(variance), start, 1 / np.sqrt(variance[start:stop] + floor), stride)
 
 
