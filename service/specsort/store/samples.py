@@ -116,4 +116,5 @@ def id_before(connection: sa.Connection, sample: Sample) -> str | None:
     """What the instrument's previous sample was called."""
     earlier = sa.select(samples.c.sample).filter_by(instrument=sample.row.instrument, is_check=False)
     earlier = earlier.where(samples.c.seq < sample.row.seq)
-    return connection.scalar(earlier.order_by(samples.c.seq.desc()).limit(1))
+    name: str | None = connection.scalar(earlier.order_by(samples.c.seq.desc()).limit(1))
+    return name
