@@ -5,15 +5,15 @@ Numba's cache does not notice an edit here from the files that call these: delet
 
 from typing import Any
 
-from numba import njit
+from specsort_models.jit import helper
 
 # Not a power of two, so that the rows of a tile do not compete for the same cache lines.
 TILE = 192
 
 _INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inner = njit(**_INNER)
+inner = helper(**_INNER)
 # Steps over a tile allocate nothing, so they need no reference counts.
-step = njit(**_INNER, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+step = helper(**_INNER, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
 
 
 @step

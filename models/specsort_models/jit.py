@@ -10,6 +10,11 @@ from numba.core import event
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def helper(**options: Any) -> Callable[[_Function], _Function]:
+    """A compiler for functions that only kernels call."""
+    return cast(Callable[[_Function], _Function], numba.njit(**options))
+
+
 def kernel(function: _Function) -> _Function:
     """Compile serial, cached and without the GIL. Sums may be reordered; NaN and infinity are honoured."""
     compiler = numba.njit(

@@ -45,7 +45,7 @@ def combinations(sweeps: Sweeps) -> Iterator[dict[str, JsonValue]]:
     for method in methods:
         foreign = set[str]().union(*map(_parameters, methods)) - _parameters(method) | {"method"}
         own = {name: values for name, values in sweeps.items() if name not in foreign}
-        yield from ({"method": method} | values for values in combinations(own))
+        yield from ({"method": method, **values} for values in combinations(own))
 
 
 def _method_name(method: JsonValue) -> str:

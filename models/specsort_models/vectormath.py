@@ -9,10 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import overload
 
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+from specsort_models.jit import helper
+
+_OPTIONS: Any = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
 # ln 2 in two parts, the first with so few bits that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469057e-4
 
@@ -32,7 +34,7 @@ def log(x: float) -> float:
     return math.log(x)
 
 
-@njit(**_OPTIONS)
+@helper(**_OPTIONS)
 def _polynomial(terms: Any, x: Any) -> Any:
     """An even number of terms, highest first. Taking them in pairs halves the chain of dependent steps."""
     total = terms[0] * x + terms[1]
@@ -52,7 +54,7 @@ def _forms(real: Any, whole: Any, exp_terms: int, log_terms: int) -> dict[Any, C
     exp_series = tuple(real(1 / math.factorial(k)) for k in range(exp_terms, 0, -1))
     log_series = tuple(real(2 / (2 * k - 1)) for k in range(log_terms, 0, -1))
 
-    @njit(**_OPTIONS)
+    @helper(**_OPTIONS)
     def split_exp(x: Any) -> Any:
         """A power of two and a small rest, with e to the x = power * (1 + rest)."""
         held = min(max(x, -limit), limit)

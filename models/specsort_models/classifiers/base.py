@@ -36,6 +36,7 @@ class ScoreClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def class_scores(self, X: ArrayLike) -> Floats:
         """(n, c) scores, with columns as in `classes_`."""
         check_is_fitted(self)
+        assert self.frozen_.weights is not None
         features = validate_data(self, X, dtype=np.float64, reset=False) @ self.frozen_.weights.T
         return self.frozen_.head.apply((features + self.frozen_.offset).T.copy()).scores.T
 

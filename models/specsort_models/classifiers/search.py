@@ -68,7 +68,8 @@ class _Colony:
             turn = -math.expm1(-tau * length)
         self.headings[index] += self.random.choice((-1, 1)) * math.radians(turn * self.random.normal(62, 26))
         heading = self.headings[index]
-        return min(self.random.exponential(duration), 0.5) * np.array([math.cos(heading), math.sin(heading)])
+        distance = min(self.random.exponential(duration), 0.5)
+        return np.array([distance * math.cos(heading), distance * math.sin(heading)])
 
 
 def bacterial_colony(cost: Cost, lowest: Floats, highest: Floats, random: np.random.Generator) -> Floats:

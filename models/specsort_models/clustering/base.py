@@ -106,10 +106,11 @@ class FuzzyClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         # scikit-learn's validation takes longer than fitting a small plain array does.
         if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             X = validate_data(self, X, dtype=np.float64)
-        return np.require(X, requirements="CW")
+        points: Floats = np.require(X, requirements=["C", "W"])
+        return points
 
     def _first_centres(self, points: Floats, init: ArrayLike | None, means: Floats | None) -> Floats:
         given = means if init is None else as_floats(init, "init")

@@ -56,7 +56,7 @@ def poor_labelling(outcome: Outcome) -> Iterator[str]:
     right = (outcome.result.verdict == "classified") & (outcome.nearest == outcome.truth)
     spectra = outcome.recalls.spectra
     labelled = np.bincount(outcome.truth[right], minlength=len(spectra))
-    if rare := [outcome.classes[c] for c in np.flatnonzero(labelled < 0.2 * spectra)]:
+    if rare := [outcome.classes[c] for c in np.flatnonzero(labelled < 0.2 * spectra).tolist()]:
         yield f"These classes seldom or never get their label, and need more samples: {listing(rare)}."
 
 

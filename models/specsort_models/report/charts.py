@@ -59,7 +59,7 @@ class Axis:
         low, high = sorted((self.start, self.stop))
         rough = (high - low) / (9 if self.first < self.last else 6)
         step = next(s for f in (1, 2, 5, 10) if (s := f * 10.0 ** math.floor(math.log10(rough))) >= rough)
-        values = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+        values = np.arange(math.ceil(low / step), math.floor(high / step) + 1, dtype=np.float64) * step
         return [(round(p, 1), f"{v:.7g}") for p, v in zip(self.place(values).tolist(), values, strict=True)]
 
 

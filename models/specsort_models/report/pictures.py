@@ -97,4 +97,5 @@ def verdict_counts(outcome: Outcome) -> list[Counter[str]]:
 
 def _spread(rows: Ints, most: int) -> Ints:
     """At most so many of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+    spaced: Ints = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+    return spaced
