@@ -57,7 +57,9 @@ class Auto(ScoreClassifier):
             raise DataError("Auto needs at least two samples, but the spectra are all replicates of one.")
         linear = [member for view in views(X) for member in linear_members(view, problem)]
         weights = softmax([-_TEMPERING * problem.samples * member.discriminant.loss for member in linear])
-        held_out = sum(w * member.discriminant.held_out for w, member in zip(weights, linear, strict=True))
+        held_out = np.zeros_like(linear[0].discriminant.held_out)
+        for weight, member in zip(weights, linear, strict=True):
+            held_out += weight * member.discriminant.held_out
         kernels, share = _helpful_kernels(X, problem, held_out) if self.nonlinear else ([], 0.0)
         # Scores of unit spread let one temperature serve the models of all validation folds.
         parts = _assemble(linear, weights * (1 - share), kernels, share)

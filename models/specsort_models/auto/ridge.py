@@ -125,6 +125,6 @@ def _leave_samples_out(
         size, own, wanted = rows.shape[1], basis[rows], targets[rows]
         hat = np.stack([np.tensordot(shrinkage, own * own[:, [i]], (1, 2)) for i in range(size)], axis=-1)
         slack, residuals = np.eye(size) * (1 + 1e-12) - 1 / n - hat, wanted - fitted[:, rows]
-        residuals = residuals / slack if size == 1 else np.linalg.solve(slack, residuals)
-        held_out[:, rows] = wanted - residuals + wanted.sum(axis=1, keepdims=True) / (n - size)
+        errors = residuals / slack if size == 1 else np.linalg.solve(slack, residuals)
+        held_out[:, rows] = wanted - errors + wanted.sum(axis=1, keepdims=True) / (n - size)
     return held_out

@@ -89,7 +89,8 @@ class Frozen:
                 [self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)]
             )
         if self._judging:
-            return Answers(*judge(*self._inputs(y), *self._judging))
+            y, spreads = self._inputs(y)
+            return Answers(*judge(y, spreads, *self._judging))
         return self._decide(*self._examine(y))
 
     def scores(self, y: Floats) -> Floats:
@@ -103,7 +104,8 @@ class Frozen:
         return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
 
     def _examine(self, y: Floats) -> tuple[Floats, kernels.Codes, Floats]:
-        return examine(*self._inputs(y), *self._examining)
+        y, spreads = self._inputs(y)
+        return examine(y, spreads, *self._examining)
 
     def _inputs(self, y: Floats) -> tuple[Floats, Floats]:
         if y.shape[1] != len(self.kept):

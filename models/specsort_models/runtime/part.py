@@ -12,6 +12,7 @@ from specsort_models.errors import ModelFileError
 
 Ints = NDArray[np.int64]
 Sizes = dict[str, int]
+_Layout = dict[str, tuple[np.dtype[Any], tuple[str, ...]]]
 
 MAX_SIZE = 100_000
 
@@ -73,8 +74,7 @@ class Part:
                 require(agrees and least <= size <= MAX_SIZE, f"{name} has the wrong shape")
 
 
-@cache
-def _layout(part: type) -> dict[str, tuple[np.dtype[Any], tuple[str, ...]]]:
+def _read_layout(part: type) -> _Layout:
     """Each field's stored type and the names of its axes."""
     hints = get_type_hints(part, include_extras=True)
     layout = {}
@@ -85,3 +85,6 @@ def _layout(part: type) -> dict[str, tuple[np.dtype[Any], tuple[str, ...]]]:
             tuple(axes),
         )
     return layout
+
+
+_layout: Callable[[type], _Layout] = cache(_read_layout)
