@@ -2,25 +2,34 @@
 recording, and a viewer on the live map.
 
 The simulated camera sits below the production driver and sends prepared Mono12Packed frames by the clock;
-like a real one, it loses those that find no free buffer. The network is not part of it. The time is the
-process's CPU time a line, the viewer's included. It needs 12 GB of disk; `CAMERA_SECONDS=5`
+like a real one, it loses those that find no free buffer. The last row is 10 s of Aravis's fake camera, in
+another process on loopback, which may send fewer lines than it is asked for. The time is the service's CPU
+time a line, the viewer's included. It needs Aravis, `unshare`, `ip` and 12 GB of disk. `CAMERA_SECONDS=6`
 shortens it.
 """
 
-import base64
 import json
+import multiprocessing
 import os
+import signal
+import socket
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import specsort
 from benchmarks.harness import Figure
-from specsort.acquisition.cameras.gige import FxOptions
+from specsort.acquisition.cameras.gige import FxOptions, GigeSettings, SpecimGige
 from specsort.demo.belt import BeltCamera
-from specsort_drivers.simulators.belt import Belt
+from specsort_drivers.simulators.belt import EXPOSURE_MS, Belt
 from specsort_drivers.simulators.fx import SimulatedFx, encode
+from specsort_drivers.simulators.gige import FakeGigeCamera
 from tests.serving import all_results, running, wait_for
+from tests.specim.namespace import ISOLATED
 
 SECONDS = float(os.environ.get("CAMERA_SECONDS", "60"))
 
@@ -33,51 +42,89 @@ class ReplayingFx(SimulatedFx):
         self._row = [encode(frame, packed=True) for frame in belt.frames(0, belt.pitch)]
 
     def _payload(self, line):
-        return self._row[line % len(self._row)] if self._view() == "belt" else super()._payload(line)
+        return self._row[line % len(self._row)]
 
 
 def watch(http, lines):
-    """Follow the live map until the camera has sent so many lines. Returns those that the viewer saw."""
-    seen = 0
+    """Follow the live map until the camera has sent so many lines."""
     with http.stream("GET", "/cameras/fx/map/events") as stream:
         for event in (json.loads(row[5:]) for row in stream.iter_lines() if row.startswith("data:")):
-            seen += len(base64.b64decode(event["codes"])) // event["width"]
             counts = event["camera"]["counts"]
             if counts["lines"] + counts["dropped"] >= lines:
-                return seen
+                return
             assert event["camera"]["running"], event["camera"]["message"]
     raise RuntimeError("The stream ended.")
 
 
-def measure(belt, rate):
+def measure(belt, rate, seconds, camera):
+    """`camera(service, settings)` makes the instrument."""
     model = specsort.train(belt.training_set())
-    options = FxOptions(kind="specim-gige", model="belt", rate=rate, shutter_seconds=0)
+    with tempfile.TemporaryDirectory() as folder:
+        data = belt.record(Path(folder, "references"), 1)
+        settings = {kind: data.with_name(f"{kind.upper()}REF_{data.name}") for kind in ("dark", "white")}
+        settings |= {"kind": "specim-gige", "model": "belt", "rate": rate, "exposure_ms": EXPOSURE_MS}
 
-    def prepare(service):
-        service.models.install("belt", model.to_bytes(), "benchmark")
-        service.instruments.add(BeltCamera("fx", options, service, ReplayingFx(belt)))
+        def prepare(service):
+            service.models.install("belt", model.to_bytes(), "benchmark")
+            service.instruments.add(camera(service, settings))
 
-    with tempfile.TemporaryDirectory() as folder, running(folder, prepare) as api:
-        wait_for(lambda: api.http.get("/cameras/fx").json()["samples"])
-        for action in ("references/dark", "references/white", "start"):
-            api.http.post(f"/cameras/fx/{action}").raise_for_status()
-        start = time.process_time()
-        watch(api.http, rate * SECONDS)
-        view = api.http.post("/cameras/fx/stop").raise_for_status().json()
-        spent, counts = time.process_time() - start, view["counts"]
-        [capture], objects = api.http.get("/captures").json()["captures"], len(all_results(api.http))
+        with running(Path(folder, "data"), prepare) as api:
+            wait_for(lambda: api.http.get("/cameras/fx").json()["samples"])
+            api.http.post("/cameras/fx/start").raise_for_status()
+            start, began = time.process_time(), time.monotonic()
+            watch(api.http, rate * seconds)
+            elapsed, view = time.monotonic() - began, api.http.post("/cameras/fx/stop").json()
+            spent, counts = time.process_time() - start, view["counts"]
+            [capture], objects = api.http.get("/captures").json()["captures"], len(all_results(api.http))
     assert capture["state"] == "complete", capture["message"]
     assert objects == sum(view["objects"].values())
-    lost = ", ".join(f"{counts[name]:,} {name}" for name in ("dropped", "unclassified", "unrecorded"))
+    lines = counts.pop("lines")
+    lost = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     return Figure(
-        f"CPU a line, {belt.samples} x {belt.info.bands} at {rate} lines/s for {SECONDS:g} s",
-        spent / counts["lines"],
+        f"CPU a line, {belt.samples} x {belt.info.bands} at {rate} lines/s",
+        spent / lines,
         "the time between lines",
         1 / rate,
-        f"{counts['lines']:,} lines, {objects:,} objects; {lost}",
+        f"{lines:,} lines in {elapsed:.0f} s, {objects:,} objects; {lost}",
     )
 
 
+def simulated(belt, rate):
+    def camera(service, settings):
+        return BeltCamera("fx", FxOptions(**settings), service, ReplayingFx(belt))
+
+    return measure(belt, rate, SECONDS, camera)
+
+
+def fake_camera(ready):
+    belt = Belt()
+    row = belt.frames(0, belt.pitch)
+    encode(row[0], packed=True)
+    _camera = FakeGigeCamera(belt.info, lambda line, _: row[line % len(row)])
+    ready.set()
+    signal.pause()
+
+
+def over_gige():
+    """The fake camera listens for broadcasts, so this runs in a network namespace of its own."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    spawn = multiprocessing.get_context("spawn")
+    ready = spawn.Event()
+    spawn.Process(target=fake_camera, args=[ready], daemon=True).start()
+    assert ready.wait(120), "the fake camera did not start"
+
+    def camera(service, settings):
+        return SpecimGige("fx", GigeSettings(**settings, address="127.0.0.1", packet_size=8228), service)
+
+    figure = measure(Belt(), 327, SECONDS / 6, camera)
+    return replace(figure, work=f"{figure.work}, over GigE Vision")
+
+
 def run() -> Iterator[Figure]:
-    yield measure(Belt("FX10e", 1024, 2), 327)
-    yield measure(Belt("FX17e", 640, 1), 527)
+    yield simulated(Belt("FX10e", 1024, 2), 327)
+    yield simulated(Belt("FX17e", 640, 1), 527)
+    yield Figure(**json.loads(subprocess.check_output([*ISOLATED, sys.executable, "-m", __name__])))
+
+
+if __name__ == "__main__":
+    print(json.dumps(asdict(over_gige())))

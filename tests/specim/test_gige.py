@@ -1,5 +1,3 @@
-"""GigE Vision uses a fixed port and broadcasts, so its tests run in a network namespace with only `lo`."""
-
 import importlib.util
 import os
 import shutil
@@ -9,6 +7,7 @@ from pathlib import Path
 
 from specsort_drivers.specim.aravis import library
 from specsort_models.errors import InstrumentError
+from tests.specim.namespace import ISOLATED
 from tests.support import missing
 
 
@@ -19,20 +18,10 @@ def test_gige_in_a_namespace_of_its_own(tmp_path):
         missing("Aravis 0.8")
     if not importlib.util.find_spec("viva_genicam"):
         missing("viva-genicam")
-    isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    environment = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin", "ONLY_LOOPBACK": "1"}
-    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], env=environment).returncode:
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         missing("A way to make network namespaces (unshare, ip)")
-    cases = Path(__file__).with_name("gige_cases.py")
-    pytest = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        f"--basetemp={tmp_path / 'in'}",
-        cases,
-    ]
-    done = subprocess.run([*isolated, *pytest], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    options = ["-q", "--durations=4", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'in'}"]
+    command = [*ISOLATED, sys.executable, "-m", "pytest", *options, Path(__file__).with_name("gige_cases.py")]
+    done = subprocess.run(command, env=os.environ | {"ONLY_LOOPBACK": "1"}, capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0

@@ -120,6 +120,12 @@ def test_a_model_too_slow_for_the_camera_is_refused_with_both_rates(rig):
     assert not rig.captures()
 
 
+def test_a_start_by_hand_just_before_the_automatic_one_is_no_fault(rig):
+    run = rig.do("start")["run"]
+    rig.camera._start_by_itself()
+    assert (rig.view()["run"], rig.view()["message"]) == (run, None)
+
+
 def test_a_full_disk_stops_the_recording_and_nothing_else(rig, tmp_path, monkeypatch):
     rig.do("start")
     wait_for(lambda: rig.camera._recording._recorder.lines)

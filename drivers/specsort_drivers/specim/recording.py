@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
@@ -51,6 +52,9 @@ class Recorder:
                 raise
             self.lines += len(frames)
             self._write_header()
+            if sys.platform == "linux":
+                # Otherwise gigabytes gather in the cache, push out the database and reach the disk in bursts.
+                os.posix_fadvise(self._data.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self, dropped: int = 0, incidents: int = 0) -> None:
         with _explained(), self._data, self._header:

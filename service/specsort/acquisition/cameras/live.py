@@ -162,8 +162,10 @@ class LiveCamera(CameraInstrument[Settings]):
 
     def _start_by_itself(self) -> None:
         try:
-            if self._resume is not None:
-                self._begin(self._resume, insist=True)
+            with self._turn:
+                # Somebody may have started it since it connected.
+                if self._resume is not None and not self.running:
+                    self._begin(self._resume, insist=True)
         except SpecsortError as error:
             self._fault = f"It could not start: {error}"
 
