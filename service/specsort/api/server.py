@@ -12,6 +12,7 @@ import structlog
 import uvicorn
 from uvicorn.server import HANDLED_SIGNALS
 
+from specsort.api import crowding
 from specsort.api.app import create_app
 from specsort.errors import ConfigError
 from specsort.service import Service
@@ -79,6 +80,7 @@ class Server(uvicorn.Server):
         )
         config.load()
         config.ssl = _tls(service.settings)
+        config.http_protocol_class = crowding.limited(config.http_protocol_class)  # type: ignore[assignment]
         super().__init__(config)
         self._stopping: threading.Event = service.stopping
 
