@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from specsort_drivers.formats import headings
 from specsort_drivers.formats.file_names import parse_file_name
@@ -77,11 +77,10 @@ def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
 def _as_meant(texts: list[str]) -> list[str]:
     """Without MATLAB's and Weka's single quotes, and with merged cells filled."""
     texts = [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
-    filled = list(filter(None, texts))
-    is_merged = texts[0] and not texts[-1] and not any(map(all, pairwise(texts)))
-    return (
-        list(accumulate(texts, lambda above, own: own or above)) if is_merged and len(filled) > 1 else texts
-    )
+    if texts[0] and not texts[-1] and any(texts[1:]) and not any(map(all, pairwise(texts))):
+        for at in range(1, len(texts)):
+            texts[at] = texts[at] or texts[at - 1]
+    return texts
 
 
 def _chosen(columns: _Columns, wanted: str, option: str) -> str:

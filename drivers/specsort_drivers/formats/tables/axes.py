@@ -39,7 +39,7 @@ def axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
 
 def without_strays(x: Floats) -> slice:
     """The axis without whole numbers at its ends that lie far from its even run: zeros, years, counts."""
-    if len(x) < FEW_POINTS + 2:
+    if len(x) < FEW_POINTS + 2 or not (x[0].is_integer() or x[-1].is_integer()):
         return slice(0, len(x))
     edge = min(3, (len(x) - FEW_POINTS) // 2)
     core = np.sort(x[edge:-edge])

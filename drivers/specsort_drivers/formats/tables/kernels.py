@@ -1,6 +1,8 @@
 """The plain rows of a large table, parsed in one compiled pass. Numbers round exactly as float() does."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -10,6 +12,7 @@ from specsort_models.units import Floats
 
 _Bytes = NDArray[np.uint8]
 _Indices = NDArray[np.intp]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _TAB, _LF, _CR, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _A, _E, _N = b'\t\n\r "+-0aen'
 _LOWER_CASE = 32
@@ -25,8 +28,12 @@ _POWERS = np.array(
 )
 # An unsigned index spares each access the test for a negative one.
 _u = np.uint64
-# Without reference counts, which would cost more than the parsing.
-_inner = njit(forceinline=True, _nrt=False)
+
+
+def _inner(function: _Function) -> _Function:
+    """Inlined, and without reference counts, which would cost more than the parsing."""
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return cast(_Function, njit(**options)(function))
 
 
 @njit(cache=True, nogil=True)
@@ -137,7 +144,7 @@ def _number(text: _Bytes, at: int, end: int, mark: int) -> tuple[float, int]:
     return -value if is_negative else value, at if is_sure else end + 1
 
 
-@njit
+@_inner
 def _scaled(whole: np.uint64, exponent: int) -> float:
     """whole * 10**exponent, worked out in twice the precision; NaN if it could round either way."""
     if abs(exponent) > _MOST_EXPONENT:

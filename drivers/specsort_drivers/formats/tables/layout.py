@@ -139,7 +139,7 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
     """The likeliest among the rows down to the first row of values."""
     if len(body.numeric) < 3:
         return None
-    found = []
+    found: list[HeadingRow] = []
     for row in range(min(len(table) - 1, TITLE_ROWS)):
         cells = table.cells(row)
         columns, numbers = axis_headings(cells)

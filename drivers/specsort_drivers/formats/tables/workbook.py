@@ -57,7 +57,8 @@ def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
     names = [name for name in sheets if options.sheet is None or fold(name) == fold(options.sheet)]
     if not names:
         raise ReadError(f"It has no sheet {options.sheet!r}. Its sheets are: {', '.join(map(repr, sheets))}.")
-    parts, reasons = [], []
+    parts: list[Spectra] = []
+    reasons = []
     for name in sorted(names, key=lambda name: -len(sheets[name])):
         # Once spectra are found, a small table on another sheet is a list of samples or the like.
         least = FEW_POINTS if parts else 0
