@@ -5,6 +5,7 @@ import io
 import re
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from specsort_drivers.simulators.cary import CarySimulator
@@ -12,6 +13,7 @@ from tests.dashboard.visitor import FORMULA, MARKUP
 from tests.serving import KEY, process
 
 
+@pytest.mark.timeout(540)  # it starts the demo twice and trains five models
 def test_the_day(visitor, tmp_path):
     def demo(port):
         return process("demo", "--port", port, "--data-dir", tmp_path / "demo", "--interval", 0)
