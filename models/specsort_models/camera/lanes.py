@@ -8,22 +8,26 @@ instructions the processor has. Bounds are checked only under NUMBA_BOUNDSCHECK=
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
+from specsort_models.jit import helper
+
 # Two vector registers of float32. Numba's cache is kept by the same features, so the two cannot disagree.
-_FEATURES = getattr(config, "CPU_FEATURES", None)
-LANES = 32 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 16
+if (_FEATURES := getattr(config, "CPU_FEATURES", None)) is None:
+    _FEATURES = codegen.get_host_cpu_features()  # type: ignore[no-untyped-call]
+LANES = 32 if "+avx512f" in str(_FEATURES) else 16
 _CACHE_LINE = 64
-_INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _INDEX = ir.IntType(32)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# For a part of a kernel that takes or returns lanes, which Python cannot hold.
+inlined = helper(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -31,11 +35,6 @@ def aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     size = math.prod(shape) * dtype.itemsize
     room = np.empty(size + _CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
-
-
-def inlined(function: _Function) -> _Function:
-    """A part of a kernel that takes or returns lanes, which Python cannot hold."""
-    return cast(_Function, njit(**_INLINE)(function))
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
