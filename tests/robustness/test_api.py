@@ -122,6 +122,7 @@ def test_each_parameter_and_field_takes_a_hostile_value(target):
 
 
 @pytest.mark.timeout(240 * EFFORT)
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module")  # the service's threads do
 def test_requests_that_schemathesis_makes_up(target):
     target.faults.clear()
     schema = schemathesis.openapi.from_dict(target.description)

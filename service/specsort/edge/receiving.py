@@ -6,7 +6,7 @@ from collections.abc import Collection
 import msgspec
 import sqlalchemy as sa
 
-from specsort.edge import measurements, ownership, streams
+from specsort.edge import events, measurements, ownership, streams
 from specsort.edge.batches import MAX_ROWS, Batch, Row, checked
 from specsort.edge.messages import MAX_TEXT, Outcome
 from specsort.edge.streams import RESULTS, Stream
@@ -24,6 +24,7 @@ def receive(database: Database, models: Models, box: str, batch: Batch) -> Outco
     stream = streams.named(batch.stream)
     if stream is not RESULTS:
         rows = checked(stream.table, batch.rows)
+        events.check_details(rows)
     elif (copies := measurements.model_copies(models, box, batch.models)) is None:
         return Outcome(status="models_needed")
     else:

@@ -1,0 +1,36 @@
+"""What the hub's pages rely on in the details of a box's events. One without it would break them for good."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from specsort.edge.batches import Row
+from specsort.lab.checks import Cause
+from specsort.lab.verdict import Outcome
+from specsort_models.errors import DataError
+
+_NEEDED: dict[str, dict[str, Any]] = {
+    "replicate": {"result_id": str, "file_name": str | None, "named": str | None, "gate_score": float | None},
+    "skipped": {"result_id": str, "file_name": str | None, "reason": str},
+    "cancelled": {"reason": str},
+    "override": {"verdict": Outcome, "reason": str},
+    "schedule": {"every_hours": Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None},
+    "check": {
+        **dict.fromkeys(["sample_id", "claimed", "model"], str),
+        **dict.fromkeys(["passed", "simulated"], bool),
+        "model_version": int,
+        "gate_score": float | None,
+    },
+    "hold": {"cause": Cause},
+    "release": {"reason": str},
+}
+_SHAPES = {kind: msgspec.defstruct(kind, list(fields.items())) for kind, fields in _NEEDED.items()}
+
+
+def check_details(rows: list[Row]) -> None:
+    for row in rows:
+        if shape := _SHAPES.get(row.get("kind", "")):
+            try:
+                msgspec.convert(row["details"], shape)
+            except msgspec.ValidationError as error:
+                raise DataError(f"An event of the kind {row['kind']} is not valid: {error}.") from None
