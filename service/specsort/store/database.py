@@ -32,6 +32,8 @@ class Database:
         self._turn = threading.Lock()
 
     def __str__(self) -> str:
+        if self.is_sqlite:  # a URL would escape a Windows path's backslashes
+            return str(self.engine.url.database)
         return self.engine.url.set(query={}).render_as_string(hide_password=True)
 
     @contextmanager
