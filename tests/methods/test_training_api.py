@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from numpy.testing import assert_allclose
 
@@ -20,9 +22,13 @@ def label(api, ids, name, dataset="orchard", **more):
 
 def ended(api, reply):
     assert reply.status_code == 202, reply.text
-    return wait_for(
-        lambda: (job := api.http.get(f"/jobs/{reply.json()['id']}").json())["finished_at"] and job, 200
-    )
+
+    def finished():
+        time.sleep(0.25)  # Eager polling would starve the job, which runs at low priority.
+        job = api.http.get(f"/jobs/{reply.json()['id']}").json()
+        return job["finished_at"] and job
+
+    return wait_for(finished, 200)
 
 
 @pytest.fixture
