@@ -190,3 +190,15 @@ def test_one_stall_of_the_share_does_not_put_off_the_next_search(tmp_path, monke
     (tmp_path / "new.csv").touch()
     os.utime(tmp_path, ns=(0, folder._folder_times[""]))  # so that only a sweep can find it
     assert [export.path for export in folder.poll()] == ["new.csv"]
+
+
+def test_a_file_made_in_the_same_tick_as_a_listing_does_not_wait_for_a_sweep(tmp_path, monkeypatch):
+    monkeypatch.setattr(scanner, "_REST_AFTER_SWEEP", 1e9)
+    monkeypatch.setattr(scanner, "_REST_AFTER_GLANCE", 0)
+    monkeypatch.setattr(scanner, "_CLOCK_TICK_SECONDS", 0)
+    folder = scanner.FolderScanner(tmp_path, lambda name: False, {})
+    assert folder.poll() == folder.poll() == []
+    for count, name in enumerate(["a.csv", "b.csv"], 1):
+        (tmp_path / name).touch()
+        os.utime(tmp_path, (5, 5))
+        assert len(folder.poll()) == count

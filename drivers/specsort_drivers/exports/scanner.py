@@ -17,6 +17,8 @@ _REST_AFTER_SWEEP = 400
 _REST_AFTER_GLANCE = 100
 # Overwriting a file does not touch its folder's time, so the latest files are checked at every poll.
 _LATEST_FILES = 50
+# Folder times can be this coarse, so a file made just after a listing may leave its folder's unchanged.
+_CLOCK_TICK_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class FolderScanner:
         self._latest = deque(handled, _LATEST_FILES)
         self._waiting: dict[str, Export] = {}
         self._folder_times: dict[str, int] = {}
+        self._list_again_at: dict[str, float] = {}
         self._sweeps, self._glances = _Pace(_REST_AFTER_SWEEP, 1800), _Pace(_REST_AFTER_GLANCE, 30)
         # Subfolders that could not be listed, with the reason.
         self.closed_folders: dict[str, str] = {}
@@ -62,16 +65,16 @@ class FolderScanner:
     def poll(self) -> list[Export]:
         """Every file that is not yet handled. Raises OSError if the root cannot be listed."""
         os.scandir(self._root).close()
-        started = time.monotonic()
+        started, before = time.monotonic(), self._folder_times.copy()
         if started >= self._sweeps.due:
             self._folder_times, self.closed_folders = {}, {}
             self._search("", every_file=True)
             self._sweeps.passed(started)
         elif started >= self._glances.due:
-            changed = [folder for folder, seen in self._folder_times.items() if self._time_of(folder) != seen]
-            self._glances.passed(started)
-            for folder in changed:
-                self._search(folder, every_file=False)
+            self._glance(started)
+        if self._folder_times != before:
+            changed = (folder for folder, seen in self._folder_times.items() if before.get(folder) != seen)
+            self._list_again_at |= dict.fromkeys(changed, time.monotonic() + _CLOCK_TICK_SECONDS)
         for path in {*self._latest, *self._waiting}:
             self._check(
                 path, self._waiting[path].location if path in self._waiting else f"{self._root}/{path}"
@@ -84,6 +87,14 @@ class FolderScanner:
         self._waiting.pop(export.path, None)
         if export.path not in self._latest:
             self._latest.append(export.path)
+
+    def _glance(self, started: float) -> None:
+        changed = {folder for folder, seen in self._folder_times.items() if self._time_of(folder) != seen}
+        self._glances.passed(started)
+        doubtful = {folder for folder, due in self._list_again_at.items() if due <= started}
+        for folder in changed | doubtful:
+            self._list_again_at.pop(folder, None)
+            self._search(folder, every_file=False)
 
     def _time_of(self, folder: str) -> int:
         try:
