@@ -4,7 +4,7 @@ import os
 import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from specsort.backup import archive, rows
 from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
 from specsort.backup.drafts import whole_file
-from specsort.errors import ConfigError
+from specsort.errors import ConfigError, UnavailableError
 from specsort.settings import Settings
 from specsort.store import audit, schema
 from specsort.store.database import Database
@@ -39,6 +39,7 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
                 progress(done, len(manifest.files), "Restoring files")
                 _place(backup, archive.file_name(name), settings.data_dir / name, modified, undo)
             if database.is_sqlite:
+                undo.callback(_give_back_space, database)
                 with database.read() as connection:
                     # A WAL would hold a second copy of everything. The next connection turns it on again.
                     connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
@@ -72,6 +73,12 @@ def _require_empty(database: Database, connection: sa.Connection) -> None:
             f"{database} is not empty, and a restore overwrites nothing. "
             "Use a new data folder or database, on which the service has not been started."
         )
+
+
+def _give_back_space(database: Database) -> None:
+    """After a full disk, SQLite rolls back only at the next read."""
+    with suppress(UnavailableError), database.read() as connection:
+        sa.inspect(connection).get_table_names()
 
 
 def _place(backup: zipfile.ZipFile, member: str, path: Path, modified: int, undo: ExitStack) -> None:
