@@ -1,6 +1,13 @@
-"""`model.classify` on 971 points, gate included, against ONNX Runtime and a scikit-learn pipeline."""
+"""`model.classify`, gate included, on synthetic spectra of 971 points and of ten times as many.
+
+ONNX Runtime does the folded arithmetic of MSC, PCA and LDA in float64, is checked to give the same answers,
+and gets batches in the chunks that suit it best. Each built-in recipe is set against that same graph, though
+all but `pca-lda` and `auto` do more work after it. `auto` with kernel models is timed on classes that no
+straight boundary separates.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import onnx
@@ -12,12 +19,14 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import Figure, side_by_side
-from specsort_models.recipes import parse_recipe
+from specsort_models.recipes import builtin_recipes, parse_recipe
 from specsort_models.spectra import Spectra
 from specsort_models.training import train
+from tests.auto.samples import crossed
 
 POINTS, BATCH = 971, 20_000
 # The cabbage recipe with the classifier that both peers have. Clustering would only add to their work.
+SHARED = "MSC, PCA, LDA"
 SHARED_RECIPE = """steps = [
     {method = "MSC"}, {method = "PCA", n_components = 23}, {method = "LDA"}, {method = "NearestMean"}
 ]"""
@@ -79,7 +88,7 @@ def onnx_session(model):
         nearest = ArgMax<axis=1, keepdims=0>(scores)
     """
     graph = onnx.parser.parse_model(
-        f'<ir_version: 9, opset_import: ["": 18]> classify (double[n, {POINTS}] y) => '
+        f'<ir_version: 9, opset_import: ["": 18]> classify (double[n, {len(model.x)}] y) => '
         f"(double[n, c] membership, int64[n] nearest, double[n, 1] gate_score) {{{steps}}}"
     )
     graph.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in constants.items())
@@ -111,36 +120,45 @@ def scikit_learn_classifier(spectra):
     return classify
 
 
-def run() -> Iterator[Figure]:
-    training, batch = synthetic(160), synthetic(BATCH, seed=1).y
-    one = batch[:1]
-    shared = train(training, parse_recipe(SHARED_RECIPE))
+def measure(points, count, recipes):
+    training, batch = synthetic(160, points), synthetic(count, points, seed=1).y
+    one, shared = batch[:1], train(training, parse_recipe(SHARED_RECIPE))
     session, plain = onnx_session(shared), scikit_learn_classifier(training)
     membership, _, gate_score = session.run(None, {"y": batch[:100]})
     np.testing.assert_allclose(membership, shared.classify(batch[:100]).membership, atol=1e-9)
     np.testing.assert_allclose(gate_score[:, 0], shared.classify(batch[:100]).gate_score, rtol=1e-9)
 
     def in_chunks(size):
-        return lambda: [session.run(None, {"y": batch[i : i + size]}) for i in range(0, BATCH, size)]
+        return lambda: [session.run(None, {"y": batch[i : i + size]}) for i in range(0, count, size)]
 
-    models = {"MSC, PCA, LDA": shared} | {
-        name: train(training, name) for name in ("cabbage", "pca-lda", "auto")
-    }
+    models = {SHARED: shared} | {f"`{name}`": train(training, name) for name in recipes}
     single = side_by_side(
-        {name: lambda model=model: model.classify(one) for name, model in models.items()}
+        {name: partial(model.classify, one) for name, model in models.items()}
         | {"onnx": lambda: session.run(None, {"y": one}), "sklearn": lambda: plain(one)},
         rounds=25,
     )
     chunks = {f"{size} rows": in_chunks(size) for size in (16, 32, 64, 256)}
-    many = side_by_side(
-        {name: lambda model=model: model.classify(batch) for name, model in models.items()} | chunks
-    )
-    best = min(chunks, key=many.get)
-    for name in list(models)[:2]:
-        yield Figure(f"One spectrum, {name}", single[name], "ONNX Runtime", single["onnx"])
-        yield Figure(f"One spectrum, {name}", single[name], "scikit-learn + chemotools", single["sklearn"])
-        yield Figure(
-            f"{BATCH:,} spectra, {name}", many[name], "ONNX Runtime", many[best], f"chunks of {best}"
-        )
-    yield Figure("One spectrum, auto", single["auto"], "specsort pca-lda", single["pca-lda"])
-    yield Figure(f"{BATCH:,} spectra, auto", many["auto"], "specsort pca-lda", many["pca-lda"])
+    many = side_by_side({name: partial(model.classify, batch) for name, model in models.items()} | chunks)
+    best, alone = min(chunks, key=many.get), f"One spectrum of {points:,} points"
+    yield Figure(f"{alone}, {SHARED}", single[SHARED], "scikit-learn + chemotools", single["sklearn"])
+    for name in models:
+        yield Figure(f"{alone}, {name}", single[name], "ONNX Runtime", single["onnx"])
+    for name in models:
+        work = f"{count:,} spectra of {points:,} points, {name}"
+        yield Figure(work, many[name], "ONNX Runtime", many[best], f"chunks of {best}")
+
+
+def with_kernel_models():
+    x = np.linspace(1000, 2500, POINTS)
+    models = {name: train(crossed(160, x=x), name) for name in ("auto", "pca-lda")}
+    assert models["auto"].manifest.head == "ensemble"
+    batch = crossed(BATCH, 1, x).y
+    for work, y in {"One spectrum": batch[:1], f"{BATCH:,} spectra": batch}.items():
+        times = side_by_side({name: partial(model.classify, y) for name, model in models.items()})
+        yield Figure(f"{work}, `auto` with kernel models", times["auto"], "`pca-lda`", times["pca-lda"])
+
+
+def run() -> Iterator[Figure]:
+    yield from measure(POINTS, BATCH, builtin_recipes())
+    yield from with_kernel_models()
+    yield from measure(10 * POINTS, BATCH // 10, ["auto"])
