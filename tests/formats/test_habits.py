@@ -107,6 +107,12 @@ def test_numbered_samples_and_smooth_values_do_not_turn_the_table(saved, x, ids,
     assert (spectra.samples.tolist(), spectra.labels.tolist()) == (samples, LABELS)
 
 
+def test_a_padded_title_may_hold_a_number_above_the_sample_numbers():
+    frame = pd.concat([FRAME] * 3).assign(sample=range(1, 25))[["label", "sample", *X]]
+    spectra = read("Scans,32" + "," * 30 + "\n" + frame.to_csv(index=False))
+    assert_as_clean(spectra, np.tile(Y, (3, 1)), LABELS * 3, list(map(str, range(1, 25))))
+
+
 def test_a_few_known_classes_are_not_spread_over_the_unknown(saved):
     labels = ["Pork", "Beef", "", "", "", "", "", ""]
     assert_as_clean(read(saved(FRAME.assign(label=labels))), labels=labels)

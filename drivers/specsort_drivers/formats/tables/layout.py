@@ -236,7 +236,8 @@ def _titles(table: Table, body: Body, column: int) -> list[list[str]] | None:
             )
         else:
             is_body = any(value(cell) is not None or is_spoilt(cell) for cell in beside)
-        if is_body and not is_keyed:
+        is_fact = column > 0 and value(cells[0]) is None and not any(beside)  # as in Scans,32,,,
+        if is_body and not (is_keyed or is_fact):
             return titles
         titles.append(cells)
     return None
