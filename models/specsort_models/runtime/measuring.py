@@ -103,14 +103,10 @@ def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Flo
             tile[slot, j] = 0
     for first in range(0, count, 4):
         size = min(4, count - first)
+        _sum_four(y, slope, first, moments)
         for slot in range(size):
-            n = first + slot
-            total = strength = squares = residual = 0.0
-            for j in range(points):
-                total += y[n, j]
-                strength += slope[j] * y[n, j]
-            level = total / points
-            strength += fixed_strength
+            n, squares, residual = first + slot, 0.0, 0.0
+            level, strength = moments[LEVEL, n] / points, moments[STRENGTH, n] + fixed_strength
             for j in range(points):
                 centred = y[n, j] - level
                 deviation = centred - strength * centre[j]
@@ -124,6 +120,21 @@ def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Flo
         else:
             _multiply_each(bank, tile, products, first)
     return moments, products
+
+
+@kernel
+def _sum_four(y: Floats, slope: Floats, a: int, moments: Floats) -> None:
+    """The sums behind level and strength. Memory delivers four spectra at once faster than one by one."""
+    last = len(y) - 1
+    b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+    a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = 0.0
+    ya, yb, yc, yd = y[a], y[b], y[c], y[d]
+    for j in range(y.shape[1]):
+        u = slope[j]
+        a0, b0, c0, d0 = a0 + ya[j], b0 + yb[j], c0 + yc[j], d0 + yd[j]
+        a1, b1, c1, d1 = a1 + u * ya[j], b1 + u * yb[j], c1 + u * yc[j], d1 + u * yd[j]
+    moments[LEVEL, a], moments[LEVEL, b], moments[LEVEL, c], moments[LEVEL, d] = a0, b0, c0, d0
+    moments[STRENGTH, a], moments[STRENGTH, b], moments[STRENGTH, c], moments[STRENGTH, d] = a1, b1, c1, d1
 
 
 @kernel
