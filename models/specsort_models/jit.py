@@ -39,4 +39,4 @@ class _Announcer(event.Listener):
         self._depth -= 1
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

@@ -156,7 +156,7 @@ class Client:
         raise ServiceError(problem.get("detail", reply.reason_phrase), reply.status_code, problem)
 
 
-def _may_pass(error: Exception) -> bool:
+def _may_pass(error: BaseException) -> bool:
     return isinstance(error, ServiceError) and (error.status is None or error.status in _WORTH_RETRYING)
 
 

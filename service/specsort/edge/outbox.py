@@ -31,13 +31,15 @@ def id_at(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
     """The id of the last record up to a serial number."""
     columns = stream.table.c
     query = sa.select(columns.id).where(columns.seq <= seq).order_by(columns.seq.desc())
-    return connection.scalar(query.limit(1))
+    record_id: str | None = connection.scalar(query.limit(1))
+    return record_id
 
 
 def time_after(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
     columns = stream.table.c
     query = sa.select(columns.created_at).where(columns.seq > seq).order_by(columns.seq)
-    return connection.scalar(query.limit(1))
+    created_at: str | None = connection.scalar(query.limit(1))
+    return created_at
 
 
 def batch_end(connection: sa.Connection, stream: Stream, after: int, head: int, most: int) -> int:

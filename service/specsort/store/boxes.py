@@ -28,7 +28,7 @@ assignments = sa.Table(
     sa.Column("version", sa.Integer),
 )
 # A box is an edge key that is in force.
-_BOXES = (
+_BOXES: sa.Select[Any] = (
     sa.select(keys.c.name, reports.c.last_contact, reports.c.report)
     .outerjoin_from(keys, reports, reports.c.box == keys.c.name)
     .where(keys.c.role == Role.EDGE, keys.c.revoked_at.is_(None))

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -93,7 +93,7 @@ def insert_rows(
 @functools.lru_cache(64)
 def _compiled_insert(
     dialect: sa.Dialect, table: sa.Table, names: tuple[str, ...]
-) -> tuple[str, tuple[str, ...], list[Callable[[Any], Any] | None]]:
+) -> tuple[str, tuple[str, ...], list[Any]]:
     quoted = ", ".join(map(dialect.identifier_preparer.quote, names))
     marks = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(names))
     conversions = [table.c[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]

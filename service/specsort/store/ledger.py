@@ -47,7 +47,8 @@ def signatures(connection: sa.Connection, instrument: str) -> dict[str, tuple[in
 
 def arrival_with_content(connection: sa.Connection, entry: Entry) -> str | None:
     query = sa.select(ledger.c.arrival_id).filter_by(instrument=entry.instrument, sha256=entry.sha256)
-    return connection.scalar(query.limit(1))
+    arrival_id: str | None = connection.scalar(query.limit(1))
+    return arrival_id
 
 
 def under_stem(connection: sa.Connection, entry: Entry, limit: int | None) -> list[tuple[str, str]]:

@@ -174,7 +174,9 @@ def _activated(connection: sa.Connection, name: str) -> list[int]:
 
 
 def _find(connection: sa.Connection, name: str, sha256: str) -> int | None:
-    return connection.scalar(sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256))
+    query = sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256)
+    version: int | None = connection.scalar(query)
+    return version
 
 
 def add_version(

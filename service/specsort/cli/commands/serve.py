@@ -12,7 +12,8 @@ def command(config: Config = None, data_dir: DataDir = None, host: Host = None, 
     logs.configure(settings.log_level)
     with server.listen(settings) as listener, Service(settings) as service:
         service.start()
-        if key := service.keys.ensure_first(settings.api_key and settings.api_key.get_secret_value()):
+        given = settings.api_key.get_secret_value() if settings.api_key else None
+        if key := service.keys.ensure_first(given):
             print(f"Your first key, shown only this once: {key}")
         print(f"specsort is at {server.address(listener, settings)}", flush=True)
         server.serve(service, listener)
