@@ -155,3 +155,12 @@ def test_events_stream_what_polling_gives_and_resume(api):
         cursor, first = next_event(stream.iter_lines())
     with api.http.stream("GET", "/events", headers={"Last-Event-ID": cursor}) as stream:
         assert [first, next_event(stream.iter_lines())[1]] == results
+
+
+def test_a_cursor_from_another_database_is_refused_rather_than_left_to_skip(api):
+    api.http.post("/models/fruit/classify", json={"y": fruit().y[0].tolist()})
+    last = api.http.get("/results").json()["next"]
+    assert api.http.get("/results", params={"after": last}).json() == {"results": [], "next": last}
+    for route in ("/results", "/events"):
+        reply = api.http.get(route, params={"after": last + 1})
+        assert reply.status_code == 409 and "restored" in reply.json()["detail"]

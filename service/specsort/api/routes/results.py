@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from specsort.api import schemas
 from specsort.api.access import TheService, Viewer, authenticate
 from specsort.api.replies import Json
-from specsort.errors import RequestError
+from specsort.errors import ConflictError, RequestError
 from specsort.service import Service
 from specsort.store import results
 from specsort.store.columns import MAX_SERIAL
@@ -87,4 +87,9 @@ def _page(service: Service, after: int | str, limit: int) -> tuple[list[tuple[in
     with service.database.read() as connection:
         cursor = results.latest_cursor(connection) if after == "latest" else int(after or 0)
         page = results.after(connection, cursor, limit)
+        if not page and cursor > (last := results.latest_cursor(connection)):
+            raise ConflictError(
+                f"The cursor {cursor} is past the last one, {last}: the database was restored or replaced. "
+                "Start again from an earlier cursor, and skip the result ids that you know."
+            )
     return page, page[-1][0] if page else cursor
