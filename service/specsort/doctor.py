@@ -28,7 +28,7 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     if settings.hub_url or settings.hub_key:
         yield from _about("hub", examine_link(settings, stored_models))
     for name, file in settings.models.items():
-        yield from _about(f"model {name}", _model_file(settings.base / file.expanduser()))
+        yield from _about(f"model {name}", _model_file(settings.locate(file)))
     for name, table in settings.instruments.items():
         alone = settings.model_copy(update={"instruments": {name: table}})
         yield from _about(
@@ -65,7 +65,7 @@ def _data_folder(folder: Path) -> Iterator[Finding]:
 def _database(settings: Settings, models: set[str]) -> Iterator[Finding]:
     """Adds the names of the models that it holds to `models`."""
     with closing(Database(settings.database)) as database:
-        file = Path(database.engine.url.database or "") if database.is_sqlite else None
+        file = database.file
         if file and not file.exists():
             yield Finding("ok", f"{file} is created when the service first starts.")
         elif file and not os.access(file, os.R_OK | os.W_OK):

@@ -84,6 +84,6 @@ class Service:
     def _install_model_files(self) -> None:
         for name, file in self.settings.models.items():
             try:
-                self.models.install(name, (self.settings.base / file.expanduser()).read_bytes(), "settings")
+                self.models.install(name, self.settings.locate(file).read_bytes(), "settings")
             except ModelFileError as error:
                 raise ModelFileError(f"{file}: {error}") from error

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, Valid
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from specsort.errors import ConfigError
+from specsort.names import NAME_PATTERN
 
 DEFAULT_FILE = Path("specsort.toml")
 
@@ -24,7 +25,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 # A relative path counts from the settings file's folder.
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 class Settings(BaseSettings):
@@ -54,6 +55,10 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return sa.URL.create("sqlite", database=str(self.data_dir / "specsort.db"))
+
+    def locate(self, path: Path) -> Path:
+        """Where a path that the settings give leads."""
+        return self.base / path.expanduser()
 
 
 def load_settings(file: Path | None = None, **options: Any) -> Settings:

@@ -12,7 +12,6 @@ import structlog
 from pydantic import AfterValidator, Field
 
 from specsort.acquisition.instrument import Instrument, InstrumentSettings, State, UnreadableFile
-from specsort.errors import NotFoundError
 from specsort.findings import Finding
 from specsort.settings import FilePath
 from specsort.store import ledger, spectra
@@ -25,7 +24,7 @@ from specsort_drivers.exports.wholeness import looks_whole
 from specsort_drivers.formats import ReadOptions, read_all, read_bytes
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra
-from specsort_models.units import Floats, parse_x_unit, parse_y_unit
+from specsort_models.units import parse_x_unit, parse_y_unit
 
 if TYPE_CHECKING:
     from specsort.service import Service
@@ -142,7 +141,8 @@ class FolderInstrument(Instrument[FolderSettings]):
             name = export.path.rpartition("/")[2]
             parts = read_bytes(content, name, self._options)
             in_doubt = time.monotonic() - export.steady_since < _DOUBTFUL_WAIT * self.settings.settle_seconds
-            if not looks_whole(name, content, parts, self._expected_axis()) and in_doubt:
+            version = self.model_version()
+            if not looks_whole(name, content, parts, version.model.x if version else None) and in_doubt:
                 return False
             parts, earlier = self._without_stored(parts, entry)
             if earlier is None:
@@ -185,12 +185,6 @@ class FolderInstrument(Instrument[FolderSettings]):
             else twins.twinned(part, stored, self.software.twin_tolerance)
         )
         return None if seen.all() else part[np.flatnonzero(~seen)] if seen.any() else part
-
-    def _expected_axis(self) -> Floats | None:
-        try:
-            return self.service.models.get(self.settings.model).model.x if self.settings.model else None
-        except NotFoundError:
-            return None
 
     def _list_unreadable(self, export: Export, reason: str) -> None:
         if self._unreadable.get(export.path) != (export, reason):

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TextIO, TypeV
 
 from pydantic import BaseModel, ConfigDict
 
-from specsort.errors import ConflictError
+from specsort.errors import ConflictError, NotFoundError
 from specsort.findings import Finding
 from specsort.ingest import Arrival
 from specsort.settings import Name
+from specsort.store.models import ModelVersion
 from specsort.store.results import Result
 from specsort_models.spectra import Spectra
 
@@ -100,6 +101,13 @@ class Instrument(ABC, Generic[KindSettings]):
 
     def take_reference(self, request: ScanRequest) -> None:
         raise ConflictError(f"{self.name} takes its references in its own software.")
+
+    def model_version(self, number: int | None = None) -> ModelVersion | None:
+        """A version of its model, by default the active one, if there is such a version."""
+        try:
+            return self.service.models.get(self.settings.model, number) if self.settings.model else None
+        except NotFoundError:
+            return None
 
     def arrival(self, parts: list[Spectra], request: ScanRequest | None = None, **more: Any) -> Arrival:
         """Spectra of this instrument, ready for `service.ingest`."""

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import orjson
 from fastapi import Response
+from fastapi.responses import StreamingResponse
 
 
 class Json(Response):
@@ -21,6 +22,14 @@ class Download(Response):
     """Bytes to save, which a browser never shows as a page."""
 
     media_type = "application/octet-stream"
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+# Neither a browser nor a proxy may hold events back.
+UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 
 def attachment(file_name: str) -> dict[str, str]:

@@ -2,7 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from specsort.store.models import MAX_VERSION
+
+VersionInPath = Annotated[int, Path(ge=1, le=MAX_VERSION)]
 
 
 class Result(BaseModel):

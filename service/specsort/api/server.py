@@ -49,8 +49,8 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
         if settings.tls_key:
             raise ConfigError("tls_key needs tls_cert.")
         return None
-    cert = settings.base / settings.tls_cert.expanduser()
-    key = settings.base / settings.tls_key.expanduser() if settings.tls_key else cert
+    cert = settings.locate(settings.tls_cert)
+    key = settings.locate(settings.tls_key) if settings.tls_key else cert
 
     def no_passphrase() -> NoReturn:  # OpenSSL would wait for one at a terminal that a service lacks
         raise ConfigError(f"{key} has a passphrase. Remove it: openssl pkey -in KEY -out NEW")

@@ -30,7 +30,7 @@ def check(source: Path, progress: Progress = lambda *_: None) -> Manifest:
 def restore(settings: Settings, source: Path, actor: str, progress: Progress = lambda *_: None) -> Manifest:
     """The tables come last and in one transaction, so a run that is killed can simply be repeated."""
     with closing(Database(settings.database)) as database, schema.usable(database):
-        if not database.is_sqlite or Path(database.engine.url.database or "").exists():
+        if database.file is None or database.file.exists():
             with database.read() as connection:
                 _require_empty(database, connection)
         with _restorable(source, progress) as (backup, manifest, tables), ExitStack() as undo:

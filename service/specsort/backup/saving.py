@@ -37,15 +37,14 @@ def back_up(
     if not target.parent.is_dir():
         raise DataError(f"There is no folder {target.parent}.")
     with closing(Database(settings.database)) as database:
-        sqlite_file = Path(database.engine.url.database or "") if database.is_sqlite else None
-        if sqlite_file and not sqlite_file.exists():
-            raise ConfigError(f"There is no database at {sqlite_file}. Check --data-dir and --config.")
+        if database.file and not database.file.exists():
+            raise ConfigError(f"There is no database at {database.file}. Check --data-dir and --config.")
         with whole_file(target) as file, zipfile.ZipFile(file, "w") as backup:
             backup.writestr(archive.MARK, str(archive.FORMAT))
             manifest = _add_tables(backup, database, progress)
             # After the tables, so that every capture among their rows has its files.
             if with_files and settings.data_dir.is_dir():
-                _add_files(backup, manifest, settings.data_dir, progress, sqlite_file)
+                _add_files(backup, manifest, settings.data_dir, progress, database.file)
             backup.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
     return target, manifest
 

@@ -34,7 +34,7 @@ class Sorter:
         if model.y_unit == YUnit.INTENSITY:
             signal = signal.without_white()
         _check_references(model, signal)
-        self._signal, self._capture, self._min_pixels = signal, capture, options.min_pixels
+        self._signal, self._capture = signal, capture
         facts, threshold = model.manifest.camera, options.threshold
         has_belt = facts.get("background") or background_class(model.classes, options.background)
         if threshold is None and not has_belt and "threshold" not in facts:

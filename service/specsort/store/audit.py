@@ -4,15 +4,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.store.columns import Serial, Text, metadata, new_id, timestamp
+from specsort.store import logs
+from specsort.store.columns import Text, new_id, timestamp
 
-audit = sa.Table(
+audit = logs.log_table(
     "audit",
-    metadata,
-    sa.Column("seq", Serial, primary_key=True),
-    sa.Column("id", Text, nullable=False, unique=True),
-    sa.Column("created_at", Text, nullable=False),
-    sa.Column("actor", Text, nullable=False),
     sa.Column("action", Text, nullable=False),
     sa.Column("subject", Text, nullable=False, index=True),
     sa.Column("reason", Text),

@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -28,6 +29,7 @@ class Database:
     def __init__(self, url: str | sa.URL) -> None:
         self.engine = _create_engine(url)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
 

@@ -1,7 +1,6 @@
 """API keys. Only their hashes are stored."""
 
 import hashlib
-import re
 import secrets
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import ConfigError, ConflictError, NotFoundError
+from specsort.names import is_name
 from specsort.roles import Role
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
@@ -50,7 +50,7 @@ class Keys:
         """Make a key and return its secret, which cannot be shown again."""
         if not (name.strip() and name.isprintable() and len(name) <= 64):
             raise DataError("A key's name is 1 to 64 printable characters.")
-        if role is Role.EDGE and not re.fullmatch(r"\w[\w.-]*", name):
+        if role is Role.EDGE and not is_name(name):
             raise DataError("An edge key's name is its box's: use letters, digits, '_', '.' and '-'.")
         with self._database.write() as connection:
             if connection.scalar(sa.select(keys.c.name).where(keys.c.name == name, _IN_FORCE)):

@@ -6,18 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.store import audit
-from specsort.store.columns import Serial, Text, metadata, new_id, timestamp
+from specsort.store import audit, logs
+from specsort.store.columns import Text, new_id, timestamp
 from specsort.store.spectra import SPECTRA_WITH_AXES, regroup, spectra
 from specsort_models.spectra import Spectra
 
-labels = sa.Table(
+labels = logs.log_table(
     "labels",
-    metadata,
-    sa.Column("seq", Serial, primary_key=True),
-    sa.Column("id", Text, nullable=False, unique=True),
-    sa.Column("created_at", Text, nullable=False),
-    sa.Column("actor", Text, nullable=False),
     sa.Column("dataset", Text, nullable=False),
     sa.Column("spectrum_id", Text, sa.ForeignKey("spectra.id"), nullable=False),
     # None withdraws the label.

@@ -2,13 +2,13 @@
 
 import functools
 import hashlib
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from specsort.errors import ConflictError, NotFoundError
+from specsort.names import is_name
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
 from specsort.store.database import Database
@@ -47,7 +47,7 @@ class ModelVersion:
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+    if not is_name(name):
         raise DataError(f"{name!r} cannot name a model: use up to 64 letters, digits, '_', '.' and '-'.")
     return name
 

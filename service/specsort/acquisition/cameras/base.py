@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from specsort.acquisition.cameras.run import Counts, Run
 from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ConflictError
 from specsort.imaging.options import SortingOptions
 from specsort.imaging.signal import Signal
 from specsort.imaging.sorter import Sorter
@@ -97,12 +97,6 @@ class CameraInstrument(Instrument[Settings]):
             reference_at=view.references["white"] or view.references["dark"],
             details={"camera": True, **view.model_dump(include={"counts", "recording", "warnings"})},
         )
-
-    def _version(self, number: int | None = None) -> ModelVersion | None:
-        try:
-            return self.service.models.get(self.settings.model, number) if self.settings.model else None
-        except NotFoundError:
-            return None
 
     def _sorting(self, version: ModelVersion, signal: Signal, capture: str) -> tuple[ModelVersion, Sorter]:
         return version, Sorter(version.model, signal, self.settings, capture)

@@ -119,12 +119,12 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         return [path for path in new if path not in self._refused]
 
     def _circumstances(self, files: list[Path]) -> object:
-        version = self._version()
+        version = self.model_version()
         return [*map(signature_of, files), version and version.version]
 
     def _try(self, path: Path) -> None:
         settings, files = self.settings, files_of(path, self.settings.reference_files())
-        circumstances, version = self._circumstances(files), self._version()
+        circumstances, version = self._circumstances(files), self.model_version()
         try:
             if path not in self._waiting:
                 timing = {"settle": settings.settle_seconds, "patience": settings.patience_seconds}
@@ -155,7 +155,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             (r for r in alike if r.path == str(cube.path) and (not r.digest or r.lines < cube.lines)), None
         )
         if begun and begun.model_version:
-            version = self._version(begun.model_version) or version
+            version = self.model_version(begun.model_version) or version
         signal = version and Signal.of(cube, capture.references, self.settings)
         sorting = self._sorting(version, signal, cube.path.stem) if version and signal else None
         run = Run(self, begun.id if begun else new_id(), cube.info, sorting)

@@ -98,7 +98,7 @@ class LiveCamera(CameraInstrument[Settings]):
             raise ConflictError(
                 f"{self.name} has no stage to scan with; start it, and it runs until stopped."
             )
-        if self._version() is None:
+        if self.model_version() is None:
             raise ConflictError(f"{self.name} has no model yet; start it instead, to record a capture.")
         run = self._begin(self.settings.record, held=True)
         run.ended.wait()
@@ -172,7 +172,7 @@ class LiveCamera(CameraInstrument[Settings]):
     def _begin(self, record: bool, *, held: bool = False, insist: bool = False) -> Run:
         """Prepare a run and hand it to the camera's thread. `insist` does without a recording that fails."""
         with self._idle_camera() as camera:
-            info, run_id, version = self._described(camera), new_id(), self._version()
+            info, run_id, version = self._described(camera), new_id(), self.model_version()
             name = f"{self.name}_{datetime.now(UTC):%Y-%m-%d_%H-%M-%S}_{run_id[-4:]}"
             references = self._shelf.references.checked(info)
             signal = Signal(info, references, self.settings)

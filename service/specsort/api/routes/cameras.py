@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from specsort.acquisition.cameras.base import CameraInstrument, CameraView
 from specsort.acquisition.instrument import Instrument
 from specsort.api.access import Operator, TheService, Viewer, authenticate
-from specsort.api.routes.results import EventStream
+from specsort.api.replies import UNBUFFERED, EventStream
 from specsort.errors import NotFoundError, RequestError
 from specsort.imaging.pictures import colours
 from specsort.service import Service
@@ -114,7 +114,7 @@ async def stream_class_map(camera_id: str, request: Request, service: TheService
                 await asyncio.sleep(_STREAM_SECONDS)
                 await authenticate(service, request.headers, request.scope)
 
-    return EventStream(events(), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    return EventStream(events(), headers=UNBUFFERED)
 
 
 def _class_map(camera: CameraInstrument[Any], run: str | None, after: int) -> ClassMap:

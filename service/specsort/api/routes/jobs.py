@@ -1,11 +1,12 @@
 """Jobs: long work that can be watched and cancelled."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from specsort.api.access import Manager, TheService, Viewer
+from specsort.api.filters import Limit
 
 router = APIRouter(tags=["jobs"])
 
@@ -39,7 +40,7 @@ def list_jobs(
     service: TheService,
     _: Viewer,
     subject: str | None = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    limit: Limit = 50,
 ) -> Any:
     """Newest first. A job's subject is its model's name."""
     return {"jobs": service.jobs.newest(subject, limit)}

@@ -1,14 +1,14 @@
 """Models and their versions."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.replies import Download, attachment
-from specsort.api.schemas import Reason
+from specsort.api.schemas import Reason, VersionInPath
 from specsort.store.models import MAX_VERSION
 
 _MODEL_FILE = {
@@ -67,9 +67,7 @@ async def add_model_version(
 
 
 @router.get("/models/{name}/versions/{version}", response_class=Download)
-def download_model_version(
-    name: str, version: Annotated[int, Path(ge=1, le=MAX_VERSION)], service: TheService, _: Viewer
-) -> Download:
+def download_model_version(name: str, version: VersionInPath, service: TheService, _: Viewer) -> Download:
     """The model file, byte for byte."""
     return Download(service.models.content(name, version), headers=attachment(f"{name}-{version}.specsort"))
 

@@ -8,13 +8,12 @@ from typing import Annotated, Literal
 
 import orjson
 from fastapi import APIRouter, Header, Query, Request
-from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api import schemas
 from specsort.api.access import TheService, Viewer, authenticate
-from specsort.api.replies import Json
+from specsort.api.replies import UNBUFFERED, EventStream, Json
 from specsort.errors import ConflictError, RequestError
 from specsort.service import Service
 from specsort.store import results
@@ -32,10 +31,6 @@ router = APIRouter(tags=["results"])
 
 class ResultPage(schemas.Results):
     next: int
-
-
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
 
 
 @router.get("/results", response_model=ResultPage)
@@ -80,7 +75,7 @@ async def stream_results(
     first = await run_in_threadpool(
         _page, service, after if last_event_id is None else last_event_id, MAX_PAGE
     )
-    return EventStream(events(*first), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    return EventStream(events(*first), headers=UNBUFFERED)
 
 
 def _page(service: Service, after: int | str, limit: int) -> tuple[list[tuple[int, results.Result]], int]:

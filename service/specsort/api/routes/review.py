@@ -3,18 +3,17 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from specsort.api.access import TheService, Viewer
 from specsort.api.filters import TheFilters
 from specsort.api.json_spectra import parse_spectra
 from specsort.api.replies import Json
-from specsort.api.schemas import Result
+from specsort.api.schemas import Result, VersionInPath
 from specsort.errors import ConflictError
 from specsort.lab import comparison, recomputation
 from specsort.store.history import Search
-from specsort.store.models import MAX_VERSION
 
 MAX_COMPARED = 100_000
 
@@ -75,7 +74,7 @@ def recompute_result(result_id: str, service: TheService, _: Viewer) -> Json:
 @router.get("/models/{name}/versions/{version}/comparison", response_model=Comparison)
 def compare_with_active_version(
     name: str,
-    version: Annotated[int, Path(ge=1, le=MAX_VERSION)],
+    version: VersionInPath,
     service: TheService,
     _: Viewer,
     filters: TheFilters,

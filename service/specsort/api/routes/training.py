@@ -1,9 +1,9 @@
 """Recipes, training jobs and their reports."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
@@ -12,11 +12,11 @@ from specsort.api import uploads
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.problems import describe_faults
 from specsort.api.routes.jobs import Job
+from specsort.api.schemas import VersionInPath
 from specsort.jobs.training import from_dataset, from_upload, start_training
 from specsort.service import Service
 from specsort.settings import Name
 from specsort.store import labels, reports
-from specsort.store.models import MAX_VERSION
 from specsort_models.errors import DataError, RecipeError
 from specsort_models.recipes import Recipe, builtin_recipes, parse_recipe
 
@@ -99,9 +99,7 @@ def _check_dataset(service: Service, dataset: str) -> None:
 
 
 @router.get("/models/{name}/versions/{version}/report", response_class=HTMLResponse)
-def get_model_report(
-    name: str, version: Annotated[int, Path(ge=1, le=MAX_VERSION)], service: TheService, _: Viewer
-) -> HTMLResponse:
+def get_model_report(name: str, version: VersionInPath, service: TheService, _: Viewer) -> HTMLResponse:
     """The training report; for a version that came as a file, what that file can tell."""
     from specsort_models.report import model_report
 
