@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import specsort
-from specsort.acquisition.turns import MAX_WAITING, Turns
+from specsort.acquisition.nirscan.turns import MAX_WAITING, Turns
 from specsort.demo.nirscan import BENCHES
 from specsort.errors import ConfigError, UnavailableError
 from specsort_drivers.formats import read_bytes

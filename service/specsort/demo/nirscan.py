@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from specsort.acquisition.nirscan import Nirscan
-from specsort.acquisition.nirscan_settings import NirscanSettings
+from specsort.acquisition.nirscan.settings import NirscanSettings
 from specsort.demo.bench import Bench
 from specsort.service import Service
 from specsort_drivers.nirscan.transports import Transport

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from specsort.acquisition.nirscan import Nirscan
-from specsort.acquisition.nirscan_settings import Interval
+from specsort.acquisition.nirscan.settings import Interval
 from specsort.api.access import Operator, TheService
 from specsort.api.routes.instruments import InstrumentView, view
 from specsort.errors import ConflictError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TextIO
 
-from specsort.acquisition.nirscan_settings import NirscanSettings
+from specsort.acquisition.nirscan.settings import NirscanSettings
 from specsort.findings import Finding
 from specsort_drivers.nirscan import connect, find_transports, measure
 from specsort_drivers.nirscan.transports.recording import recorded

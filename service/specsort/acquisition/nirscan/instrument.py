@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import structlog
 
-from specsort.acquisition.folder import FolderInstrument
 from specsort.acquisition.instrument import Instrument, ScanRequest, State
-from specsort.acquisition.nirscan_checks import examine_nirscan
-from specsort.acquisition.nirscan_settings import NirscanSettings
-from specsort.acquisition.turns import Turns
+from specsort.acquisition.nirscan.checks import examine_nirscan
+from specsort.acquisition.nirscan.settings import NirscanSettings
+from specsort.acquisition.nirscan.turns import Turns
 from specsort.errors import UnavailableError
 from specsort.findings import Finding
 from specsort.ingest import Arrival
 from specsort.store import audit, references, writer
 from specsort.store.columns import new_id, timestamp
 from specsort.store.results import Result
-from specsort_drivers.exports.nirscan_gui import NirscanGui
 from specsort_drivers.nirscan import Device, WhiteReference, connect, find_transports, measure
 from specsort_drivers.nirscan.errors import LinkError
 from specsort_drivers.nirscan.transports import Transport
@@ -201,7 +199,3 @@ class Nirscan(Instrument[NirscanSettings]):
         if self._device:
             self._device.link.transport.close()
         self._device = None
-
-
-class NirscanFolder(FolderInstrument):
-    software = NirscanGui()
