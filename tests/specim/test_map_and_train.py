@@ -81,6 +81,13 @@ def test_class_folders_give_object_means_split_by_capture(tmp_path):
     assert {row["label"] for row in table_in(tmp_path / "out")} == {"'=clean"}
 
 
+def test_a_class_name_starts_no_formula_in_the_headings(tmp_path):
+    spectra = training_set(class_folders(tmp_path / "data", 1), pixels=10)
+    renamed = spectra.replace(labels=[label.replace("sprayed", "wet;=1+1") for label in spectra.labels])
+    map_capture(specsort.train(renamed, LENIENT), tmp_path / "data/sprayed", tmp_path / "out")
+    assert "share wet;'=1+1" in table_in(tmp_path / "out")[0]
+
+
 def test_two_captures_a_class_give_a_model_that_labels(tmp_path):
     model = specsort.train(training_set(class_folders(tmp_path / "data", 2)), "pca-lda")
     assert map_capture(model, tmp_path / "data/sprayed/tray 0", tmp_path / "out").objects == {"sprayed": 5}

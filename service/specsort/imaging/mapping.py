@@ -80,9 +80,8 @@ def _write(
         Path(f"{stem}_objects.csv").open("w", newline="", encoding="utf-8-sig") as file,
     ):
         table = csv.writer(file)
-        table.writerow(
-            ["object", *_ANSWER, *_PLACE, *(f"share {name}" for name in legend[1:]), "simulated", "reason"]
-        )
+        named = (f"share {name}" for name in legend[1:])
+        table.writerow(map(as_text, ["object", *_ANSWER, *_PLACE, *named, "simulated", "reason"]))
 
         def tabulate(found: list[Spectra]) -> None:
             for spectrum in found:
