@@ -1,4 +1,4 @@
-"""Input checks that every transformer shares."""
+"""What the transformers share."""
 
 from typing import Any
 
@@ -29,3 +29,17 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if axis.shape != (self.n_features_in_,):
             raise RecipeError(f"x_axis has {axis.size} points but the spectra have {self.n_features_in_}.")
         return axis
+
+
+class Projector(Transformer):
+    """Centres on `mean_` and projects on the rows of `components_`."""
+
+    mean_: Floats
+    components_: Floats
+
+    def transform(self, X: ArrayLike) -> Floats:
+        scores: Floats = (self._applying(X) - self.mean_) @ self.components_.T
+        return scores
+
+    def pull_back(self, rows: Floats) -> Floats:
+        return rows @ self.components_

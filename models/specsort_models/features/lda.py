@@ -10,11 +10,10 @@ from sklearn.utils.validation import validate_data
 from specsort_models import parameters
 from specsort_models.errors import RecipeError
 from specsort_models.features.algebra import class_means, fix_signs, pooled_covariance
-from specsort_models.transformer import Transformer
-from specsort_models.units import Floats
+from specsort_models.transformer import Projector
 
 
-class LDA(Transformer):
+class LDA(Projector):
     """Project on the directions that best separate the classes, scaled to unit within-class variance.
 
     There are at most classes - 1 of them, which is the default. `components_` is (k, d).
@@ -47,13 +46,6 @@ class LDA(Transformer):
         vectors = linalg.eigh(between, pooled_covariance(values, classes, means))[1]
         self.components_ = fix_signs(vectors.T[::-1][:count])
         return self
-
-    def transform(self, X: ArrayLike) -> Floats:
-        scores: Floats = (self._applying(X) - self.mean_) @ self.components_.T
-        return scores
-
-    def pull_back(self, rows: Floats) -> Floats:
-        return rows @ self.components_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

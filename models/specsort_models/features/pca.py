@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 from specsort_models import parameters
 from specsort_models.errors import RecipeError
 from specsort_models.features.algebra import principal_axes
-from specsort_models.transformer import Transformer
-from specsort_models.units import Floats
+from specsort_models.transformer import Projector
 
 
-class PCA(Transformer):
+class PCA(Projector):
     """Centre, without scaling, and project on up to `n_components` loadings (None keeps all).
 
     Components below 1e-12 of the largest variance are dropped. `components_` is (k, p).
@@ -38,10 +37,3 @@ class PCA(Transformer):
         total = centred.ravel("K") @ centred.ravel("K") / (len(values) - 1)
         self.explained_variance_ratio_ = self.explained_variance_ / total
         return self
-
-    def transform(self, X: ArrayLike) -> Floats:
-        scores: Floats = (self._applying(X) - self.mean_) @ self.components_.T
-        return scores
-
-    def pull_back(self, rows: Floats) -> Floats:
-        return rows @ self.components_
