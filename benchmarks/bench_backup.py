@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import Path
 
 import specsort
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure
+from benchmarks.inputs import synthetic
 from specsort.backup.restoring import restore
 from specsort.backup.saving import back_up
 from specsort.ingest import Arrival

@@ -19,30 +19,17 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import Figure, side_by_side
+from benchmarks.inputs import POINTS, synthetic
 from specsort_models.recipes import builtin_recipes, parse_recipe
-from specsort_models.spectra import Spectra
 from specsort_models.training import train
 from tests.auto.samples import crossed
 
-POINTS, BATCH = 971, 20_000
+BATCH = 20_000
 # The cabbage recipe with the classifier that both peers have. Clustering would only add to their work.
 SHARED = "MSC, PCA, LDA"
 SHARED_RECIPE = """steps = [
     {method = "MSC"}, {method = "PCA", n_components = 23}, {method = "LDA"}, {method = "NearestMean"}
 ]"""
-
-
-def synthetic(count, points=POINTS, classes=4, seed=0):
-    """Thirty bands whose heights depend on the class, with scatter and noise."""
-    fixed, random = np.random.default_rng(0), np.random.default_rng([1, seed])
-    x = np.linspace(590, 4300, points)
-    bands = np.exp(-(((x - fixed.uniform(700, 4000, (30, 1))) / fixed.uniform(20, 150, (30, 1))) ** 2))
-    labels = np.arange(count) % classes
-    heights = fixed.uniform(0.2, 1, 30) * (1 + 0.02 * fixed.normal(size=(classes, 30)))[labels]
-    y = (heights * random.normal(1, 0.02, heights.shape)) @ bands
-    y *= random.uniform(0.8, 1.2, (count, 1))
-    y += random.normal(0, 0.02, (count, 1)) + random.normal(0, 0.002, y.shape)
-    return Spectra(x, y, labels=labels)
 
 
 def onnx_session(model):

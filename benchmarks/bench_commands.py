@@ -13,14 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import joblib
-from chemotools.scatter import MultiplicativeScatterCorrection
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.pipeline import make_pipeline
 
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure, side_by_side
-from benchmarks.tables import table
+from benchmarks.inputs import synthetic, table
+from benchmarks.peers import cabbage_pipeline
 from tests.serving import process
 
 PEER = """
@@ -50,9 +46,7 @@ def run():
         specsort = partial(python, folder, "-m", "specsort")
         for count in (1, 160, 1600):
             Path(folder, f"{count}.csv").write_bytes(table(synthetic(count, seed=count)))
-        training = synthetic(160, seed=160)
-        pipeline = make_pipeline(MultiplicativeScatterCorrection(), PCA(23), LinearDiscriminantAnalysis())
-        joblib.dump(pipeline.fit(training.y, training.labels), Path(folder, "pipeline.joblib"))
+        joblib.dump(cabbage_pipeline(synthetic(160, seed=160)), Path(folder, "pipeline.joblib"))
         specsort("train", "160.csv", "--recipe", "cabbage", "-o", "m.specsort")
 
         yield Figure("`--help`", min(specsort("--help") for _ in range(5)))

@@ -14,9 +14,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.bench_classify import synthetic
 from benchmarks.faults.nodes import AFRESH, PATIENCE, Node
 from benchmarks.harness import Figure
+from benchmarks.inputs import synthetic
 from benchmarks.serving import pin, requests_per_second
 from specsort_models.training import train
 from tests.postgres import Postgres

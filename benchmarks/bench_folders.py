@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import specsort
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure
+from benchmarks.inputs import synthetic
 from specsort import logs
 from specsort_drivers.exports.scanner import FolderScanner
 from tests.serving import running, two_columns, wait_for

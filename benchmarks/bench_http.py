@@ -16,13 +16,10 @@ from pathlib import Path
 
 import httpx
 import joblib
-from chemotools.scatter import MultiplicativeScatterCorrection
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.pipeline import make_pipeline
 
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure
+from benchmarks.inputs import synthetic
+from benchmarks.peers import cabbage_pipeline
 from benchmarks.serving import pin, requests_per_second
 from specsort_models.training import train
 from tests.postgres import Postgres, free_port
@@ -93,10 +90,7 @@ def run() -> Iterator[Figure]:
     if "MLSERVER" not in os.environ:
         raise SystemExit(__doc__)
     training, y = synthetic(160), synthetic(100, seed=1).y
-    model = train(training, "cabbage")
-    # The peer is spared the gate, which no scikit-learn pipeline returns.
-    pipeline = make_pipeline(MultiplicativeScatterCorrection(), PCA(23), LinearDiscriminantAnalysis())
-    pipeline.fit(training.y, training.labels)
+    model, pipeline = train(training, "cabbage"), cabbage_pipeline(training)
     with tempfile.TemporaryDirectory() as folder, mlserver(Path(folder, "tuned"), pipeline, **TUNED) as peer:
         with specsort(Path(folder, "sqlite"), model) as api:
             with mlserver(Path(folder, "default"), pipeline) as default:

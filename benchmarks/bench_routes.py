@@ -10,9 +10,8 @@ import time
 import orjson
 
 import specsort
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure, side_by_side
-from benchmarks.tables import table
+from benchmarks.inputs import synthetic, table
 from tests.serving import process, two_columns, wait_for
 
 

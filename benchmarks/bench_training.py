@@ -17,8 +17,8 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from benchmarks.bench_classify import synthetic
 from benchmarks.harness import Figure
+from benchmarks.inputs import synthetic
 from specsort_models.recipes import builtin_recipes
 from specsort_models.training import Dataset, train
 
