@@ -20,7 +20,7 @@ def main():
     gate.add_argument("--splits", type=int, default=100)
     gate.set_defaults(run=lambda options: verdicts.gate(options.splits))
     labels = tables.add_parser("labels", help="how often each recipe's labels are right")
-    labels.add_argument("--splits", type=int, default=10)
+    labels.add_argument("--splits", type=int, default=3)
     labels.set_defaults(run=lambda options: verdicts.labels(options.splits))
     options = parser.parse_args()
     if not DATA.is_dir():
