@@ -72,7 +72,8 @@ def compare(
     for index, (entry, recipe) in enumerate(variants):
         report(index, len(variants), entry.recipe)
         try:
-            credits[index] = _measure(entry, recipe, data, range(seed, seed + repeats), executor)
+            with data.fitting_threads():
+                credits[index] = _measure(entry, recipe, data, range(seed, seed + repeats), executor)
         except DataError as error:
             entry.error = str(error)
     if not credits:

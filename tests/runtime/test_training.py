@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from specsort_models.errors import DataError, RecipeError
 from specsort_models.recipes import load_recipe, parse_recipe
@@ -203,3 +204,25 @@ def test_confident_answers_are_right_even_where_one_temperature_fits_badly():
 
     assert precision(fit_temperature(scores, truth, 2000)) < 0.95
     assert precision(cautious_temperature(scores, truth, 2000)) >= 0.95
+
+
+def test_a_small_set_trains_on_one_thread_and_gives_the_others_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info()}
+
+    seen = set()
+    with threadpool_limits(2):
+        before = threads()
+        train(SPECTRA, "pca-lda", progress=lambda *_: seen.update(threads()))
+        assert (seen, threads()) == ({1}, before)
+        large = Spectra(
+            np.arange(1300), np.random.default_rng(0).random((1300, 1300)), labels=["a", "b"] * 650
+        )
+        with Dataset.of(large).fitting_threads():
+            assert threads() == before
+
+
+@pytest.mark.parametrize("given", ["meat.csv", SPECTRA.y], ids=["path", "array"])
+def test_training_names_what_it_takes(given):
+    with pytest.raises(DataError, match=r"specsort\.read"):
+        train(given)

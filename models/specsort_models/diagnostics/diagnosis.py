@@ -40,12 +40,13 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
     clustering = isinstance(last, FuzzyClustering)
     tried = np.unique(np.linspace(0, len(data.classes) - 1, _CLASSES_LEFT_OUT).round().astype(int))
     report(0, len(tried) + 1, "Checking")
-    baseline = _baseline(training.data, recipe, clustering, seed)
-    left_out = {}
-    for done, index in enumerate(tried, 1):
-        report(done, len(tried) + 1, "Checking")
-        if (share := _rejected_without(data, index, recipe.false_reject, seed)) is not None:
-            left_out[data.classes[index]] = share
+    with data.fitting_threads():
+        baseline = _baseline(training.data, recipe, clustering, seed)
+        left_out = {}
+        for done, index in enumerate(tried, 1):
+            report(done, len(tried) + 1, "Checking")
+            if (share := _rejected_without(data, index, recipe.false_reject, seed)) is not None:
+                left_out[data.classes[index]] = share
     warnings = [
         *ungrouped_replicates(outcome, training.model.frozen.gate.corrected(data.y)),
         *general_warnings(outcome),

@@ -1,6 +1,8 @@
 """Labelled spectra checked for training, and their splits by sample."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
@@ -17,6 +20,7 @@ from specsort_models.spectra import Spectra
 from specsort_models.units import NEVER_CLASSIFIED, Floats
 
 LEAST_POINTS = 4
+_WORTH_THREADS = 2e9  # multiplications in one decomposition, as of 2,000 spectra of 1,000 points
 Fold = tuple[Ints, Ints]
 
 
@@ -35,6 +39,10 @@ class Dataset:
 
     @classmethod
     def of(cls, spectra: Spectra) -> Self:
+        if not isinstance(spectra, Spectra):
+            raise DataError(
+                "Training takes Spectra, from specsort.read(path) or specsort.Spectra(x, y, labels=)."
+            )
         if spectra.labels is None:
             raise DataError("The spectra have no labels. Training needs a class for each spectrum.")
         if spectra.y_unit in NEVER_CLASSIFIED:
@@ -89,6 +97,12 @@ class Dataset:
 
     def samples_per_class(self) -> Ints:
         return np.bincount(np.unique([self.truth, self.groups], axis=1)[0])
+
+    @contextmanager
+    def fitting_threads(self) -> Iterator[None]:
+        """One BLAS thread unless the set is large: on a busy machine, small fits mostly wait for the rest."""
+        with threadpool_limits(1 if self.y.size * min(self.y.shape) < _WORTH_THREADS else None):
+            yield
 
     def folds(self, count: int = 10, seed: int = 0) -> list[Fold]:
         """Up to `count` (train, test) pairs. Samples stay whole, and every training part has every class."""

@@ -58,6 +58,18 @@ def fit(
 ) -> Training:
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
     recipe, data = load_recipe(recipe), Dataset.of(spectra)
+    with data.fitting_threads():
+        return _fit(spectra, data, recipe, seed, progress, executor)
+
+
+def _fit(
+    spectra: Spectra,
+    data: Dataset,
+    recipe: Recipe,
+    seed: int,
+    progress: Progress | None,
+    executor: Executor | None,
+) -> Training:
     crossing = CrossValidation(data, recipe, seed)
     total, report = len(crossing.folds) + 1, progress or (lambda *_: None)
     report(0, total, "Fitting")
