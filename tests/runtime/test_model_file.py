@@ -75,6 +75,9 @@ def test_files_that_are_no_model_say_so(data, tmp_path):
             loads(content)
     with pytest.raises(ModelFileError, match="No such file"):
         load(tmp_path / "absent")
+    (tmp_path / "meat.csv").write_text("sample,label\n")
+    with pytest.raises(ModelFileError, match=r"meat\.csv: This is not a specsort model"):
+        load(tmp_path / "meat.csv")
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,8 @@ def load(path: str | os.PathLike[str]) -> Model:
         return loads(Path(path).read_bytes())
     except OSError as error:
         raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except ModelFileError as error:
+        raise ModelFileError(f"{path}: {error}") from error
 
 
 def loads(data: bytes) -> Model:
