@@ -1,10 +1,9 @@
 """Who is calling, and whether they may. A route states its role by asking for one of the callers below."""
 
-import hashlib
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import Depends, Header, Request
+from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
@@ -16,9 +15,6 @@ from specsort.roles import Role
 from specsort.service import Service
 from specsort.store import keys
 from specsort.store.keys import Caller
-from specsort_models.errors import DataError
-
-_MAX_KEY_LENGTH = 255
 
 
 async def authenticate(service: Service, headers: Headers, scope: Scope) -> Caller:
@@ -52,22 +48,6 @@ def require(request: Request, role: Role) -> Caller:
     return caller
 
 
-def arrival_key(caller: Caller, idempotency_key: str | None) -> str | None:
-    """An Idempotency-Key as the store knows it. Two callers may use the same one."""
-    if idempotency_key and len(idempotency_key) > _MAX_KEY_LENGTH:
-        raise DataError(f"An Idempotency-Key may have at most {_MAX_KEY_LENGTH} characters.")
-    return f"request\n{caller.name}\n{idempotency_key}" if idempotency_key else None
-
-
-def fingerprint(*parts: object) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        content = part if isinstance(part, bytes) else repr(part).encode()
-        digest.update(len(content).to_bytes(8))
-        digest.update(content)
-    return digest.hexdigest()
-
-
 def _with_role(role: Role) -> Callable[[Request], Awaitable[Caller]]:
     async def caller(request: Request) -> Caller:
         return require(request, role)
@@ -85,7 +65,3 @@ Viewer = Annotated[Caller, Depends(_with_role(Role.VIEWER))]
 Operator = Annotated[Caller, Depends(_with_role(Role.OPERATOR))]
 Manager = Annotated[Caller, Depends(_with_role(Role.MANAGER))]
 Edge = Annotated[Caller, Depends(_with_role(Role.EDGE))]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", description="A request repeated with the same key is stored once."),
-]

@@ -1,28 +1,15 @@
-"""Showing training's progress and a model's figures in the terminal."""
+"""Showing a model's figures in the terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from specsort.cli.output import err, out, plain
+from specsort.cli.output import out, plain
 
 if TYPE_CHECKING:
     from specsort_models.runtime.manifest import Figures
-
-
-@contextmanager
-def progress_bar(start: str = "Starting") -> Iterator[Callable[[int, int, str], None]]:
-    """Yields a `progress(done, total, what)` callback. The bar shows in a terminal only."""
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    with Progress(
-        *columns, TimeElapsedColumn(), console=err, transient=True, disable=not err.is_terminal
-    ) as bar:
-        task = bar.add_task(start, total=None)
-        yield lambda done, total, what: bar.update(task, completed=done, total=total, description=what)
 
 
 def print_figures(classes: Sequence[str], figures: "Figures") -> None:

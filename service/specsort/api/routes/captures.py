@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from specsort.api.access import IdempotencyKey, Manager, TheService, Viewer, arrival_key, fingerprint
+from specsort.api.access import Manager, TheService, Viewer
+from specsort.api.idempotency import IdempotencyKey, arrival_key, fingerprint
 from specsort.errors import ConflictError, NotFoundError
 from specsort.imaging.options import CaptureOptions
 from specsort.imaging.pictures import MAX_PICTURE_LINES, preview

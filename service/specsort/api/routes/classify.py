@@ -8,7 +8,8 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api import uploads
-from specsort.api.access import arrival_key, fingerprint, require
+from specsort.api.access import require
+from specsort.api.idempotency import arrival_key, fingerprint
 from specsort.api.json_spectra import JsonSpectra, parse_spectra
 from specsort.api.problems import problem
 from specsort.api.replies import Json

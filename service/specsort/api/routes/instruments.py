@@ -7,7 +7,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from specsort.acquisition.instrument import Instrument, ScanRequest, State
-from specsort.api.access import IdempotencyKey, Operator, TheService, Viewer, arrival_key, fingerprint
+from specsort.api.access import Operator, TheService, Viewer
+from specsort.api.idempotency import IdempotencyKey, arrival_key, fingerprint
 from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.errors import NotFoundError

@@ -8,16 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api import uploads
-from specsort.api.access import (
-    IdempotencyKey,
-    Manager,
-    Operator,
-    TheService,
-    Viewer,
-    arrival_key,
-    fingerprint,
-)
+from specsort.api.access import Manager, Operator, TheService, Viewer
 from specsort.api.filters import Before, SampleFilters
+from specsort.api.idempotency import IdempotencyKey, arrival_key, fingerprint
 from specsort.api.routes.instruments import Scan, measure
 from specsort.api.schemas import Justification
 from specsort.errors import ConflictError

@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Save the database and the data folder in one file. The service may be running."""
     from specsort.backup.saving import back_up
-    from specsort.cli.figures import progress_bar
     from specsort.cli.output import out, plain
+    from specsort.cli.progress import progress_bar
     from specsort.settings import load_settings
 
     settings = load_settings(config, data_dir=data_dir)

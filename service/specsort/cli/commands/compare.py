@@ -35,8 +35,8 @@ def command(
     capture_options: dict[str, Any],
 ) -> None:
     """Rank recipes by cross-validation on the same folds, with replicates kept together."""
-    from specsort.cli.figures import progress_bar
     from specsort.cli.output import print_json
+    from specsort.cli.progress import progress_bar
 
     sweeps = dict(map(_parse_sweep, sweep or []))
     with progress_bar("Reading") as progress:

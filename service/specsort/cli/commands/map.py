@@ -19,8 +19,8 @@ def command(
     capture_options: dict[str, Any],
 ) -> None:
     """Classify a SPECIM capture or ENVI cube: a class image, a picture and a table of objects."""
-    from specsort.cli.figures import progress_bar
     from specsort.cli.output import err, out, plain, print_json
+    from specsort.cli.progress import progress_bar
 
     with progress_bar("Loading") as progress:
         from specsort.imaging import map_capture

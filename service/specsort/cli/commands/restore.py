@@ -14,8 +14,8 @@ def command(
 ) -> None:
     """Put a backup into an empty database: SQLite in the data folder, or SPECSORT_DATABASE_URL."""
     from specsort.backup import restoring
-    from specsort.cli.figures import progress_bar
     from specsort.cli.output import out, plain
+    from specsort.cli.progress import progress_bar
     from specsort.settings import load_settings
 
     with progress_bar() as progress:

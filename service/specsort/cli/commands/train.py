@@ -22,8 +22,9 @@ def command(
     capture_options: dict[str, Any],
 ) -> None:
     """Fit a recipe, validate it with replicates kept together, and write the model and its report."""
-    from specsort.cli.figures import print_figures, progress_bar
+    from specsort.cli.figures import print_figures
     from specsort.cli.output import out, plain
+    from specsort.cli.progress import progress_bar
     from specsort_models.recipes import load_recipe
 
     chosen = load_recipe(recipe)
