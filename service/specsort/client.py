@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 _WORTH_RETRYING = {429, 502, 503, 504}
 
+# With structlog installed, stamina would print each retry among the calling script's own output.
+stamina.instrumentation.set_on_retry_hooks([stamina.instrumentation.LoggingOnRetryHook])
+
 
 class ServiceError(SpecsortError):
     """A refusal, with the service's own words. `status` is None where the service could not be reached."""
@@ -49,9 +52,8 @@ class Client:
     ) -> None:
         key = key or os.environ.get("SPECSORT_API_KEY")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http = httpx.Client(
-            base_url=f"{url.rstrip('/')}/api/v1", headers=headers, timeout=timeout, verify=verify
-        )
+        root = url.rstrip("/").removesuffix("/api/v1")
+        self._http = httpx.Client(base_url=f"{root}/api/v1", headers=headers, timeout=timeout, verify=verify)
         self._retry_seconds = retry_seconds
 
     def classify(

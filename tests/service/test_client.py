@@ -35,7 +35,7 @@ def test_a_refusal_carries_the_services_words(client):
     assert raised.value.status == 404
 
 
-def test_a_lost_reply_is_retried_and_stored_once(client, monkeypatch):
+def test_a_lost_reply_is_retried_and_stored_once(client, monkeypatch, caplog):
     send, losses = httpx.Client.send, [httpx.ReadError("lost")] * 2
 
     def lose_replies(*arguments, **options):
@@ -47,3 +47,9 @@ def test_a_lost_reply_is_retried_and_stored_once(client, monkeypatch):
     monkeypatch.setattr(httpx.Client, "send", lose_replies)
     assert client.classify("fruit", NEW.y[0]) == list(client.results())
     assert not losses
+    assert [record.name for record in caplog.records].count("stamina") == 2
+
+
+def test_the_address_may_end_in_the_routes_prefix(tmp_path):
+    with running(tmp_path / "data") as api, specsort.Client(f"{api.url}/api/v1/", KEY) as client:
+        assert client.models() == []
