@@ -1,7 +1,6 @@
 """A trained model as users hold it."""
 
 import os
-import uuid
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specsort_models.drafts import whole_file
 from specsort_models.errors import AxisError, DataError, ModelFileError
 from specsort_models.runtime import archive
 from specsort_models.runtime.align import Resampler
@@ -110,16 +110,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. A file of that name is replaced only once the new one is whole."""
-        path = Path(path)
-        draft = path.parent / f".{uuid.uuid4().hex}.part"
         try:
-            draft.write_bytes(self.to_bytes())
-            draft.replace(path)
+            with whole_file(Path(path), 0o666) as file:
+                file.write(self.to_bytes())
         except OSError as error:
             raise ModelFileError(f"Cannot write the model to {path}: {error.strerror}.") from error
-        finally:
-            if draft.exists():
-                draft.unlink()
 
     def _convert(self, spectra: Spectra) -> Floats:
         if spectra.y_unit in NEVER_CLASSIFIED:

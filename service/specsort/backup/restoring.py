@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from specsort.backup import archive, rows
 from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
-from specsort.backup.drafts import whole_file
 from specsort.errors import ConfigError, UnavailableError
 from specsort.settings import Settings
 from specsort.store import audit, schema
 from specsort.store.database import Database
+from specsort_models.drafts import whole_file
 from specsort_models.errors import DataError
 
 

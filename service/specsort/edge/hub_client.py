@@ -89,7 +89,7 @@ def _piece(body: bytes, index: int) -> dict[str, Any]:
 def _trusted(settings: Settings) -> ssl.SSLContext | bool:
     if settings.hub_ca is None:
         return True
-    file = settings.base / settings.hub_ca.expanduser()
+    file = settings.locate(settings.hub_ca)
     try:
         return ssl.create_default_context(cafile=file)
     except OSError as error:

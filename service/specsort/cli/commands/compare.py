@@ -42,7 +42,7 @@ def command(
     with progress_bar("Reading") as progress:
         from specsort_models.comparison import compare
 
-        spectra = read_training_data(data, options, capture_options)
+        spectra = read_training_data(data, options, capture_options, seed)
         entries = compare(spectra, recipe or [], sweeps, repeats=repeats, seed=seed, progress=progress)
     if json:
         print_json([asdict(entry) | {"simulated": spectra.simulated} for entry in entries])

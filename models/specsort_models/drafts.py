@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Only its owner may read it. The draft that a killed run leaves is replaced by the next run's."""
-    draft = path.with_name(f".{path.name}.partial")
+def whole_file(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """By default only its owner may read it. A draft that a killed run leaves is replaced by the next."""
+    draft = path.parent / f".{path.name}.partial"
     draft.unlink(missing_ok=True)
-    draft.touch(0o600, exist_ok=False)
+    draft.touch(mode, exist_ok=False)
     try:
         with draft.open("wb") as file:
             yield file
