@@ -40,7 +40,7 @@ class Leases:
 
     def __init__(self, database: Database, data_dir: Path, report: Callable[[str], Report]) -> None:
         self._database, self._report = database, report
-        self._lock, seat = _take_seat(data_dir / "seats")
+        self._lock, seat = _take_seat(data_dir / ".seats")  # hidden, so that no backup copies an identity
         self._me = {"seat": seat, "run": new_id(), "name": f"process {os.getpid()} on {socket.gethostname()}"}
         self._restarted = True
         # For each instrument that is elsewhere: its last beat, and the turns since.

@@ -26,7 +26,8 @@ def print_results(results: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _cells(result: Mapping[str, Any]) -> tuple[str, ...]:
-    confidence = "-" if result["confidence"] is None else f"{result['confidence']:.3f}"
+    # Confidence assumes a known class, so it would mislead beside any other verdict.
+    confidence = f"{result['confidence']:.3f}" if result["verdict"] in ("classified", "ambiguous") else "-"
     cells = (result[name] or "-" for name in ("sample", "verdict", "label", "nearest"))
     return tuple(
         plain(cell).plain.replace("\n", " ") for cell in (*cells, confidence, result["reason"] or "")
