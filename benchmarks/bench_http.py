@@ -1,7 +1,7 @@
 """HTTP classify of 971 points, stored durably, against MLServer with scikit-learn, which stores nothing.
 
 Each server has one core, and wrk the other. MLServer pins an older FastAPI, so it lives in an environment
-of its own: `pip install mlserver mlserver-sklearn chemotools httptools` there, with the same scikit-learn
+of its own: `pip install mlserver mlserver-sklearn chemotools httptools "uvloop<0.22"` there, with the same scikit-learn
 as here, and name its `mlserver` program in the variable MLSERVER.
 """
 
@@ -52,7 +52,7 @@ def mlserver(folder, pipeline, **settings):
     command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), os.environ["MLSERVER"], "start", folder]
     with subprocess.Popen(command, cwd=folder, start_new_session=True, **quiet) as child:
         try:
-            wait_for(is_ready, 120)
+            wait_for(is_ready, 40)
             yield f"http://127.0.0.1:{port}/v2/models/m/infer"
         finally:
             os.killpg(child.pid, signal.SIGKILL)
