@@ -1,8 +1,9 @@
 """HTTP classify of 971 points, stored durably, against MLServer with scikit-learn, which stores nothing.
 
-Each server has one core, and wrk the other. MLServer pins an older FastAPI, so it lives in an environment
-of its own: `pip install mlserver mlserver-sklearn chemotools httptools "uvloop<0.22"` there, with the same scikit-learn
-as here, and name its `mlserver` program in the variable MLSERVER.
+Each server has one core, and wrk the other; the best of three alternating runs counts. Tuned, MLServer has
+no worker process, metrics, compression or access log. It pins an older FastAPI, so it lives in an environment
+of its own: `pip install mlserver mlserver-sklearn chemotools httptools "uvloop<0.22"` there, with the same
+scikit-learn as here, and name its `mlserver` program in the variable MLSERVER.
 """
 
 import json
@@ -25,7 +26,6 @@ from specsort_models.training import train
 from tests.postgres import Postgres, free_port
 from tests.serving import KEY, process, wait_for
 
-# MLServer's fastest arrangement on one core: no worker process, metrics, compression or access log.
 TUNED = {"parallel_workers": 0, "debug": False, "metrics_endpoint": None, "gzip_enabled": False}
 
 

@@ -1,7 +1,8 @@
 """Each reader at the usual size and ten times it, beside the peer that reads that format, where one does.
 
 Both start from the file's bytes. Ours also finds the layout, separator, encoding, units and classes, which
-the peer is told. Workbooks and MAT files include the start of the process that opens them.
+the peer is told. Workbooks and MAT files include the start of the process that opens them. On large
+tables both we and pandas use every core.
 """
 
 import csv
@@ -155,7 +156,7 @@ def large_table(way, lines, reading, with_memory=False):
         path = Path(root, "large.csv")
         path.write_bytes(b"".join(lines))
         seconds = side_by_side(
-            {"ours": lambda: read(path), "pandas": lambda: pd.read_csv(path, **reading)}, 1
+            {"ours": lambda: read(path), "pandas": lambda: pd.read_csv(path, **reading)}, 3
         )
         if with_memory:
             peaks = [

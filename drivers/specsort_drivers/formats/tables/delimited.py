@@ -1,7 +1,9 @@
 """Delimited text as rows of cells, split only when they are asked for."""
 
 import csv
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 
 import numpy as np
@@ -20,6 +22,8 @@ _BLANK = b' \t\r\n,;|"'
 _IS_BLANK = np.array([byte in _BLANK for byte in range(256)])
 _BYTES_AT_ONCE = 1 << 18
 _CELL_BYTES = 32
+_CELLS_FOR_A_THREAD = 1 << 18
+_MOST_THREADS = 8
 # Below this, loading Numba would cost more than its kernel saves.
 LARGE_BYTES = 2 << 20
 
@@ -99,7 +103,16 @@ class Table:
         slots[columns] = range(len(columns))
         starts, ends = (np.array(bounds[first:], np.intp) for bounds in (self._starts, self._ends))
         text = np.frombuffer(self._text, np.uint8)
-        return parse_rows(text, starts, ends, ord(self.separator), ord(mark), slots, out)
+
+        def parse(rows: slice) -> NDArray[np.intp]:
+            return parse_rows(
+                text, starts[rows], ends[rows], ord(self.separator), ord(mark), slots, out[rows]
+            )
+
+        step = _CELLS_FOR_A_THREAD // width + 1
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+            blocks = (slice(row, row + step) for row in range(0, len(out) + 1, step))
+            return np.concatenate(list(threads.map(parse, blocks)))
 
     def _line(self, row: int) -> bytes:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")

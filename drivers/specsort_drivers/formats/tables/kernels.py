@@ -136,10 +136,11 @@ def _number(text: _Bytes, at: int, end: int, mark: int) -> tuple[float, int]:
         power, stop = _digits(text, first, min(end, first + 4), _u(0))
         exponent += -int(np.intp(power)) if text[at + 1] == _MINUS else int(np.intp(power))
         at = stop if stop > first else end + 1
-    if whole < _u(2**53) and -_EXACT_POWERS <= exponent <= 0:
+    if whole < _u(2**53) and -_EXACT_POWERS <= exponent <= 0 and count <= _MOST_DIGITS:
+        # Returning here keeps the next cell's start from waiting for the division.
         value = np.intp(whole) / _POWERS[_u(_MOST_EXPONENT - exponent), 0]
-    else:
-        value = _scaled(whole, exponent)
+        return -value if is_negative else value, at
+    value = _scaled(whole, exponent)
     is_sure = count <= _MOST_DIGITS and not np.isnan(value)
     return -value if is_negative else value, at if is_sure else end + 1
 
