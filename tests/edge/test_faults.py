@@ -1,5 +1,6 @@
 """The short form of `python -m benchmarks.faults`. Each part also asserts its own promises."""
 
+import shutil
 import subprocess
 import sys
 
@@ -32,7 +33,8 @@ def test_a_poller_on_two_replicas_sees_each_result_of_32_writers_once(site):
 
 
 def test_a_full_disk_gives_503_until_there_is_room(site):
-    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode:
+    trial = ["unshare", "--map-root-user", "--mount", "true"]
+    if not shutil.which("unshare") or subprocess.run(trial, check=False).returncode:
         missing("Mount namespaces")
     assert outages.full_disk(site)["replies of 503"] >= 40
 

@@ -1,4 +1,6 @@
+import logging
 import os
+import time
 from datetime import UTC, datetime
 
 import numpy as np
@@ -109,6 +111,8 @@ def test_a_refused_record_is_listed_holds_up_nothing_and_comes_later(box, hub, r
     store = measurements.store
     drained(box)
     monkeypatch.setattr(measurements, "store", fussy)
+    # Uvicorn drops the connection once it has logged a failure, and the box's next request can come first.
+    monkeypatch.setattr(logging.getLogger("uvicorn.error"), "error", lambda *_, **__: time.sleep(0.05))
     relay.mode = "cut"
     good = classify(box) + classify(box)
     bad = classify(box, 2, "plum")
@@ -174,6 +178,8 @@ def test_a_sample_whose_replicate_was_refused_has_no_verdict_until_that_arrives(
 
     store = measurements.store
     monkeypatch.setattr(measurements, "store", fussy)
+    # Uvicorn drops the connection once it has logged a failure, and the box's next request can come first.
+    monkeypatch.setattr(logging.getLogger("uvicorn.error"), "error", lambda *_, **__: time.sleep(0.05))
     opened = {"sample": "S1", "claimed": "apple", "model": "fruit", "replicates": 1}
     path = f"/samples/{box.http.post('/samples', json=opened).raise_for_status().json()['id']}"
     box.http.post(f"{path}/files", files={"file": two_columns(AXIS, fruit().y[0])}).raise_for_status()

@@ -18,7 +18,13 @@ from specsort_models.errors import DataError, InstrumentError, LimitError, Specs
 MEDIA_TYPE = "application/problem+json"
 EXPECTED = (SpecsortError, HTTPException, RequestValidationError, ClientDisconnect)
 _STATUSES = {LimitError: 413, DataError: 422, InstrumentError: 503}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    # Uvicorn drops the connection after a failure, and with it a request that an unwarned client sends next.
+    500: {"Connection": "close"},
+    503: {"Retry-After": "1"},
+}
 _FAULTS_SHOWN = 3
 
 
