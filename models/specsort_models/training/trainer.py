@@ -30,7 +30,7 @@ class Training:
 
 def train(
     spectra: Spectra,
-    recipe: Recipe | str | os.PathLike[str] = "auto",
+    recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
     seed: int = 0,
     progress: Progress | None = None,
@@ -40,7 +40,8 @@ def train(
 
     Args:
         spectra: with labels, and with sample ids wherever a sample was scanned more than once.
-        recipe: a built-in name, the path of a TOML file, or a `Recipe`.
+        recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
+            `pixels` for thousands of spectra from very few samples.
         seed: decides the folds and every random draw.
         progress: called as `progress(done, total, what)`; it may raise to cancel.
         executor: runs the final fit and the validation folds. The model is the same with or without one.
@@ -50,16 +51,23 @@ def train(
 
 def fit(
     spectra: Spectra,
-    recipe: Recipe | str | os.PathLike[str] = "auto",
+    recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Training:
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
-    recipe, data = load_recipe(recipe), Dataset.of(spectra)
+    data = Dataset.of(spectra)
+    recipe = load_recipe(_default_recipe(data) if recipe is None else recipe)
     with data.fitting_threads():
         return _fit(spectra, data, recipe, seed, progress, executor)
+
+
+def _default_recipe(data: Dataset) -> str:
+    """`auto` tunes on held-out samples, and is overconfident with a camera's pixels of only a few objects."""
+    samples = np.bincount(np.unique([data.truth, data.groups], axis=1)[0])
+    return "pixels" if samples.min() < 5 and len(data.truth) >= max(1000, 100 * samples.sum()) else "auto"
 
 
 def _fit(

@@ -14,7 +14,9 @@ from specsort_drivers.read_options import ReadOptions
 def command(
     data: Annotated[Path, typer.Argument(help="A labelled table or cube, or a subfolder per class.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    recipe: Annotated[str, typer.Option(help="A built-in recipe's name, or a TOML file.")] = "auto",
+    recipe: Annotated[
+        str | None, typer.Option(help="A built-in recipe's name, or a TOML file.", show_default="auto")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the folds and random draws.")] = 0,
     report: ReportOption = None,
     *,
@@ -27,7 +29,7 @@ def command(
     from specsort.cli.progress import progress_bar
     from specsort_models.recipes import load_recipe
 
-    chosen = load_recipe(recipe)
+    chosen = None if recipe is None else load_recipe(recipe)
     if output.is_dir() or not output.parent.is_dir() or output.resolve() == data.resolve():
         raise typer.BadParameter(
             "must name a file, other than the data, in a folder that exists.", param_hint="-o"
@@ -48,8 +50,8 @@ def command(
     simulated = " simulated" if model.simulated else ""
     out.print(
         plain(
-            f"Trained {chosen.name} on {facts.spectra}{simulated} spectra of {facts.samples} samples, "
-            f"in {len(model.classes)} classes."
+            f"Trained {facts.recipe['name']} on {facts.spectra}{simulated} spectra "
+            f"of {facts.samples} samples, in {len(model.classes)} classes."
         ),
         soft_wrap=True,
     )
