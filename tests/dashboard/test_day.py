@@ -158,7 +158,7 @@ def measure_on_the_folder_instruments(visitor, http):
         visitor.field("Simulator measures").select_option(placed)
         visitor.button("Measure replicate").click()
         visitor.sees("1 of 1 replicate")
-        # These simulators are not seeded, and a rare scan is ambiguous.
+        # A simulated scan may be ambiguous.
         [sample] = http.get("/samples", params={"sample": name}).json()["samples"]
         words = {"does_not_conform": "Does not conform", "inconclusive": "Inconclusive"}
         expect(visitor.answer).to_have_text(words[sample["verdict"]])

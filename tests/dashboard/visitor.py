@@ -25,6 +25,8 @@ class Visitor:
         self.answer = self.main.locator(".answer h2")
 
     def _on_console(self, message):
+        if message.location["url"].endswith("/favicon.ico"):
+            return  # Chromium's own request, when a test opens a bare route; our pages name their icon
         if message.type in ("error", "warning") and not any(
             s in message.text for s in self._expected_failures
         ):

@@ -12,7 +12,7 @@ from specsort.acquisition.instrument import ScanRequest
 from specsort.demo.bench import Bench
 from specsort.ingest import Arrival
 from specsort.service import Service
-from specsort.store.results import Result
+from specsort.store.results import Result, latest_cursor
 from specsort_drivers.simulators.antaris import AntarisSimulator
 from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import InstrumentError
@@ -31,8 +31,10 @@ class Simulated(FolderInstrument):
     def __init__(self, service: Service, folder: Path, *, kind: str, model: str) -> None:
         settings = FolderSettings(kind=kind, model=model, simulated=True, folder=folder, settle_seconds=0.3)
         super().__init__(kind, settings, service)
-        # A fixed seed would repeat an earlier run's files, which are taken only once.
-        self._simulator = self.simulator(folder, seed=random.getrandbits(32))
+        # A new demo always measures the same. A later run must not, as a file's content is taken only once.
+        with service.database.read() as connection:
+            history = latest_cursor(connection) + sum(1 for _ in folder.rglob("*"))
+        self._simulator = self.simulator(folder, seed=1 + history)
         self.simulates = tuple(self._simulator.classes)
         self._turn = threading.Lock()
         self._scan: tuple[ScanRequest, float, Future[list[Result]]] | None = None
