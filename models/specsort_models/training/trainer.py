@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe, load_recipe
 from specsort_models.runtime.manifest import Manifest
 from specsort_models.runtime.model import Model
@@ -15,7 +16,7 @@ from specsort_models.spectra import Spectra
 from specsort_models.training.dataset import Dataset
 from specsort_models.training.pipeline import Pipeline
 from specsort_models.training.portrait import portray
-from specsort_models.training.validation import CrossValidation, Progress, Validation
+from specsort_models.training.validation import CrossValidation, Validation
 
 
 @dataclass(frozen=True, eq=False)

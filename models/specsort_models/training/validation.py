@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.frozen import Answers, Frozen, Settings
@@ -22,8 +23,6 @@ from specsort_models.training.folding import freeze
 from specsort_models.training.gate import GateDesign, guarding, with_threshold
 from specsort_models.training.pipeline import Pipeline, kept_points
 from specsort_models.units import Floats
-
-Progress = Callable[[int, int, str], object]
 
 # From this many samples on, five folds estimate as well as ten.
 _MANY_SAMPLES = 400

@@ -9,7 +9,7 @@ manifest.json            what the backup must hold
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
@@ -17,13 +17,13 @@ from typing import Any
 import msgspec
 
 from specsort_models.errors import DataError
+from specsort_models.progress import Progress
 
 FORMAT = 1
 MARK, MANIFEST = "specsort-backup", "manifest.json"
 BLOCK_BYTES = 2**20
 _FIRST_NAME_AT = 30
 
-Progress = Callable[[int, int, str], object]
 Rows = list[tuple[Any, ...]]
 
 

@@ -12,13 +12,14 @@ import msgspec
 import sqlalchemy as sa
 
 from specsort.backup import archive, rows
-from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
+from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.settings import Settings
 from specsort.store import audit, schema
 from specsort.store.database import Database
 from specsort_models.drafts import whole_file
 from specsort_models.errors import DataError
+from specsort_models.progress import Progress
 
 
 def check(source: Path, progress: Progress = lambda *_: None) -> Manifest:

@@ -14,7 +14,7 @@ import msgspec
 import sqlalchemy as sa
 
 from specsort.backup import archive, rows
-from specsort.backup.archive import BLOCK_BYTES, Manifest, Progress
+from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError
 from specsort.settings import Settings
 from specsort.store import results, schema
@@ -22,6 +22,7 @@ from specsort.store.columns import timestamp
 from specsort.store.database import Database
 from specsort_models.drafts import whole_file
 from specsort_models.errors import DataError
+from specsort_models.progress import Progress
 
 _SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 

@@ -4,7 +4,6 @@ import csv
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,10 +18,9 @@ from specsort.spreadsheets import as_text
 from specsort_drivers.specim import Capture
 from specsort_drivers.specim.header import format_header
 from specsort_models.camera.doubts import apply_doubts
+from specsort_models.progress import Progress
 from specsort_models.runtime import Model, load
 from specsort_models.spectra import Spectra
-
-Progress = Callable[[int, int, str], object]
 
 _ANSWER = ("verdict", "label", "nearest", "confidence")
 _PLACE = ("pixels", "line", "sample", "first_line", "last_line", "first_sample", "last_sample")
