@@ -23,7 +23,7 @@ from sklearn.preprocessing import FunctionTransformer
 import specsort
 from benchmarks.harness import Figure, side_by_side
 from specsort.imaging import SortingOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import Sorter
 from specsort_drivers.simulators.belt import FULL_SCALE, Belt
 from specsort_drivers.specim.recording import Recorder
@@ -37,7 +37,7 @@ def pixel_set(belt, dark, white, per_class=32):
     """Single pixels of as many different fruit, so that the gate passes most pixels."""
     items = [item for row in range(per_class) for item in belt.row(row)]
     places = [
-        (int(item.line + item.radius * (n % 7 + 2) / 10), int(item.sample)) for n, item in enumerate(items)
+        (int(item.line + item.radius * (n % 7 + 2) / 10), int(item.column)) for n, item in enumerate(items)
     ]
     y = [((belt.frames(line, 1)[0] - dark) / (white - dark))[:, sample] for line, sample in places]
     labels = [item.label for item in items]
@@ -66,7 +66,7 @@ def folded_numpy(model, dark, white):
             np.matmul(bank, values, out=out[1:])
             np.einsum("bs,bs->s", values, values, out=out[0])
         table = table.swapaxes(0, 1).reshape(len(bank) + 1, -1)
-        level, strength = table[1] / points, table[2] + np.float32(gate.fixed_strength)
+        level, strength = table[1] / points, table[2] + np.float32(gate.fixed_scale)
         squares = table[0] - level * table[1]
         components = table[4 : 4 + k] / strength - shift
         squared = components * components
@@ -74,10 +74,10 @@ def folded_numpy(model, dark, white):
         m = gate.precision @ squared + (cross @ components + lengths).min(axis=0)
         usual = (weakest <= strength) & (strength <= strongest) & (lowest <= level) & (level <= highest)
         scores = table[4 + k :] / np.sqrt(squares / (points - 1)) + projection.offset[:, None]
-        membership = np.exp((scores - scores.max(axis=0)) / np.float32(frozen.settings.temperature))
+        membership = np.exp((scores - scores.max(axis=0)) / np.float32(frozen.classes.decision.temperature))
         membership /= membership.sum(axis=0)
         good = usual & (q_weight * q + m_weight * m <= 1) & (frames.max(axis=1).ravel() < FULL_SCALE)
-        good &= membership.max(axis=0) >= frozen.settings.min_confidence
+        good &= membership.max(axis=0) >= frozen.classes.decision.min_confidence
         return np.where(good, scores.argmax(axis=0), -1), membership
 
     def classify(frames):
@@ -138,7 +138,7 @@ def run() -> Iterator[Figure]:
     assert (np.where(ours.verdict == "classified", ours.nearest_index, -1).ravel() == theirs).mean() > 0.99
     assert (theirs >= 0).mean() > 0.1
     options = SortingOptions()
-    sorter = Sorter(models["pca-lda"], Signal(belt.info, references, options), options, "belt")
+    sorter = Sorter(models["pca-lda"], Radiometry(belt.info, references, options), options, "belt")
 
     times = side_by_side(
         {name: lambda line=line: line.classify(frames) for name, line in lines.items()}

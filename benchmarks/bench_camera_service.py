@@ -81,7 +81,7 @@ def measure(belt, rate, seconds, camera):
     lines = counts.pop("lines")
     lost = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     return Figure(
-        f"CPU a line, {belt.samples} x {belt.info.bands} at {rate} lines/s",
+        f"CPU a line, {belt.columns} x {belt.info.bands} at {rate} lines/s",
         spent / lines,
         "the time between lines",
         1 / rate,
@@ -91,7 +91,7 @@ def measure(belt, rate, seconds, camera):
 
 def simulated(belt, rate):
     def camera(service, settings):
-        return BeltCamera("fx", FxOptions(**settings), service, ReplayingFx(belt))
+        return BeltCamera("fx", FxOptions(**settings), service.host, ReplayingFx(belt))
 
     return measure(belt, rate, SECONDS, camera)
 
@@ -114,7 +114,7 @@ def over_gige():
     assert ready.wait(120), "the fake camera did not start"
 
     def camera(service, settings):
-        return SpecimGige("fx", GigeSettings(**settings, address="127.0.0.1", packet_size=8228), service)
+        return SpecimGige("fx", GigeSettings(**settings, address="127.0.0.1", packet_size=8228), service.host)
 
     figure = measure(Belt(), 327, SECONDS / 6, camera)
     return replace(figure, work=f"{figure.work}, over GigE Vision")

@@ -43,7 +43,7 @@ def onnx_session(model):
         "split": np.array([k, len(rows)]),
         "last": np.array([1]),
         "offset": frozen.projection.offset + rows @ gate.centre,
-        "sharpness": np.array(1 / frozen.settings.temperature),
+        "sharpness": np.array(1 / frozen.classes.decision.temperature),
         "precision": gate.precision[:, None],
         "cross": -2 * (gate.means * gate.precision).T,
         "lengths": gate.means**2 @ gate.precision,
@@ -138,7 +138,7 @@ def measure(points, count, recipes):
 def with_kernel_models():
     x = np.linspace(1000, 2500, POINTS)
     models = {name: train(crossed(160, x=x), name) for name in ("auto", "pca-lda")}
-    assert models["auto"].manifest.head == "ensemble"
+    assert models["auto"].manifest.outputs[0].head == "ensemble"
     batch = crossed(BATCH, 1, x).y
     for work, y in {"One spectrum": batch[:1], f"{BATCH:,} spectra": batch}.items():
         times = side_by_side({name: partial(model.classify, y) for name, model in models.items()})

@@ -49,10 +49,3 @@ def api(tmp_path, database_url, fruit_model):
     with running(tmp_path / "data", database_url=database_url) as served:
         served.service.models.add("fruit", fruit_model.to_bytes(), "tests")
         yield served
-
-
-@pytest.fixture(params=["small", "large"])
-def either_parser(request, monkeypatch):
-    """Runs a test as it is, and again with its tables read by the kernel that large ones get."""
-    if request.param == "large":
-        monkeypatch.setattr("specsort_drivers.formats.tables.delimited.LARGE_BYTES", 0)

@@ -1,5 +1,6 @@
 """What the tests need from outside the checkout."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,9 +9,13 @@ import pytest
 DATA = Path(os.environ.get("SPECSORT_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 needs_data = pytest.mark.skipif(
-    not DATA.is_dir(),
+    not DATA.is_dir() and not os.environ.get("CI"),  # CI must have them, so there the tests fail
     reason="real instrument files are absent (they are not ours to ship); set SPECSORT_TEST_DATA",
 )
+
+
+def known_answers():
+    return json.loads(Path(__file__).with_name("vectors.json").read_text())
 
 
 def missing(what):

@@ -15,7 +15,7 @@ from benchmarks.faults.forks import Fork
 from specsort.roles import Role
 from specsort.store.database import Database
 from specsort.store.keys import Keys
-from specsort_models.runtime import Model
+from specsort_models.model import Model
 from tests.postgres import Postgres
 from tests.relay import Relay
 from tests.serving import KEY, api_client, wait_for

@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 
 from specsort.api import routes
-from specsort_models.runtime import loads
+from specsort_models.model import loads
 from specsort_models.training import train
 from tests.serving import fruit
 

@@ -5,12 +5,12 @@ Every method is importable from here, and is loaded on first use, so that servin
 
 from typing import Any
 
-from specsort_models import kernel_cache
 from specsort_models.catalogue import METHODS, estimator
+from specsort_models.compiling import cache
 
 __all__ = sorted(METHODS)
 
-kernel_cache.ensure_a_folder()
+cache.ensure_a_folder()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import JsonValue
 
-from specsort_models.clustering.base import FuzzyClustering
+from specsort_models.assessment.uncertainty import sample_credits, trails
 from specsort_models.errors import DataError, LimitError, RecipeError
+from specsort_models.fuzzy.base import FuzzyClustering
 from specsort_models.recipes import Recipe, builtin_recipes, load_recipe
+from specsort_models.recipes.variants import Sweeps, combinations, with_values
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, Pipeline, Progress, validate
-from specsort_models.uncertainty import sample_credits, trails
 from specsort_models.units import Floats
-from specsort_models.variation import Sweeps, combinations, with_values
 
 MAX_ENTRIES = 500
 

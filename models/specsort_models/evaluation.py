@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.diagnostics.warnings import general_warnings, listing
 from specsort_models.errors import DataError
-from specsort_models.outcome import Outcome
-from specsort_models.runtime import Model
+from specsort_models.model import Model
 from specsort_models.runtime.manifest import Figures
 from specsort_models.spectra import Spectra
 from specsort_models.training.dataset import sample_groups
@@ -29,7 +29,7 @@ class Evaluation:
     """`outcome` and `figures` cover the spectra of the model's classes, and `untrained` the rest."""
 
     model: Model
-    outcome: Outcome
+    outcome: LabelledAnswers
     untrained: dict[str, Untrained]
     warnings: list[str]
 
@@ -54,7 +54,7 @@ def evaluate(model: Model, spectra: Spectra) -> Evaluation:
         )
     known = aligned[truth >= 0]
     scores = model.frozen.scores(known.y)
-    outcome = Outcome(known, truth[truth >= 0], sample_groups(known), model.classify(known), scores)
+    outcome = LabelledAnswers(known, truth[truth >= 0], sample_groups(known), model.classify(known), scores)
     untrained = {name: _untrained(model, aligned[spectra.labels == name]) for name in others}
     warnings = [*_test_warnings(model, outcome, untrained), *general_warnings(outcome)]
     return Evaluation(model, outcome, untrained, warnings)
@@ -66,7 +66,7 @@ def _untrained(model: Model, spectra: Spectra) -> Untrained:
     return Untrained(len(spectra), float(np.mean(result.verdict == "unknown")), dict(given.most_common()))
 
 
-def _test_warnings(model: Model, outcome: Outcome, untrained: dict[str, Untrained]) -> Iterator[str]:
+def _test_warnings(model: Model, outcome: LabelledAnswers, untrained: dict[str, Untrained]) -> Iterator[str]:
     if model.has_seen(outcome.spectra):
         yield "The model was trained on some of these spectra, so this is not an independent test."
     if untrained:

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from specsort_models.errors import AxisError, DataError
 from specsort_models.units import Floats, XUnit, YUnit, parse_x_unit, parse_y_unit
 
+MAX_CLASSES = 250
+
 
 class Spectra:
     """n spectra of p points each.

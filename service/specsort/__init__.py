@@ -4,38 +4,34 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from specsort.client import Client, ServiceError
-    from specsort_drivers.formats import read, read_all
-    from specsort_models.errors import SpecsortError
-    from specsort_models.runtime import Classification, Model, load
-    from specsort_models.spectra import Spectra
-    from specsort_models.training import train
-
-__all__ = [
-    "Classification",
-    "Client",
-    "Model",
-    "ServiceError",
-    "SpecsortError",
-    "Spectra",
-    "load",
-    "read",
-    "read_all",
-    "train",
-]
+    from specsort.client import Client as Client
+    from specsort.client import ServiceError as ServiceError
+    from specsort.records import Result as Result
+    from specsort_drivers.formats import read as read
+    from specsort_drivers.formats import read_all as read_all
+    from specsort_models.errors import SpecsortError as SpecsortError
+    from specsort_models.model import Model as Model
+    from specsort_models.model import load as load
+    from specsort_models.results import Answer as Answer
+    from specsort_models.runtime.classification import Classification as Classification
+    from specsort_models.spectra import Spectra as Spectra
+    from specsort_models.training import train as train
 
 _HOMES = {
-    "Classification": "specsort_models.runtime",
+    "Answer": "specsort_models.results",
+    "Classification": "specsort_models.runtime.classification",
     "Client": "specsort.client",
-    "Model": "specsort_models.runtime",
+    "Model": "specsort_models.model",
+    "Result": "specsort.records",
     "ServiceError": "specsort.client",
     "SpecsortError": "specsort_models.errors",
     "Spectra": "specsort_models.spectra",
-    "load": "specsort_models.runtime",
+    "load": "specsort_models.model",
     "read": "specsort_drivers.formats",
     "read_all": "specsort_drivers.formats",
     "train": "specsort_models.training",
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,8 +4,9 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import httpx
@@ -18,7 +19,7 @@ from specsort_models.errors import SpecsortError
 from specsort_models.spectra import Spectra, as_floats
 
 if TYPE_CHECKING:
-    from specsort_models.runtime import Model
+    from specsort_models.model import Model
 
 Record = dict[str, Any]
 _WORTH_RETRYING = {429, 502, 503, 504}
@@ -35,7 +36,7 @@ class ServiceError(SpecsortError):
         self.status, self.problem = status, problem or {}
 
 
-class Client:
+class Client(AbstractContextManager["Client"]):
     """Reads, classifications and scans are retried for `retry_seconds`, and a retry is never stored twice.
 
     The key defaults to the variable SPECSORT_API_KEY.
@@ -137,9 +138,6 @@ class Client:
 
     def close(self) -> None:
         self._http.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -13,9 +13,9 @@ from specsort.findings import Finding
 from specsort.settings import Settings
 from specsort.store.database import Database
 from specsort.store.models import active_versions
-from specsort.store.schema import is_current
+from specsort.store.schema import damage, is_current
 from specsort_models.errors import SpecsortError
-from specsort_models.runtime import load
+from specsort_models.model import load
 
 _LITTLE_ROOM = 2**30
 
@@ -72,12 +72,10 @@ def _database(settings: Settings, models: set[str]) -> Iterator[Finding]:
             yield Finding("problem", f"This user cannot write to {file}. Make it this user's own.")
         elif not is_current(database):
             yield Finding("ok", f"{database} answers. Its tables are made or upgraded at the next start.")
+        elif file and (damaged := damage(database)):
+            yield Finding("problem", f"{file} is damaged ({damaged}). Restore it from a backup.")
         else:
-            with database.read() as connection:
-                if file and (damage := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
-                    yield Finding("problem", f"{file} is damaged ({damage}). Restore it from a backup.")
-                    return
-                models.update(active_versions(connection))
+            models.update(active_versions(database))
             yield Finding("ok", f"{database} answers, and its tables are up to date.")
 
 

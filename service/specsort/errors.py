@@ -1,5 +1,8 @@
 """Errors of the service, each with the HTTP status that reports it."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from specsort_models.errors import SpecsortError
 
 
@@ -31,3 +34,12 @@ class UnavailableError(RequestError):
     """Nothing was acknowledged, and the same request may work later."""
 
     status = 503
+
+
+class UnusableModelError(UnavailableError):
+    """The active version cannot be loaded here, as when a newer replica wrote it."""
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """The first few of pydantic's faults, in one line."""
+    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in faults[:3])

@@ -2,10 +2,11 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import prometheus_client as prometheus
+
+from specsort.records import Result
 
 _RESULTS = prometheus.Counter("specsort_results", "Results stored", ["model", "verdict"])
 _REQUESTS = prometheus.Histogram(
@@ -21,6 +22,6 @@ INSTRUMENT_OK = prometheus.Gauge(
 request_timer = functools.cache(_REQUESTS.labels)
 
 
-def count_results(results: Iterable[Mapping[str, Any]]) -> None:
+def count_results(results: Iterable[Result]) -> None:
     for labels, count in Counter((result["model"] or "", result["verdict"]) for result in results).items():
         _RESULTS.labels(*labels).inc(count)

@@ -1,13 +1,14 @@
 """The running service without its HTTP shell: the store, the models, ingest and the instruments."""
 
 import threading
-from contextlib import ExitStack
-from typing import Self
+from contextlib import AbstractContextManager, ExitStack
 
 import structlog
 
+from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
 from specsort.edge.link import Link
+from specsort.errors import UnusableModelError
 from specsort.ingest import Ingest
 from specsort.jobs.runner import Jobs
 from specsort.roles import Role
@@ -17,7 +18,7 @@ from specsort.store.keys import Keys
 from specsort.store.models import Models
 from specsort.store.schema import migrate
 from specsort.store.sessions import Sessions
-from specsort_models.errors import DataError, ModelFileError
+from specsort_models.errors import ModelFileError
 
 log = structlog.get_logger(__name__)
 
@@ -34,7 +35,7 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-class Service:
+class Service(AbstractContextManager["Service"]):
     """Open once constructed, measuring after `start`, and closed by leaving a `with` block."""
 
     def __init__(self, settings: Settings) -> None:
@@ -48,12 +49,16 @@ class Service:
             self.models = Models(self.database)
             self.ingest = Ingest(self.database, self.models)
             parts.callback(self.ingest.close)
-            self.instruments = Instruments(self)
+            self.host = Host(self.ingest, self.models, self.database, settings.data_dir, self.stopping)
+            self.instruments = Instruments(self.host, settings)
             parts.callback(self.instruments.close)
             self.jobs = Jobs(self.database, settings)
             parts.callback(self.jobs.close)
-            self.link = Link(self) if settings.hub_url or settings.hub_key else None
-            if self.link:
+            self.link = None
+            if settings.hub_url or settings.hub_key:
+                self.link = Link(
+                    settings, self.database, self.models, self.stopping, self.instruments.reports
+                )
                 parts.callback(self.link.close)
             for box, secret in settings.box_keys.items():
                 self.keys.ensure(box, Role.EDGE, secret.get_secret_value())
@@ -65,7 +70,7 @@ class Service:
         for described in self.models.describe():
             try:
                 self.models.get(described["name"])
-            except DataError as error:
+            except UnusableModelError as error:
                 log.error("model cannot be loaded", model=described["name"], reason=str(error))
         self.instruments.start()
         if self.link:
@@ -74,9 +79,6 @@ class Service:
     def close(self) -> None:
         self.stopping.set()
         self._parts.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

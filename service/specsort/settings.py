@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, ValidationError, ValidationInfo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -51,10 +50,8 @@ class Settings(BaseSettings):
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")
 
     @property
-    def database(self) -> str | sa.URL:
-        if self.database_url:
-            return self.database_url.get_secret_value()
-        return sa.URL.create("sqlite", database=str(self.data_dir / "specsort.db"))
+    def database(self) -> str | Path:
+        return self.database_url.get_secret_value() if self.database_url else self.data_dir / "specsort.db"
 
     def locate(self, path: Path) -> Path:
         """Where a path that the settings give leads."""

@@ -35,7 +35,7 @@ def trained(request):
 
 def test_kernels_join_only_where_no_straight_boundary_serves(trained):
     training, fresh, head = trained
-    assert training.model.manifest.head == head
+    assert training.model.manifest.outputs[0].head == head
     result = training.model.classify(fresh)
     assert (result.nearest == fresh.labels).mean() >= 0.95
     assert (result.label == fresh.labels).mean() >= 0.8
@@ -46,7 +46,7 @@ def test_the_folded_model_matches_the_plain_one(trained):
     plain = training.pipeline.steps[-1].class_scores(fresh.y)
     frozen = training.model.frozen
     assert_allclose(frozen.scores(fresh.y).T, plain, atol=1e-9)
-    expected = softmax(plain / frozen.settings.temperature, axis=1)
+    expected = softmax(plain / frozen.classes.decision.temperature, axis=1)
     assert_allclose(training.model.classify(fresh).membership, expected, atol=1e-9)
 
 

@@ -7,13 +7,14 @@ from contextlib import closing
 import pytest
 
 from specsort.client import ServiceError
-from specsort.edge import outbox
 from specsort.edge.batches import Batch
+from specsort.edge.forwarder import read_batch
 from specsort.edge.hub_client import HubClient
 from specsort.errors import ConfigError
 from specsort.ingest import Arrival
 from specsort.roles import Role
 from specsort.settings import Settings
+from specsort.store import outbox
 from specsort.store.columns import new_id, timestamp
 from specsort_models.errors import DataError
 from tests.edge.pair import BOX_KEY, ids
@@ -30,7 +31,7 @@ def as_box(hub):
 def _batch(tmp_path_factory):
     with running(tmp_path_factory.mktemp("source")) as box, box.service.database.read() as connection:
         box.service.ingest(Arrival([fruit()[0]], None, "ftir", original=b"raw", key="k"))
-        return outbox.read(connection, outbox.RESULTS, 0, 1)
+        return read_batch(connection, outbox.RESULTS, 0, 1)
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from specsort import ingest
 from specsort.api.gateway import MAX_BODY_BYTES
-from specsort.edge import measurements, outbox
-from specsort.ingest import Arrival
-from specsort.store import audit, labels
+from specsort.edge import measurements
+from specsort.edge.forwarder import read_batch
+from specsort.ingest import Arrival, ingest
+from specsort.review.reclassifying import reclassify
+from specsort.store import audit, labels, outbox
 from specsort.store.columns import new_id, timestamp
 from specsort_models.errors import DataError
 from tests.edge.pair import BOX_KEY, classify, drained, ids, link
@@ -63,7 +64,7 @@ def test_a_later_models_result_joins_the_spectrum_without_sending_it_again(box, 
     drained(box)
     box.service.models.add("other", fruit_model.to_bytes(), "tests")
     before = relay.bytes_sent
-    box.service.ingest.reclassify([first["spectrum_id"]], box.service.models.get("other"))
+    reclassify(box.service.database, [first], box.service.models.get("other"))
     drained(box)
     given = hub.http.get(f"/spectra/{first['spectrum_id']}").json()["results"]
     assert [result["model"] for result in given] == ["fruit@bench", "other@bench"]
@@ -93,7 +94,7 @@ def test_batches_hold_whole_arrivals_and_leave_nothing_out(tmp_path, monkeypatch
         head, mark, sent = outbox.heads(connection)["results"], 0, []
         while mark < head:
             last = outbox.batch_end(connection, outbox.RESULTS, mark, head, int(rng.integers(1, 12)))
-            batch, mark = outbox.read(connection, outbox.RESULTS, mark, last), last
+            batch, mark = read_batch(connection, outbox.RESULTS, mark, last), last
             sent += [
                 [row["id"] for row in batch.spectra if row["arrival_id"] == arrival["id"]]
                 for arrival in batch.arrivals

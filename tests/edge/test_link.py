@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 import trustme
 
-from specsort.api.routes import boxes
+from specsort.edge import boxes
 from specsort.errors import ConfigError
 from specsort.service import Service
 from specsort.settings import Settings

@@ -2,6 +2,7 @@
 
 from specsort.edge import hub_client
 from specsort.ingest import Arrival
+from specsort.review.reclassifying import reclassify
 from tests.edge.pair import BOX_KEY, classify, copy_database, drained, ids, link, port_of
 from tests.serving import AXIS, all_results, fruit, running, two_columns, wait_for
 from tests.specim.cubes import belt_model, small_belt
@@ -36,7 +37,7 @@ def test_a_restored_box_doubles_nothing_and_its_new_records_arrive(hub, tmp_path
     with running(tmp_path / "restored", **settings) as box:
         again, new = classify(box, 2, "asked twice", **once), classify(box, 1, "new")
         box.service.models.add("other", fruit_model.to_bytes(), "tests")
-        later = box.service.ingest.reclassify([again[1]["spectrum_id"]], box.service.models.get("other"))
+        later = reclassify(box.service.database, [again[1]], box.service.models.get("other"))
         assert drained(box)["refused"] == 0
     assert ids(hub) == [*before, new[0]["id"], later[0]["id"]]
     assert all_results(hub.http)[-1]["spectrum_id"] == lost_on_the_box[1]["spectrum_id"]

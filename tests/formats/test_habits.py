@@ -11,8 +11,6 @@ from specsort_drivers.formats import ReadOptions, read_files
 from specsort_models.errors import ReadError
 from tests.formats import examples
 
-pytestmark = pytest.mark.usefixtures("either_parser")
-
 X = np.round(1000 + 3.857 * np.arange(30), 3)
 Y = np.round(np.random.default_rng(1).normal(0.6, 0.05, (8, 1)) + 0.2 * np.sin(X / 30), 5)
 SAMPLES = ["a", "a", "b", "b", "c", "c", "d", "d"]

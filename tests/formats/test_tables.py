@@ -13,8 +13,6 @@ from specsort_drivers.formats import ReadOptions, read_bytes
 from specsort_drivers.formats.numbers import number
 from specsort_models.errors import IncompleteFileError, ReadError
 
-pytestmark = pytest.mark.usefixtures("either_parser")
-
 X = np.round(899.327 + 3.861 * np.arange(40), 3)
 Y = np.round(np.random.default_rng(0).normal(0.5, 0.4, (6, 1)) + np.sin(X / 20), 5)
 SAMPLES = ["p1", "p1", "p2", "b1", "b1", "b2"]

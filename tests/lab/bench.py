@@ -94,7 +94,7 @@ def open_lab(tmp_path, model, **settings):
 
     def prepare(service):
         service.models.install("fruit", model.to_bytes(), "tests")
-        service.instruments.add(Probe("probe", InstrumentSettings(kind="probe", model="fruit"), service))
+        service.instruments.add(Probe("probe", InstrumentSettings(kind="probe", model="fruit"), service.host))
 
     watched = {"kind": "folder", "folder": folder, "model": "fruit", "settle_seconds": 0.05}
     with running(tmp_path / "data", prepare, instruments={"ftir": watched}, **settings) as served:

@@ -4,6 +4,7 @@ import io
 import orjson
 
 from specsort.lab.chart import control_chart
+from specsort.review.reclassifying import reclassify
 from specsort.store import checks
 from tests.lab.bench import export
 from tests.serving import wait_for
@@ -109,7 +110,7 @@ def test_a_failed_check_cannot_be_dodged(small_lab):
     held = small_lab.scan("apple")
     service = small_lab.service
     version = service.models.add("fruit", service.models.content("fruit", 1), "tests")
-    [again] = service.ingest.reclassify([held["spectrum_id"]], service.models.get("fruit", version))
+    [again] = reclassify(service.database, [held], service.models.get("fruit", version))
     assert again["id"] != held["id"] and small_lab.get(f"/results/{again['id']}")["held"]
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import specsort
-from specsort.lab import exports
+from specsort.review import exports
+from specsort.review.reclassifying import reclassify
 from specsort.spreadsheets import as_text
 from specsort.store import results
 from specsort.store.history import Filters, Search
@@ -89,9 +90,7 @@ def test_exported_spectra_read_back_exactly_and_come_once(lab, tmp_path):
     )
     service = lab.service
     version = service.models.add("fruit", service.models.content("fruit", 1), "tests")
-    service.ingest.reclassify(
-        [one["spectrum_id"] for one in given["results"][:5]], service.models.get("fruit", version)
-    )
+    reclassify(service.database, given["results"][:5], service.models.get("fruit", version))
     (file := tmp_path / "spectra.csv").write_bytes(lab.http.get("/exports/spectra.csv").content)
     read = specsort.read(file)
     assert np.array_equal(read.x, AXIS) and read.labels is None
@@ -135,11 +134,10 @@ def test_an_export_holds_no_more_than_a_page_in_memory(small_lab):
     database = small_lab.service.database
 
     def peak(until):
-        with database.read() as connection:
-            search = Search(connection, Filters(until=until))
+        search = Search(database, Filters(until=until))
         tracemalloc.start()
         try:
-            assert sum(map(len, exports.results_csv(database, search))) > 100_000
+            assert sum(map(len, exports.results_csv(search))) > 100_000
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

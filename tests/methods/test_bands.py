@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,12 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from specsort_models import SPA, LoadingPeaks
 from specsort_models.bands.spa import prefix_errors, projection_chains
 from specsort_models.errors import DataError
-from tests.support import DATA, needs_data
+from tests.support import known_answers
 
 
-@needs_data
 def test_spa_known_answers():
-    vectors = json.loads((DATA / "vectors.json").read_text())
+    vectors = known_answers()
     known, values, labels = (
         vectors["spa"],
         np.array(vectors["spectra"]["values"]),

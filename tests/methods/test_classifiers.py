@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -13,21 +11,20 @@ from specsort_models import BPANN, EELM, LSSVM, PLSDA, PSOBPANN
 from specsort_models.classifiers import search
 from specsort_models.classifiers.networks import Network
 from specsort_models.errors import DataError
-from tests.support import DATA, needs_data
+from tests.support import known_answers
 
 X, Y = make_blobs(60, 5, centers=3, cluster_std=3, random_state=0)
 
 
 @pytest.fixture(scope="module")
 def vectors():
-    return json.loads((DATA / "vectors.json").read_text())
+    return known_answers()
 
 
 def close(found, expected):
     assert_allclose(found, expected, rtol=1e-8, atol=1e-10)
 
 
-@needs_data
 def test_lssvm_known_answers(vectors):
     known = vectors["lssvm"]
     fit = LSSVM(known["gamma"], known["kernel_sigma2"], standardise=False).fit(
@@ -40,13 +37,11 @@ def test_lssvm_known_answers(vectors):
     close(fit.class_scores(vectors["queries"]), known["query_scores"])
 
 
-@needs_data
 def test_plsda_known_answers(vectors):
     values, labels = vectors["spectra"]["values"], vectors["spectra"]["labels"]
     close(PLSDA(2).fit(values, labels).class_scores(values[:2]), vectors["linear_steps"]["plsda_2_scores"])
 
 
-@needs_data
 def test_schedules_known_answers(vectors):
     close(search.chemotaxis_constants(1), list(vectors["schedules"]["bcc_at_precision_1"].values()))
     for iteration, expected in vectors["schedules"]["pso_inertia_T_100"].items():

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +11,7 @@ import specsort_models
 from specsort_models import FCM, GK, KHM, NDCM
 from specsort_models.errors import DataError
 from tests.methods import naive
-from tests.support import DATA, needs_data
+from tests.support import known_answers
 
 NAMES = ["FCM", "GK", "IPCM", "GKIPCM", "FGNC", "NDCM", "KHM", "FKHM", "FKCN", "FKHKCN"]
 every_method = pytest.mark.parametrize("name", NAMES)
@@ -29,11 +27,10 @@ def blobs(n=60, d=3, c=3, seed=0):
     return means[labels] + random.normal(size=(n, d)), labels, means + random.normal(0, 0.5, (c, d))
 
 
-@needs_data
 @pytest.mark.parametrize("iterations", [1, 10])
 @pytest.mark.parametrize("case", range(12))
 def test_known_answers(case, iterations):
-    vectors = json.loads((DATA / "vectors.json").read_text())
+    vectors = known_answers()
     case = vectors["clustering"][case]
     estimator = getattr(specsort_models, case["method"].upper())
     fit = estimator(init=vectors["initial_centres"], max_iter=iterations, tol=0, **case["parameters"])

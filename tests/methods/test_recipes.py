@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import specsort
+from specsort_models.model import loads
 from specsort_models.recipes import Recipe, load_recipe
-from specsort_models.runtime import loads
+from specsort_models.recipes.variants import with_method
 from specsort_models.training import fit
-from specsort_models.variation import with_method
 from tests.serving import fruit
 from tests.support import DATA, needs_data
 

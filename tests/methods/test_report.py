@@ -4,12 +4,12 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from specsort_models.charts import Chart, Style
 from specsort_models.diagnostics import diagnose
 from specsort_models.errors import DataError
 from specsort_models.evaluation import evaluate
 from specsort_models.recipes import Recipe
 from specsort_models.report import evaluation_report, model_report, training_report
-from specsort_models.report.charts import Chart, Style
 from specsort_models.training import fit
 from tests.serving import fruit
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import specsort
-from specsort_models.runtime import loads
+from specsort_models.model import loads
 from tests.serving import fruit, running, two_columns, wait_for
 
 

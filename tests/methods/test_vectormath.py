@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from specsort_models.vectormath import exp, expm1, log
+from specsort_models.compiling.vectormath import exp, expm1, log
 
 
 @numba.njit(fastmath={"reassoc", "contract", "nsz"})

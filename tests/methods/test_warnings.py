@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from scipy.stats import binomtest
 
 import specsort
+from specsort_models.assessment.uncertainty import Recalls, sample_credits, trails
 from specsort_models.diagnostics import diagnose
 from specsort_models.recipes import Recipe
 from specsort_models.training import fit
-from specsort_models.uncertainty import Recalls, sample_credits, trails
 from tests.serving import fruit
 from tests.support import DATA, needs_data
 

@@ -201,7 +201,7 @@ def test_demo_bench_grades_tea_and_does_not_know_plastic(tmp_path, monkeypatch):
 
     def prepare(service):
         service.models.add(bench.model, model.to_bytes(), "tests")
-        service.instruments.add(bench.instrument(service, tmp_path))
+        service.instruments.add(bench.instrument(service.host, tmp_path))
 
     with running(tmp_path / "data", prepare) as api:
         for _ in range(2):

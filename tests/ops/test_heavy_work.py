@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -13,9 +14,8 @@ import specsort
 from specsort.errors import ConflictError
 from specsort.imaging import map_capture
 from specsort.jobs import reclassifying
-from specsort.jobs.cluster import Cluster, ClusterError
-from specsort.jobs.context import Context
-from specsort.jobs.executors import open_executor
+from specsort.jobs.dask_executor import DaskError, DaskExecutor
+from specsort.jobs.executors import JobContext, open_executor
 from specsort.store import captures, jobs
 from specsort.store.history import Filters
 from specsort_models.errors import DataError
@@ -87,7 +87,7 @@ def test_the_model_search_gives_the_same_file_on_two_dask_workers(tmp_path, sche
 
 
 def test_both_workers_work_and_the_works_own_errors_come_back(scheduler):
-    with Cluster(scheduler) as cluster:
+    with DaskExecutor(scheduler) as cluster:
         pids = set()
         wait_for(
             lambda: (
@@ -99,7 +99,7 @@ def test_both_workers_work_and_the_works_own_errors_come_back(scheduler):
         with pytest.raises(DataError):
             cluster.submit(specsort.Spectra, [1, 2], [[1, 2, 3]]).result()
         cluster._release = "0.0"
-        with pytest.raises(ClusterError, match=r"worker runs specsort .*, and the service 0\.0"):
+        with pytest.raises(DaskError, match=r"worker runs specsort .*, and the service 0\.0"):
             cluster.submit(os.getpid).result()
 
 
@@ -113,25 +113,25 @@ def test_a_missing_cluster_fails_the_job_and_says_why(tmp_path, fruit_model, mon
     assert job["state"] == "failed" and "cannot be reached" in job["error"]
 
 
-def test_a_dying_cluster_fails_the_work_that_waits():
-    with (
-        dask_cluster(1) as (address, (scheduler, worker)),
-        Cluster(address) as first,
-        Cluster(address) as second,
-    ):
-        assert first.submit(os.getpid).result() == worker.pid
-        first._patience = 2
-        worker.kill()
-        worker.wait()
-        waiting = second.submit(os.getpid)
-        with pytest.raises(ClusterError, match="has no workers"):
-            first.submit(os.getpid).result()
+def test_a_cluster_without_workers_fails_the_work_that_waits():
+    with dask_cluster(0) as (address, _), DaskExecutor(address) as executor:
+        executor._workerless_seconds = 0
+        with pytest.raises(DaskError, match="has no workers"):
+            executor.submit(os.getpid).result()
+
+
+def test_a_dying_scheduler_fails_the_work_that_waits():
+    with dask_cluster(1) as (address, (scheduler, worker)), DaskExecutor(address) as executor:
+        # Only the scheduler's end may fail the work, however slow this machine is.
+        executor._workerless_seconds = float("inf")
+        assert executor.submit(os.getpid).result() == worker.pid
+        waiting = executor.submit(time.sleep, 600)
+        executor._timeout = 2
         scheduler.kill()
-        second._patience = 2
-        with pytest.raises(ClusterError, match="Check that its scheduler and workers run"):
+        with pytest.raises(DaskError, match="Check that its scheduler and workers run"):
             waiting.result()
-        with pytest.raises(ClusterError):
-            second.submit(os.getpid)
+        with pytest.raises(DaskError):
+            executor.submit(os.getpid)
 
 
 def test_reclassifying_only_adds_results_and_changes_no_verdict(tmp_path, fruit_model, renamed, scheduler):
@@ -172,7 +172,7 @@ def test_reclassifying_only_adds_results_and_changes_no_verdict(tmp_path, fruit_
 
 def test_a_cancelled_reclassification_resumes_without_doubling(api, renamed, fruit_model, monkeypatch):
     monkeypatch.setattr(reclassifying, "_RESULTS_AT_ONCE", 5)
-    monkeypatch.setattr(reclassifying, "_BATCH_BYTES", 2000)
+    monkeypatch.setattr("specsort.review.reclassifying._BATCH_BYTES", 2000)
     service, settings = api.service, api.service.settings.model_copy(update={"job_workers": 1})
     service.models.add("fruit", renamed.to_bytes(), "tests")
     service.models.add("other", fruit_model.to_bytes(), "tests")
@@ -187,7 +187,7 @@ def test_a_cancelled_reclassification_resumes_without_doubling(api, renamed, fru
         with service.database.write() as connection:
             job_id = jobs.add(connection, "reclassify", "fruit", "tests")["id"]
         with open_executor(settings) as executor:
-            context = Context(settings, progress, executor, job_id)
+            context = JobContext(settings, progress, executor, job_id)
             return reclassifying._reclassify("fruit", 2, Filters(model="fruit", **filters), context)["added"]
 
     def newer():

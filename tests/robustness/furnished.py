@@ -20,9 +20,9 @@ def furnished(folder, database_url, model):
         service.jobs._run = lambda *_: None  # each would start a process
         service.models.install("fruit", model.to_bytes(), "tests")
         service.models.install("belt", belt_model().to_bytes(), "tests")
-        service.instruments.add(Probe("probe", InstrumentSettings(kind="probe", model="fruit"), service))
+        service.instruments.add(Probe("probe", InstrumentSettings(kind="probe", model="fruit"), service.host))
         options = FxOptions(kind="specim-gige", model="belt", rate=2, shutter_seconds=0, reference_lines=2)
-        service.instruments.add(BeltCamera("fx", options, service, SimulatedFx(small_belt())))
+        service.instruments.add(BeltCamera("fx", options, service.host, SimulatedFx(small_belt())))
 
     small_belt().record(folder / "captures" / "tray", 24)
     rig = {"kind": "specim-folder", "folder": folder / "captures", "model": "belt", "settle_seconds": 0.05}

@@ -68,13 +68,13 @@ def test_a_mutated_file_is_read_or_refused(name):
 
 @pytest.mark.parametrize("name", ["rows", "columns", "pair"])
 @pytest.mark.parametrize("separator", [b",", b" ", b'";"'])
-def test_both_table_parsers_agree_on_a_mutated_table(name, separator, monkeypatch):
+def test_a_mutated_table_reads_alike_in_blocks_and_cell_by_cell(name, separator, monkeypatch):
     text = SEEDS[name].replace(b",", separator)
     text = re.sub(rb"[^\r\n]+", rb'"\g<0>"', text) if b'"' in separator else text
     for data in mutants(text, 20):
-        outcomes = []
-        for size in (0, 1 << 30):
-            monkeypatch.setattr(delimited, "LARGE_BYTES", size)
+        outcomes = [reads_or_refuses(data)]
+        with monkeypatch.context() as patch:
+            patch.setattr(delimited.Table, "parse_block", lambda *_: False)
             outcomes.append(reads_or_refuses(data))
         np.testing.assert_equal(*outcomes, err_msg=repr(data))
 
@@ -110,7 +110,7 @@ def test_a_mutated_matlab_file_or_workbook_is_read_or_refused():
 
 
 def test_any_arrays_in_a_matlab_file_are_read_or_refused(monkeypatch):
-    monkeypatch.setattr(matlab, "unpack_apart", lambda _, data: unpackers.matlab(data))
+    monkeypatch.setattr(matlab, "unpack_in_subprocess", lambda _, data: unpackers.matlab(data))
     arrays = [
         X,
         Y,

@@ -29,7 +29,7 @@ def test_a_capture_with_a_mutated_header_is_read_or_refused(tmp_path):
         header.write_bytes(data)
         with suppress(DataError):
             capture = open_capture(path)
-            shape = capture.cube.header.bands, capture.cube.header.samples
+            shape = capture.cube.header.bands, capture.cube.header.columns
             assert capture.info and capture.cube.read().shape[1:] == shape
 
 

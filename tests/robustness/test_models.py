@@ -16,15 +16,16 @@ import pytest
 
 from specsort_models import catalogue
 from specsort_models.errors import DataError, ModelFileError, RecipeError
+from specsort_models.model import loads
+from specsort_models.model.class_profiles import ClassProfiles
+from specsort_models.model.probes import Probes
 from specsort_models.recipes import Recipe, parse_recipe
 from specsort_models.runtime import heads
-from specsort_models.runtime.frozen import Settings
+from specsort_models.runtime.frozen import Axis
 from specsort_models.runtime.gate import Gate
-from specsort_models.runtime.head import head_of_kind
-from specsort_models.runtime.model import loads
+from specsort_models.runtime.heads import head_of_kind
+from specsort_models.runtime.outputs import Decision
 from specsort_models.runtime.part import _layout
-from specsort_models.runtime.portrait import Portrait
-from specsort_models.runtime.probes import Probes
 from specsort_models.runtime.projection import Projection
 from specsort_models.spectra import Spectra
 from specsort_models.training import train
@@ -32,7 +33,14 @@ from tests.robustness.effort import EFFORT
 from tests.robustness.mutation import assert_refused_under_a_cap, mutants, unzipped, zipped
 from tests.serving import fruit
 
-PARTS = {"settings": Settings, "gate": Gate, "projection": Projection, "portrait": Portrait, "probes": Probes}
+PARTS = {
+    "axis": Axis,
+    "outputs/0/decision": Decision,
+    "gate": Gate,
+    "projection": Projection,
+    "class_profiles": ClassProfiles,
+    "probes": Probes,
+}
 
 
 @pytest.fixture(scope="module")
@@ -58,19 +66,19 @@ def crafted(manifest, kind, random):
     sizes["features"] = needed.get(kind, random.choice([1, 2, 7]))
     sizes |= {"rank": random.choice([sizes["features"], 1, 9]), "width": random.choice([1, 3, 9])}
     arrays = {}
-    for folder, part in (PARTS | {"head": head_of_kind(kind)}).items():
+    for folder, part in (PARTS | {"outputs/0/head": head_of_kind(kind)}).items():
         for name, (dtype, axes) in _layout(part).items():
             shape = [sizes.get(axis.rstrip("?"), 2) for axis in axes]
             arrays[f"{folder}/{name}"] = random.uniform(0.1, 1.9, shape).astype(dtype)
     arrays |= {
-        "settings/x": 500.0 + 10 * np.arange(sizes["axis"]),
-        "settings/kept": np.sort(random.choice(sizes["axis"], sizes["points"], replace=False)),
+        "axis/x": 500.0 + 10 * np.arange(sizes["axis"]),
+        "axis/kept": np.sort(random.choice(sizes["axis"], sizes["points"], replace=False)),
         "projection/targets": random.integers(sizes["features"], size=sizes["rows"]),
         "projection/divisors": random.integers(3 + sizes["filters"] + sizes["slopes"], size=sizes["rows"]),
         "projection/widths": random.integers(sizes["width"], size=sizes["filters"]) | 1,
-        "head/radial": np.array(random.random() < 0.5),
-        "head/rule": np.array(random.integers(8)),
-        "head/m": np.array(2.0),
+        "outputs/0/head/radial": np.array(random.random() < 0.5),
+        "outputs/0/head/rule": np.array(random.integers(8)),
+        "outputs/0/head/m": np.array(2.0),
     }
     if random.random() < 0.5:
         name = random.choice([name for name in arrays if random.random() < 0.5 or arrays[name].dtype == int])
@@ -78,7 +86,8 @@ def crafted(manifest, kind, random):
     classes = [f"c{at}" for at in range(sizes["classes"])]
     figures = manifest["validation"] | {"confusion": [[0] * len(classes)] * len(classes)}
     units = {"x_unit": "nm", "y_unit": random.choice(["absorbance", "reflectance", "intensity"])}
-    manifest = manifest | units | {"head": kind, "classes": classes, "validation": figures}
+    outputs = [{"kind": "classes", "head": kind, "features": int(sizes["features"])}]
+    manifest = manifest | units | {"outputs": outputs, "classes": classes, "validation": figures}
     return zipped(
         {f"{name}.npy": npy(a) for name, a in arrays.items()} | {"manifest.json": json.dumps(manifest)}, 0
     )
@@ -136,7 +145,8 @@ def test_a_model_file_cannot_run_code(members, tmp_path):
     manifest = json.loads(members["manifest.json"])
     changes = [{"gate/centre.npy": content} for content in (npy(np.array([Trap()])), pickle.dumps(Trap()))]
     changes += [
-        {"manifest.json": json.dumps(manifest | {"head": head})} for head in ("os", "..head", "__init__")
+        {"manifest.json": json.dumps(manifest | {"outputs": [manifest["outputs"][0] | {"head": head}]})}
+        for head in ("os", "..head", "__init__")
     ]
     for change in changes:
         with pytest.raises(ModelFileError):
@@ -146,18 +156,18 @@ def test_a_model_file_cannot_run_code(members, tmp_path):
 
 def test_a_model_that_claims_gigabytes_is_refused(members, tmp_path):
     def stating(size, content):
-        data = bytearray(zipped(members | {"settings/x.npy": content}))
-        struct.pack_into("<I", data, data.rindex(b"settings/x.npy") - 22, size)
+        data = bytearray(zipped(members | {"axis/x.npy": content}))
+        struct.pack_into("<I", data, data.rindex(b"axis/x.npy") - 22, size)
         return bytes(data)
 
-    claim = members["settings/x.npy"].replace(b"(120,), }         ", b"(120000000000,), }")
+    claim = members["axis/x.npy"].replace(b"(120,), }         ", b"(120000000000,), }")
     files = {
-        "shape": lambda: zipped(members | {"settings/x.npy": claim}),
+        "shape": lambda: zipped(members | {"axis/x.npy": claim}),
         "stated": lambda: stating(4_000_000_000, b""),
         "understated": lambda: stating(1000, bytes(20_000_000)),
         "nested": lambda: zipped(members | {"manifest.json": b"[" * 1_000_000}),
     }
-    assert_refused_under_a_cap("specsort_models.runtime.model:load", tmp_path, files)
+    assert_refused_under_a_cap("specsort_models.model.model:load", tmp_path, files)
 
 
 def test_a_mutated_recipe_is_read_or_refused():

@@ -9,9 +9,10 @@ import pytest
 from msgspec.msgpack import decode, encode
 
 from specsort.api.gateway import MAX_BODY_BYTES
-from specsort.edge import batches, outbox
+from specsort.edge import batches
+from specsort.edge.forwarder import read_batch
 from specsort.edge.messages import PROTOCOL
-from specsort.edge.streams import STREAMS
+from specsort.store.streams import STREAMS
 from tests.edge.pair import BOX_KEY, classify, port_of
 from tests.formats import examples
 from tests.lab.bench import open_lab
@@ -104,7 +105,7 @@ def test_a_damaged_batch_is_refused_or_leaves_the_hub_readable(lab, tmp_path, da
     lab.post("/datasets/d/labels", spectrum_ids=[classify(lab)[0]["spectrum_id"]], label="apple")
     lab.check("apple")
     with lab.service.database.read() as connection:
-        seeds = [decode(encode(outbox.read(connection, s, 0, 1000))) for s in STREAMS]
+        seeds = [decode(encode(read_batch(connection, s, 0, 1000))) for s in STREAMS]
     random = np.random.default_rng(0)
     with (
         running(tmp_path, database_url=database_url, box_keys={"bench": BOX_KEY}) as hub,

@@ -34,7 +34,9 @@ def test_the_folded_model_matches_the_plain_pipeline(steps):
     means = np.array([learnt[truth == c].mean(axis=0) for c in range(3)])
     scores = -0.5 * ((pipeline.features(FRESH.y)[:, None] - means) ** 2).sum(axis=2)
     result = model.classify(FRESH)
-    assert_allclose(result.membership, softmax(scores / model.frozen.settings.temperature, axis=1), atol=1e-9)
+    assert_allclose(
+        result.membership, softmax(scores / model.frozen.classes.decision.temperature, axis=1), atol=1e-9
+    )
     assert_allclose(result.confidence, result.membership.max(axis=1))
     assert (result.nearest_index == scores.argmax(axis=1)).all()
 

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specsort_models.errors import ModelFileError
-from specsort_models.runtime import archive, load, loads
+from specsort_models.model import archive, load, loads
 from specsort_models.training import train
 from tests.runtime.samples import PCA_LDA, recipe, synthetic
 
+OUTPUT = {"kind": "classes", "head": "linear", "features": 3}
 FRESH = synthetic(6, 1, seed=1)
 
 
@@ -54,7 +55,7 @@ def test_a_saved_model_answers_alike(model, tmp_path):
 def test_serving_imports_no_training_library(model, tmp_path):
     model.save(tmp_path / "a.specsort")
     script = (
-        "import sys; from specsort_models.runtime import load; model = load(sys.argv[1]);"
+        "import sys; from specsort_models.model import load; model = load(sys.argv[1]);"
         "model.explain(model.x); assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.specsort"], check=True)
@@ -83,8 +84,11 @@ def test_files_that_are_no_model_say_so(data, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2"),
-        ({"head": "..model"}, "lacks"),
+        ({"format_version": 3}, "format version 3"),
+        ({"outputs": [OUTPUT | {"head": "..model"}]}, "lacks"),
+        ({"outputs": [OUTPUT | {"kind": "taste"}]}, "reports 'taste'.*Upgrade"),
+        ({"outputs": [OUTPUT | {"features": 4}]}, "inconsistent"),
+        ({"outputs": []}, "invalid outputs"),
         ({"classes": ["a", "b"]}, "inconsistent"),
         ({"classes": ["a", "a", "b"]}, "one name"),
         ({"x_unit": "furlong"}, "invalid x_unit"),
@@ -99,7 +103,7 @@ def test_a_wrong_manifest_is_refused(data, change, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("settings/kept", lambda a: a + 1, "not on the axis"),
+        ("axis/kept", lambda a: a + 1, "not on the axis"),
         ("projection/targets", lambda a: a - 1, "feature that does not exist"),
         ("projection/divisors", lambda a: a + 1, "divisor that does not exist"),
         ("projection/widths", lambda a: a + 2, "impossible width"),

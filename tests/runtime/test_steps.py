@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,17 +8,17 @@ from sklearn import decomposition, discriminant_analysis
 from sklearn.utils.estimator_checks import check_estimator
 
 from specsort_models.errors import RecipeError
-from specsort_models.features import algebra
 from specsort_models.features.lda import LDA
 from specsort_models.features.nearest_mean import NearestMean
 from specsort_models.features.pca import PCA
+from specsort_models.fitting import algebra
 from specsort_models.preprocessing.crop import Crop
 from specsort_models.preprocessing.detrend import Detrend
 from specsort_models.preprocessing.msc import MSC
 from specsort_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specsort_models.preprocessing.snv import SNV
 from tests.runtime.samples import X, synthetic
-from tests.support import DATA, needs_data
+from tests.support import known_answers
 
 SPECTRA = synthetic()
 Y = SPECTRA.y
@@ -34,9 +32,8 @@ def test_estimator_checks(step):
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
-@needs_data
 def test_known_answers():
-    vectors = json.loads((DATA / "vectors.json").read_text())
+    vectors = known_answers()
     values, labels = vectors["spectra"]["values"], vectors["spectra"]["labels"]
     pca = PCA(3).fit(values)
     found = {

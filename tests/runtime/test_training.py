@@ -10,11 +10,11 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from specsort_models.errors import DataError, RecipeError
+from specsort_models.fitting.temperature import cautious_temperature, fit_temperature
+from specsort_models.model import loads
 from specsort_models.recipes import load_recipe, parse_recipe
-from specsort_models.runtime import loads
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, fit, train
-from specsort_models.training.calibration import cautious_temperature, fit_temperature
 from tests.runtime.samples import PCA_LDA, X, recipe, synthetic
 
 SPECTRA = synthetic()

@@ -39,8 +39,8 @@ def counts(lines=6, bands=5, samples=7, seed=0):
 
 
 def small_belt(seed=0, **options):
-    """96 samples x 56 bands, with a row of four fruit every 24 lines."""
-    return Belt(samples=96, binning=8, seed=seed, **options)
+    """96 columns x 56 bands, with a row of four fruit every 24 lines."""
+    return Belt(columns=96, binning=8, seed=seed, **options)
 
 
 def labels_on(belt, rows):

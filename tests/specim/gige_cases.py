@@ -30,7 +30,7 @@ import sys
 from specsort_drivers.simulators.belt import Belt
 from specsort_drivers.simulators.fx import encode
 from specsort_drivers.simulators.gige import FakeGigeCamera
-belt = Belt(samples=96, binning=8)
+belt = Belt(columns=96, binning=8)
 lines, dark = belt.frames(0, 48), belt.frames(0, 1, "dark")
 encode(dark, packed=True)
 lost = float(sys.argv[1])

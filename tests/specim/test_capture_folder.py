@@ -110,7 +110,7 @@ def test_regions_drawn_on_a_preview_become_labelled_spectra(tmp_path, database_u
         picture = np.asarray(Image.open(io.BytesIO(http.get(f"{url}/preview.png").content)))
         assert np.array_equal(picture[..., 0] > 150, BELT.truth(0, 48) > 0)
         one, two = BELT.row(1)[:2]
-        box = [[one.sample - 3, one.line - 3], [one.sample + 3, one.line + 3]]
+        box = [[one.column - 3, one.line - 3], [one.column + 3, one.line + 3]]
         triangle = [[two.sample - 4, two.line], [two.sample + 4, two.line], [two.sample, two.line + 4]]
         regions = [
             {"label": one.label, "points": box},

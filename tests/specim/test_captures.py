@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from spectral.io import envi
 
 from specsort.imaging import CaptureOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort_drivers.specim import Cube, Mounting, find_captures, open_capture
 from specsort_drivers.specim.header import parse_header
 from specsort_models.errors import DataError, IncompleteFileError, LimitError, ReadError
@@ -46,7 +46,7 @@ def test_cubes_that_spectral_python_wrote(tmp_path, interleave, dtype, order):
 )
 def test_headers_however_they_were_saved(saved):
     header = parse_header(saved, "a.hdr")
-    assert (header.lines, header.bands, header.samples, header.dtype) == (6, 5, 7, np.uint16)
+    assert (header.lines, header.bands, header.columns, header.dtype) == (6, 5, 7, np.uint16)
     assert (header.positive("tint"), header.binning) == (4.5, (2, 1))
     assert header.wavelengths.tolist() == [400, 550, 700, 850, 1000]
 
@@ -129,7 +129,7 @@ def test_missing_halves(tmp_path):
 @pytest.mark.parametrize(
     ("frames", "fields", "message"),
     [
-        (counts(samples=8), {}, "white reference has 5 bands x 8 samples, but the frames have 5 x 7"),
+        (counts(samples=8), {}, "white reference has 5 bands x 8 columns, but the frames have 5 x 7"),
         (counts(), {"binning": "{1, 2}"}, "white reference has binning"),
         (counts(), {"wavelengths": np.linspace(900, 1700, 5)}, "other wavelengths"),
     ],
@@ -153,9 +153,9 @@ def test_an_iq_folder_with_a_stored_white_at_another_exposure(tmp_path):
     result = write_cube(tmp_path / "results/REFLECTANCE_7.dat", flat(0.25, "<f4"))
     for path, panel, expected in ((tmp_path, 0.9, 0.225), (result, 1, 0.25)):
         capture = open_capture(path)
-        signal = Signal.of(capture.cube, capture.references, CaptureOptions(panel=panel))
+        signal = Radiometry.of(capture.cube, capture.references, CaptureOptions(panel=panel))
         assert (signal.unit, capture.warnings) == ("reflectance", ())
-        assert signal.calibration.apply(capture.cube.read())[0] == pytest.approx(expected)
+        assert signal.flat_field.apply(capture.cube.read())[0] == pytest.approx(expected)
 
 
 def test_each_capture_takes_its_own_references_or_nameless_ones(tmp_path):
@@ -199,9 +199,9 @@ def test_a_rig_whose_camera_is_mounted_sideways(tmp_path):
     write_cube(tmp_path / "a.raw", frames[:, ::-1, ::-1].swapaxes(1, 2), wavelengths=None)
     cube = Cube.open(tmp_path / "a.raw", Mounting(True, True, True, 16383, (1, 2, 3, 4, 5)))
     assert np.array_equal(cube.read(), frames)
-    assert (cube.info.bands, cube.info.samples, cube.info.full_scale) == (5, 7, 16383)
+    assert (cube.info.bands, cube.info.columns, cube.info.full_scale) == (5, 7, 16383)
 
 
 def test_sixteen_bit_counts_are_not_taken_for_saturated(tmp_path):
     capture = open_capture(write_cube(tmp_path / "a.raw", counts() * 16))
-    assert Signal.of(capture.cube, capture.references, CaptureOptions()).full_scale == 65535
+    assert Radiometry.of(capture.cube, capture.references, CaptureOptions()).full_scale == 65535

@@ -86,7 +86,7 @@ def test_wavelengths_come_from_the_pack_for_the_binning(tmp_path):
         archive.writestr("spectral/wlcal4b.wls", "400 5\n405 5\n")
     assert camera_on(SimulatedFx(small_belt()), calibration_pack=pack).info.wavelengths[1] == 410.5
     with pytest.raises(InstrumentError, match=r"sends 112 bands, but 123_FX_calpack.scp has 2"):
-        camera_on(SimulatedFx(Belt(samples=16, binning=4)), calibration_pack=pack)
+        camera_on(SimulatedFx(Belt(columns=16, binning=4)), calibration_pack=pack)
     with pytest.raises(ReadError, match=r"wlcal1b.wls is not in it"):
         read_wavelengths(pack)
 

@@ -53,7 +53,7 @@ def rig_in(folder, database_url=None, references=True, **settings):
 
     def prepare(service):
         service.models.install("belt", belt_model().to_bytes(), "tests")
-        service.instruments.add(BeltCamera("fx", options, service, SimulatedFx(small_belt(stones=6))))
+        service.instruments.add(BeltCamera("fx", options, service.host, SimulatedFx(small_belt(stones=6))))
 
     with running(folder, prepare, database_url=database_url) as api:
         rig = Rig(api, api.service.instruments["fx"])
@@ -85,7 +85,7 @@ def test_a_run_gives_objects_a_live_map_and_a_recording(tmp_path, database_url):
     for result in whole:
         place = result["object"]
         item = belt.row(int(place["line"]) // 24)[int(place["sample"]) // 24]
-        assert (place["line"], place["sample"]) == pytest.approx((item.line, item.sample), abs=0.5)
+        assert (place["line"], place["sample"]) == pytest.approx((item.line, item.column), abs=0.5)
         assert result["label"] in ({None} if item.label == "stone" else {item.label, None})
         assert result["simulated"] and result["capture_id"] == capture["id"]
     assert sum(result["verdict"] == "classified" for result in whole) >= 13

@@ -116,7 +116,7 @@ def test_a_painted_png_beside_the_capture(tmp_path):
     assert sorted(spectra.labels) == ["#0000ff", "#0000ff", "#ff0000", "#ff0000"]
     Image.fromarray(BELT.truth(0, 48).T).save(tmp_path / "turned.png")
     with pytest.raises(
-        DataError, match=r"96 lines x 48 samples, but the cube has 48 x 96. It seems to be turned"
+        DataError, match=r"96 lines x 48 columns, but the cube has 48 x 96. It seems to be turned"
     ):
         training_set(tmp_path / "a", tmp_path / "turned.png")
 

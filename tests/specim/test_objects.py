@@ -33,13 +33,13 @@ def test_objects_are_the_connected_components(seed, density, samples, step, min_
     found = [
         o for at in range(0, 24, step) for o in following.push(frames[at : at + step], codes[at : at + step])
     ]
-    found = {(o.first_line, o.last_line, o.first_sample, o.last_sample): o for o in found + following.flush()}
+    found = {(o.first_line, o.last_line, o.first_column, o.last_column): o for o in found + following.flush()}
     parts, count = ndimage.label(codes, np.ones((3, 3)))
     for mask in (parts == number for number in range(1, count + 1)):
         if mask.sum() >= min_pixels:
             lines, columns = np.nonzero(mask)
             seen = found.pop((lines.min(), lines.max(), columns.min(), columns.max()))
-            assert (seen.line, seen.sample) == pytest.approx((lines.mean(), columns.mean()))
+            assert (seen.line, seen.column) == pytest.approx((lines.mean(), columns.mean()))
             assert seen.counts.tolist() == np.bincount(codes[mask], minlength=9).tolist()
             usable = frames.swapaxes(1, 2)[mask & (codes != SATURATED)] / 4000
             np.testing.assert_allclose(seen.mean, usable.mean(axis=0) if len(usable) else np.nan, rtol=1e-5)
@@ -54,7 +54,7 @@ def test_an_object_is_reported_by_the_line_after_its_last():
 
 def test_a_dead_sample_neither_splits_objects_nor_is_one():
     found = track([[1, 8, 1, 0, 8, 0]] * 3, dead=[1, 4], min_pixels=1)
-    assert [(seen.first_sample, seen.last_sample, seen.counts[8]) for seen in found] == [(0, 2, 3)]
+    assert [(seen.first_column, seen.last_column, seen.counts[8]) for seen in found] == [(0, 2, 3)]
     assert np.isfinite(found[0].mean).all()
 
 

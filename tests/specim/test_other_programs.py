@@ -112,7 +112,7 @@ def test_band_numbers_are_no_wavelengths():
 def test_inspect_describes_a_capture(tmp_path, capsys):
     saved(tmp_path, **WAYS["descending"])
     assert run_cli("inspect", tmp_path) == 0
-    assert "24 lines x 96 samples x 56 bands" in capsys.readouterr().out
+    assert "24 lines x 96 columns x 56 bands" in capsys.readouterr().out
     assert run_cli("inspect", "--json", tmp_path / "a.hdr") == 0
     [record] = json.loads(capsys.readouterr().out)
     assert (record["x"], record["metadata"]["references"]) == (NM.tolist(), "dark, white")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import specsort
-from specsort_models.camera import Calibration
+from specsort_models.camera import FlatField
 from specsort_models.errors import AxisError, DataError
 from specsort_models.recipes import parse_recipe
 from specsort_models.units import convert_y
@@ -18,7 +18,7 @@ DARKS, WHITES = BELT.frames(0, 25, "dark"), BELT.frames(0, 25, "white")
 DARK, WHITE = DARKS.mean(axis=0), WHITES.mean(axis=0)
 FRAMES, TRUTH = BELT.frames(0, 96), BELT.truth(0, 96)
 # The middle of a fruit without glare.
-LINE, SAMPLE = next((int(i.line), int(i.sample)) for i in BELT.row(0) if i.label != "stone" and not i.glossy)
+LINE, SAMPLE = next((int(i.line), int(i.column)) for i in BELT.row(0) if i.label != "stone" and not i.glossy)
 SMOOTHED_FIRST = """
 [[steps]]
 method = "Crop"
@@ -158,7 +158,7 @@ def test_one_stuck_cell_is_mended(stuck_at):
     stuck = {
         name: changed(a, 37, stuck_at) for name, a in {"frames": FRAMES, "dark": DARK, "white": WHITE}.items()
     }
-    values, saturated = Calibration(stuck["dark"], stuck["white"]).apply(stuck["frames"][LINE])
+    values, saturated = FlatField(stuck["dark"], stuck["white"]).apply(stuck["frames"][LINE])
     assert values[0, 37, SAMPLE] == pytest.approx(values[0, [36, 38], SAMPLE].mean())
     assert not saturated[0, SAMPLE]
     assert judge_one(**stuck)[1].nearest[0, SAMPLE] == judge_one()[1].nearest[0, SAMPLE] is not None

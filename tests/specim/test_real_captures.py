@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from specsort.imaging import CaptureOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort_drivers.specim import Cube, open_capture
 from specsort_drivers.specim.header import read_header
 from specsort_drivers.specim.wavelengths import nominal_wavelengths
-from specsort_models.camera import Calibration
+from specsort_models.camera import FlatField
 from specsort_models.errors import ReadError
 from tests.specim.cubes import SPECIM
 from tests.support import needs_data
@@ -49,7 +49,7 @@ def landmarks(frames):
 @pytest.mark.parametrize("name", HEADERS)
 def test_headers(name):
     header = read_header(SPECIM / "headers" / f"{name}.hdr")
-    shape, ends = (header.lines, header.samples, header.bands), tuple(header.wavelengths[[0, -1]])
+    shape, ends = (header.lines, header.columns, header.bands), tuple(header.wavelengths[[0, -1]])
     found = shape, header.dtype.str[1:], ends, header.positive("tint"), header.positive("fps"), header.binning
     assert found == HEADERS[name]
 
@@ -70,9 +70,7 @@ def test_pixels(name):
 )
 def test_unmasked_reflectance(name, ends, expected):
     capture = open_capture(SPECIM / name)
-    calibration = Calibration(
-        capture.references.dark.frames, capture.references.white.frames, full_scale=65535
-    )
+    calibration = FlatField(capture.references.dark.frames, capture.references.white.frames, full_scale=65535)
     values, _ = calibration.apply(capture.cube.read(), np.float64)
     assert (*landmarks(values), values.mean(), values.min(), values.max()) == pytest.approx(
         expected, abs=1e-6
@@ -83,7 +81,7 @@ def test_unmasked_reflectance(name, ends, expected):
 @pytest.mark.parametrize(("name", "bad"), [("fx10_ice", [0] * 448), ("vnir_core", [0] * 6 + [544, 427])])
 def test_only_the_saturated_white_is_masked(name, bad):
     capture = open_capture(SPECIM / name)
-    calibration = Signal.of(capture.cube, capture.references, CaptureOptions()).calibration
+    calibration = Radiometry.of(capture.cube, capture.references, CaptureOptions()).flat_field
     assert calibration.bad.sum(axis=1).tolist() == bad
     assert np.array_equal(np.isnan(calibration.apply(capture.cube.read(0, 1))[0][0]), calibration.bad)
 

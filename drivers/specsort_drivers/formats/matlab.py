@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from specsort_drivers.formats.binary import require, unpack
 from specsort_drivers.formats.limits import MAX_UNPACKED_BYTES, check_shape
-from specsort_drivers.formats.sandbox import unpack_apart
+from specsort_drivers.formats.sandbox import unpack_in_subprocess
 from specsort_drivers.formats.unit_names import x_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import LimitError, ReadError
@@ -22,7 +22,7 @@ _DATASET_FIELDS = {"label.rows": "sample", "class.rows": "class"}
 
 def read(data: bytes, options: ReadOptions) -> list[Spectra]:
     _check_sizes(data)
-    with np.load(io.BytesIO(unpack_apart("matlab", data))) as packed:
+    with np.load(io.BytesIO(unpack_in_subprocess("matlab", data))) as packed:
         arrays = {str(name): packed[str(at)] for at, name in enumerate(packed["names"])}
     axes = {name: array for name, array in arrays.items() if _is_axis(array)}
     found = {}

@@ -13,8 +13,7 @@ from specsort_drivers.formats.binary import floats, unpack
 from specsort_drivers.formats.encoding import binary_text
 from specsort_drivers.formats.limits import check_shape
 from specsort_drivers.formats.marks import SIMULATED
-from specsort_drivers.formats.numbers import value
-from specsort_drivers.formats.plain_numbers import parse_numbers
+from specsort_drivers.formats.numbers import parse_plain, value
 from specsort_drivers.formats.spc import x_unit_of, y_unit_of
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
@@ -84,9 +83,10 @@ def _digits(line: bytes) -> int:
 
 
 def _asp_numbers(lines: list[bytes]) -> Floats:
-    plain = np.empty((1, len(lines)))
-    if parse_numbers(b"\t".join(lines).replace(b",", b"."), "\t", ".", plain):
-        return plain.ravel()
+    if parse_plain(lines, plain := np.empty(len(lines))) or parse_plain(
+        [n.replace(b",", b".") for n in lines], plain
+    ):
+        return plain
     numbers = [value(line.decode(errors="replace")) for line in lines]
     if None in numbers:
         wrong = numbers.index(None)

@@ -13,7 +13,7 @@ _SECONDS = 300
 _UNPACKERS = Path(__file__).with_name("unpackers.py")
 
 
-def unpack_apart(unpacker: str, data: bytes) -> bytes:
+def unpack_in_subprocess(unpacker: str, data: bytes) -> bytes:
     """The result of a function of `unpackers`. It is run as a script, to spare it this package's imports."""
     try:
         done = subprocess.run(

@@ -37,7 +37,7 @@ class Item:
 
     label: str
     line: float
-    sample: float
+    column: float
     radius: float
     spectrum: Floats
     glossy: bool
@@ -49,15 +49,15 @@ class Belt:
     classes = CLASSES
 
     def __init__(
-        self, model: str = "FX10e", samples: int = 1024, binning: int = 2, *, seed: int = 0, stones: int = 0
+        self, model: str = "FX10e", columns: int = 1024, binning: int = 2, *, seed: int = 0, stones: int = 0
     ) -> None:
         wavelengths = nominal_wavelengths(model, binning)
         if wavelengths is None:
             raise ValueError(f"{model} is not a camera that can be simulated")
-        self.wavelengths, self.samples, self._seed, self._stones = wavelengths, samples, seed, stones
+        self.wavelengths, self.columns, self._seed, self._stones = wavelengths, columns, seed, stones
         self.info = FrameInfo(
             len(wavelengths),
-            samples,
+            columns,
             np.dtype(np.uint16),
             wavelengths,
             FULL_SCALE,
@@ -66,12 +66,12 @@ class Belt:
             sensor=model,
             simulated=True,
         )
-        self.pitch = samples // _LANES
+        self.pitch = columns // _LANES
         self._position = np.linspace(0, 1, len(wavelengths))
         self._rng = np.random.default_rng([seed, 0])
-        shape = (len(wavelengths), samples)
+        shape = (len(wavelengths), columns)
         lamp = 0.1 + 0.9 * np.sin(np.pi * self._position) ** 1.5
-        vignette = 1 - 0.38 * np.linspace(-1, 1, samples) ** 2
+        vignette = 1 - 0.38 * np.linspace(-1, 1, columns) ** 2
         self._white = (3300 * np.outer(lamp, vignette) * self._rng.normal(1, 0.01, shape)).astype(np.float32)
         self._dark = self._rng.normal(_DARK_COUNTS, 3, shape).astype(np.float32)
         self._noise = self._rng.standard_normal(self._dark.size + (1 << 18), np.float32)
@@ -87,8 +87,8 @@ class Belt:
         return frames
 
     def truth(self, first: int, count: int) -> NDArray[np.uint8]:
-        """(lines, samples): 0 for the belt, then the classes from 1, then stones."""
-        labels = np.zeros((count, self.samples), np.uint8)
+        """(lines, columns): 0 for the belt, then the classes from 1, then stones."""
+        labels = np.zeros((count, self.columns), np.uint8)
         for line, row in enumerate(labels, first):
             for item in self.row(line // self.pitch):
                 row[self._off_centre(item, line) < 1] = (*CLASSES, FOREIGN).index(item.label) + 1
@@ -129,9 +129,9 @@ class Belt:
         items = []
         for lane, label in enumerate(rng.permutation(CLASSES).tolist()):
             name = FOREIGN if self._stones and rng.integers(self._stones) == 0 else label
-            line, sample = (np.array([row, lane]) + rng.uniform(0.42, 0.58, 2)) * self.pitch
+            line, column = (np.array([row, lane]) + rng.uniform(0.42, 0.58, 2)) * self.pitch
             radius = rng.uniform(0.26, 0.36) * self.pitch
-            items.append(Item(name, line, sample, radius, self._spectrum(name, rng), rng.random() < 0.25))
+            items.append(Item(name, line, column, radius, self._spectrum(name, rng), rng.random() < 0.25))
         return items
 
     def _spectrum(self, label: str, rng: np.random.Generator) -> Floats:
@@ -148,13 +148,13 @@ class Belt:
         return np.asarray(0.68 * brightness * np.exp(-absorbance))
 
     def _off_centre(self, item: Item, line: int) -> Floats:
-        """Each sample's squared distance from the item's centre, in radii."""
-        return ((np.arange(self.samples) - item.sample) ** 2 + (line - item.line) ** 2) / item.radius**2
+        """Each column's squared distance from the item's centre, in radii."""
+        return ((np.arange(self.columns) - item.column) ** 2 + (line - item.line) ** 2) / item.radius**2
 
     def _scene(self, line: int, view: View) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """A spectrum for each lane, and how bright each sample is; 0 stands for the bare belt."""
+        """A spectrum for each lane, and how bright each column is; 0 stands for the bare belt."""
         spectra = np.ones((_LANES, len(self.wavelengths)), np.float32)
-        shade = np.zeros((2, self.samples), np.float32)
+        shade = np.zeros((2, self.columns), np.float32)
         shade[0] = {"belt": _BELT_REFLECTANCE, "white": 1, "dark": 0}[view]
         for lane, item in enumerate(self.row(line // self.pitch) if view == "belt" else ()):
             spectra[lane] = item.spectrum
@@ -168,14 +168,14 @@ class Belt:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _expose(white: Frames, dark: Frames, spectra: Frames, shade: Frames, noise: Frames, out: Frames) -> None:
     """Reflectance is grey (shade[0]) plus the lane's spectrum times shade[1]."""
-    bands, samples = out.shape
-    colour = np.zeros(samples, np.float32)
-    pitch = samples // len(spectra)
+    bands, columns = out.shape
+    colour = np.zeros(columns, np.float32)
+    pitch = columns // len(spectra)
     for band in range(bands):
         for lane in range(len(spectra)):
             colour[lane * pitch : (lane + 1) * pitch] = spectra[lane, band]
-        for sample in range(samples):
-            signal = white[band, sample] * (shade[0, sample] + shade[1, sample] * colour[sample])
+        for column in range(columns):
+            signal = white[band, column] * (shade[0, column] + shade[1, column] * colour[column])
             spread = np.sqrt(np.float32(_READ_NOISE**2) + np.float32(_VARIANCE_PER_COUNT) * signal)
-            counts = dark[band, sample] + signal + spread * noise[band, sample] + np.float32(0.5)
-            out[band, sample] = np.int32(min(counts, np.float32(FULL_SCALE)))
+            counts = dark[band, column] + signal + spread * noise[band, column] + np.float32(0.5)
+            out[band, column] = np.int32(min(counts, np.float32(FULL_SCALE)))

@@ -28,7 +28,7 @@ class SimulatedFx:
         self._fixed: dict[str, Value] = {
             "DeviceModelName": info.sensor,
             "DeviceSerialNumber": SIMULATED_SERIAL,
-            "Width": info.samples,
+            "Width": info.columns,
             "Height": info.bands,
             "BinningVertical": info.binning[0],
             "BinningHorizontal": 1,

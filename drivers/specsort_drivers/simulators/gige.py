@@ -50,7 +50,7 @@ class FakeGigeCamera:
         library().g_object_set(server, b"gvsp-lost-ratio", c_double(lost_packets), None)
         self._camera = _call("arv_gv_fake_camera_get_fake_camera", server)
         spectral, spatial = info.binning or (1, 1)
-        start = {"Width": info.samples, "Height": info.bands, "Format": _FORMATS["Mono12"]}
+        start = {"Width": info.columns, "Height": info.bands, "Format": _FORMATS["Mono12"]}
         for name, value in (start | {"BinningVertical": spectral, "BinningHorizontal": spatial}).items():
             self._write(name, value)
         model = (info.sensor or "").encode().ljust(32, b"\0")

@@ -24,7 +24,7 @@ class Cube:
         self.info = mounting.describe(
             FrameInfo(
                 header.bands,
-                header.samples,
+                header.columns,
                 header.dtype.newbyteorder("="),
                 wavelengths=None if mounting.wavelengths else header.wavelengths,
                 full_scale=header.positive("full scale") or header.positive("ceiling"),
@@ -58,15 +58,15 @@ class Cube:
     def read(self, start: int = 0, stop: int | None = None) -> Frames:
         header = self.header
         count = (self.lines if stop is None else stop) - start
-        stored = np.empty((count, header.bands, header.samples), header.dtype)
+        stored = np.empty((count, header.bands, header.columns), header.dtype)
         if header.interleave == "bsq":
             row_bytes = header.line_bytes // header.bands
-            planes = stored.reshape(header.bands, count, header.samples)
+            planes = stored.reshape(header.bands, count, header.columns)
             self._fill({(band * self.lines + start) * row_bytes: rows for band, rows in enumerate(planes)})
             return self._mounting.arrange(planes.swapaxes(0, 1))
         self._fill({start * header.line_bytes: stored})
         if header.interleave == "bip":
-            stored = stored.reshape(count, header.samples, header.bands).swapaxes(1, 2)
+            stored = stored.reshape(count, header.columns, header.bands).swapaxes(1, 2)
         return self._mounting.arrange(stored)
 
     def spread(self, most: int) -> Frames:
@@ -122,7 +122,7 @@ def _check_size(header: Header, path: Path) -> None:
     size = path.stat().st_size
     comparison = (
         f"it has {size:,} bytes, but {header.name} describes {header.lines} lines x {header.bands} bands x "
-        f"{header.samples} samples of {header.dtype.name}, which is {header.file_bytes:,}"
+        f"{header.columns} columns of {header.dtype.name}, which is {header.file_bytes:,}"
     )
     if size < header.file_bytes:
         raise IncompleteFileError(f"{path.name} is too short: {comparison}. It is cut off or being copied.")

@@ -11,7 +11,7 @@ from specsort_models.errors import DataError
 from specsort_models.units import Floats
 
 Frames = NDArray[Any]
-"""(lines, bands, samples), C-contiguous, in the machine's byte order."""
+"""(lines, bands, columns), C-contiguous, in the machine's byte order."""
 
 BLOCK_BYTES = 1 << 23
 
@@ -21,7 +21,7 @@ class FrameInfo:
     """What a source's frames are, and how they were taken."""
 
     bands: int
-    samples: int
+    columns: int
     dtype: np.dtype[Any]
     wavelengths: Floats | None = None
     full_scale: float | None = None
@@ -35,14 +35,14 @@ class FrameInfo:
 
     @property
     def line_bytes(self) -> int:
-        return self.bands * self.samples * self.dtype.itemsize
+        return self.bands * self.columns * self.dtype.itemsize
 
     @property
     def block_lines(self) -> int:
         return min(max(BLOCK_BYTES // self.line_bytes, 1), 256)
 
     def empty(self, lines: int = 0) -> Frames:
-        return np.empty((lines, self.bands, self.samples), self.dtype)
+        return np.empty((lines, self.bands, self.columns), self.dtype)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Mounting:
 
     def describe(self, info: FrameInfo) -> FrameInfo:
         if self.transpose:
-            info = replace(info, bands=info.samples, samples=info.bands, wavelengths=None)
+            info = replace(info, bands=info.columns, columns=info.bands, wavelengths=None)
         if self.wavelengths is not None:
             if len(self.wavelengths) != info.bands:
                 raise DataError(f"{len(self.wavelengths)} wavelengths were given for {info.bands} bands.")

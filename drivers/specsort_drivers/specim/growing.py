@@ -102,7 +102,7 @@ class GrowingCapture:
                 return False
             raise
         followed = self.cube.header
-        if any(getattr(final, name) != getattr(followed, name) for name in ("bands", "samples", "dtype")):
+        if any(getattr(final, name) != getattr(followed, name) for name in ("bands", "columns", "dtype")):
             raise ReadError(f"{final.name} describes other frames than its dark reference did.")
         return True
 

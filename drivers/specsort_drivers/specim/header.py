@@ -32,7 +32,7 @@ class Header:
     name: str
     lines: int
     bands: int
-    samples: int
+    columns: int
     dtype: np.dtype[Any]
     interleave: str
     offset: int
@@ -40,7 +40,7 @@ class Header:
 
     @property
     def line_bytes(self) -> int:
-        return self.bands * self.samples * self.dtype.itemsize
+        return self.bands * self.columns * self.dtype.itemsize
 
     @property
     def file_bytes(self) -> int:
@@ -121,7 +121,7 @@ def parse_header(data: bytes, name: str) -> Header:
             raise ReadError(f"{name}: {key} must be a whole number from {least} up, not {text[:40]!r}.")
         return int(text)
 
-    lines, bands, samples = whole("lines", 0), whole("bands", 1), whole("samples", 1)
+    lines, bands, columns = whole("lines", 0), whole("bands", 1), whole("samples", 1)
     if (code := whole("data type", 1)) not in DATA_TYPES:
         raise ReadError(f"{name}: data type {code} is not one of ENVI's real number types.")
     if (order := whole("byte order", 0, "0")) > 1:
@@ -130,14 +130,14 @@ def parse_header(data: bytes, name: str) -> Header:
     if interleave not in ("bil", "bip", "bsq"):
         raise ReadError(f"{name}: interleave must be bil, bip or bsq, not {interleave[:40]!r}.")
     dtype = np.dtype("<>"[order] + DATA_TYPES[code])
-    if samples * bands > MAX_LINE_CELLS:
+    if columns * bands > MAX_LINE_CELLS:
         raise LimitError(
-            f"{name} describes lines of {samples} samples x {bands} bands; "
+            f"{name} describes lines of {columns} columns x {bands} bands; "
             f"the limit is {MAX_LINE_CELLS:,} values a line."
         )
     if fields.get("file compression", "0") != "0":
         raise ReadError(f"{name} describes a compressed data file. Save the cube without compression.")
-    return Header(name, lines, bands, samples, dtype, interleave, whole("header offset", 0, "0"), fields)
+    return Header(name, lines, bands, columns, dtype, interleave, whole("header offset", 0, "0"), fields)
 
 
 def _fields(data: bytes, name: str) -> dict[str, str]:
@@ -158,13 +158,13 @@ def _fields(data: bytes, name: str) -> dict[str, str]:
 
 
 def format_header(shape: Sequence[int], dtype: np.dtype[Any], fields: Mapping[str, object]) -> bytes:
-    """The header of a little-endian BIL file of shape (lines, bands, samples). None values are left out.
+    """The header of a little-endian BIL file of shape (lines, bands, columns). None values are left out.
 
     Its length does not depend on the number of lines, so it can be overwritten in place on a full disk.
     """
-    lines, bands, samples = shape
+    lines, bands, columns = shape
     code = next(code for code, kind in DATA_TYPES.items() if np.dtype(kind) == dtype)
-    layout = {"lines": f"{lines:<12}", "bands": bands, "samples": samples, "data type": code}
+    layout = {"lines": f"{lines:<12}", "bands": bands, "samples": columns, "data type": code}
     layout |= {"interleave": "bil", "byte order": 0, "header offset": 0}
     rows = [f"{key} = {_text(value)}\n" for key, value in {**layout, **fields}.items() if value is not None]
     return "".join(["ENVI\n", *rows]).encode()

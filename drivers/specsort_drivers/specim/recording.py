@@ -73,7 +73,7 @@ class Recorder:
 
     def _write_header(self) -> None:
         self._header.seek(0)
-        shape = (self.lines, self._info.bands, self._info.samples)
+        shape = (self.lines, self._info.bands, self._info.columns)
         self._header.write(format_header(shape, self._info.dtype, self._fields))
 
     def _check_room(self, needed: int) -> None:
@@ -99,7 +99,7 @@ def mend_recording(data: Path) -> int:
     os.truncate(data, lines * header.line_bytes)
     fields = _fields(Cube(header, data).info) | {"acquisition time": header.fields["acquisition time"]}
     with data.with_suffix(".hdr").open("r+b") as file:
-        file.write(format_header((lines, header.bands, header.samples), header.dtype, fields))
+        file.write(format_header((lines, header.bands, header.columns), header.dtype, fields))
         file.truncate()
     return lines
 

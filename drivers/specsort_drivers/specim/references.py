@@ -59,19 +59,19 @@ class References:
         return replace(self, warnings=tuple(warnings))
 
 
-def _check_match(kind: str, reference: FrameInfo, sample: FrameInfo) -> None:
-    if (reference.bands, reference.samples) != (sample.bands, sample.samples):
+def _check_match(kind: str, reference: FrameInfo, frames: FrameInfo) -> None:
+    if (reference.bands, reference.columns) != (frames.bands, frames.columns):
         raise ReadError(
-            f"The {kind} reference has {reference.bands} bands x {reference.samples} samples, but the "
-            f"frames have {sample.bands} x {sample.samples}. Take references with the same binning and bands."
+            f"The {kind} reference has {reference.bands} bands x {reference.columns} columns, but the "
+            f"frames have {frames.bands} x {frames.columns}. Take references with the same binning and bands."
         )
-    if reference.binning and sample.binning and reference.binning != sample.binning:
+    if reference.binning and frames.binning and reference.binning != frames.binning:
         raise ReadError(
-            f"The {kind} reference has binning {reference.binning}, but the frames have {sample.binning}."
+            f"The {kind} reference has binning {reference.binning}, but the frames have {frames.binning}."
         )
-    if reference.wavelengths is not None and sample.wavelengths is not None:
-        shift = np.abs(reference.wavelengths - sample.wavelengths).max()
-        if shift > np.ptp(sample.wavelengths) / sample.bands:
+    if reference.wavelengths is not None and frames.wavelengths is not None:
+        shift = np.abs(reference.wavelengths - frames.wavelengths).max()
+        if shift > np.ptp(frames.wavelengths) / frames.bands:
             raise ReadError(f"The {kind} reference has other wavelengths than the frames, by {shift:.3g} nm.")
 
 

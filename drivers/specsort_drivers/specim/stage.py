@@ -75,7 +75,7 @@ class Stage:
             with closing(camera.blocks()) as blocks:
                 # The camera is streaming before the stage moves, so the sample's first edge is not missed.
                 yield next(blocks)
-                for _ in self._travel(settings.end_mm, info.rate * settings.field_width_mm / info.samples):
+                for _ in self._travel(settings.end_mm, info.rate * settings.field_width_mm / info.columns):
                     yield next(blocks)
         except BaseException:
             with suppress(InstrumentError):

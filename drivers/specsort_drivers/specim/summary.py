@@ -20,7 +20,7 @@ def summarise(capture: Capture) -> dict[str, Any]:
     x = np.arange(info.bands) if info.wavelengths is None else info.wavelengths
     least, most = np.fmin.reduce(frames, None), np.fmax.reduce(frames, None)
     facts = {
-        "cube": f"{cube.lines} lines x {info.samples} samples x {info.bands} bands"
+        "cube": f"{cube.lines} lines x {info.columns} columns x {info.bands} bands"
         + ", simulated" * info.simulated,
         "file": f"{cube.path.name} ({info.dtype.name}, {cube.header.interleave.upper()})",
         "wavelengths": f"{x.min():.6g} to {x.max():.6g} nm" if listed else "not listed",

@@ -10,12 +10,12 @@ from specsort_models.auto.ridge import Problem
 from specsort_models.auto.views import PLANS, views
 from specsort_models.classifiers.base import ScoreClassifier
 from specsort_models.errors import DataError, RecipeError
+from specsort_models.fitting.branch import Branch
+from specsort_models.fitting.temperature import fit_temperature
 from specsort_models.runtime.head import Freezing, Head
 from specsort_models.runtime.heads.ensemble import Ensemble
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.runtime.part import Ints
-from specsort_models.training.calibration import fit_temperature
-from specsort_models.training.folding import Branch
 from specsort_models.units import Floats
 
 # Leaving a sample out costs the square of its size, and further replicates of it add little.

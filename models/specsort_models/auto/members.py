@@ -8,8 +8,8 @@ from scipy import linalg
 
 from specsort_models.auto.ridge import Decomposition, Discriminant, Problem
 from specsort_models.auto.views import View
+from specsort_models.fitting.branch import Branch
 from specsort_models.runtime.heads.hidden import activations
-from specsort_models.training.folding import Branch
 from specsort_models.units import Floats
 
 _RIDGES = np.logspace(0, -8, 17)

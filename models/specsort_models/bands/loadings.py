@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from specsort_models.bands.base import BandSelector
 from specsort_models.features.pca import PCA
-from specsort_models.parameters import count
+from specsort_models.fitting.parameters import count
 from specsort_models.units import Floats
 
 

@@ -8,8 +8,8 @@ from sklearn.utils.validation import validate_data
 
 from specsort_models.bands.base import BandSelector
 from specsort_models.errors import DataError
-from specsort_models.parameters import count
-from specsort_models.replicates import sample_indices
+from specsort_models.fitting.parameters import count
+from specsort_models.fitting.replicates import sample_indices
 from specsort_models.units import Floats
 
 _VALUES_AT_ONCE = 500_000

@@ -1,25 +1,24 @@
 """A frozen model fitted to one camera's wavelengths and references."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from specsort_models.camera import kernels
-from specsort_models.camera.calibration import Calibration, Frames
-from specsort_models.camera.lanes import LANES, aligned
-from specsort_models.camera.pixel_map import BACKGROUND, FLAGS, PixelMap, paint
+from specsort_models.camera.flat_field import FlatField, Frames
+from specsort_models.camera.pixel_map import PixelMap, paint
+from specsort_models.compiling.lanes import LANES, aligned
 from specsort_models.errors import AxisError, DataError
 from specsort_models.runtime.align import Resampler
 from specsort_models.runtime.classification import Classification
-from specsort_models.runtime.frozen import Answers
+from specsort_models.runtime.frozen import AnswerArrays, Frozen
 from specsort_models.runtime.kernels import MOMENTS, SPREAD
+from specsort_models.runtime.legend import BACKGROUND, FLAGS, legend_name
+from specsort_models.runtime.manifest import Manifest
 from specsort_models.spectra import as_floats
 from specsort_models.units import XUnit, YUnit, convert_y
-
-if TYPE_CHECKING:
-    from specsort_models.runtime.model import Model
 
 # Pixels per kernel call: enough to hide the calls, few enough that their results stay in cache.
 _CHUNK = 8192
@@ -38,12 +37,13 @@ class LineClassifier:
         regions: whether the model was trained on means of many pixels. Single pixels are noisier than
             anything such a model has seen, so their `codes` are then the nearest class, ungated.
         dtype: the precision of the arithmetic.
-        calibration: `dark`, `white` and these options are those of `Calibration`.
+        correction: `dark`, `white` and these options are those of `FlatField`.
     """
 
     def __init__(
         self,
-        model: "Model",
+        manifest: Manifest,
+        frozen: Frozen,
         wavelengths: ArrayLike,
         dark: ArrayLike,
         white: ArrayLike | None = None,
@@ -52,53 +52,53 @@ class LineClassifier:
         threshold: float | None = None,
         regions: bool | None = None,
         dtype: DTypeLike = np.float32,
-        **calibration: Any,
+        **correction: Any,
     ) -> None:
-        facts = model.manifest.camera
-        self.model, self._dtype = model, np.dtype(dtype)
-        if model.y_unit == YUnit.INTENSITY:
+        facts = manifest.camera
+        self._manifest, self._dtype = manifest, np.dtype(dtype)
+        if manifest.y_unit == YUnit.INTENSITY:
             dark, white = dark if facts.get("dark", True) else np.zeros_like(dark), None
-        self.calibration = Calibration(dark, white, **calibration)
-        self.y_unit = YUnit.REFLECTANCE if white is not None else model.y_unit
-        self.wavelengths = _checked_wavelengths(wavelengths, self.calibration.bands)
+        self.flat_field = FlatField(dark, white, **correction)
+        self.y_unit = YUnit.REFLECTANCE if white is not None else manifest.y_unit
+        self.wavelengths = _checked_wavelengths(wavelengths, self.flat_field.bands)
         self.regions = bool(facts.get("regions")) if regions is None else regions
-        self.background = background_class(model.classes, background or _text(facts.get("background")))
+        self.background = background_class(manifest.classes, background or _text(facts.get("background")))
         self.threshold = _number(facts.get("threshold")) if threshold is None else threshold
-        named = [name for name in model.classes if name != self.background]
-        self.legend = (BACKGROUND, *named, *FLAGS)
-        colours = [0 if name == self.background else named.index(name) + 1 for name in model.classes]
+        named = [name for name in manifest.classes if name != self.background]
+        self.legend = (BACKGROUND, *map(legend_name, named), *FLAGS)
+        colours = [0 if name == self.background else named.index(name) + 1 for name in manifest.classes]
         self._colours = np.array([*colours, *range(len(named) + 1, len(self.legend))], np.uint8)
-        self._frozen = model.frozen.astype(self._dtype)
+        self._frozen = frozen.astype(self._dtype)
         self._route, self._rows = self._plan_route(), self._plan_rows()
-        self.dead = self._dead_samples()
+        self.dead = self._dead_columns()
 
     def classify(self, frames: ArrayLike) -> PixelMap:
-        """Judge (lines, bands, samples) counts; one line may be given as (bands, samples)."""
-        lines, samples = self.calibration.check(frames), self.calibration.samples
-        step = max(_CHUNK // samples, 1)
+        """Judge (lines, bands, columns) counts; one line may be given as (bands, columns)."""
+        lines, columns = self.flat_field.check(frames), self.flat_field.columns
+        step = max(_CHUNK // columns, 1)
         parts = [self._judge(lines[start : start + step]) for start in range(0, max(len(lines), 1), step)]
-        codes = np.concatenate([codes for codes, _ in parts]).reshape(len(lines), samples)
-        answers = Answers.join([answers for _, answers in parts])
-        return PixelMap(codes, self.legend, Classification(self.model.classes, answers))
+        codes = np.concatenate([codes for codes, _ in parts]).reshape(len(lines), columns)
+        answers = AnswerArrays.join([answers for _, answers in parts])
+        return PixelMap(codes, self.legend, Classification(self._manifest.classes, answers))
 
-    def _judge(self, lines: Frames) -> tuple[NDArray[np.uint8], Answers]:
-        calibration, rows, dtype = self.calibration, self._rows, self._dtype
+    def _judge(self, lines: Frames) -> tuple[NDArray[np.uint8], AnswerArrays]:
+        flat_field, rows, dtype = self.flat_field, self._rows, self._dtype
         heights = MOMENTS + len(rows.widths), kernels.LEADING + len(rows.groups) * kernels.GROUP, 2
-        table = np.empty((sum(heights), len(lines) * calibration.padded_samples), dtype)
-        scratch = aligned((4, max(calibration.bands, len(rows.centre)), LANES), dtype)
+        table = np.empty((sum(heights), len(lines) * flat_field.padded_columns), dtype)
+        scratch = aligned((4, max(flat_field.bands, len(rows.centre)), LANES), dtype)
         outputs = table[: heights[0]], table[heights[0] : -2], table[-2:]
         kernels.measure(
-            calibration.prepare(lines), calibration.cells(dtype), self._route, rows, scratch, *outputs
+            flat_field.prepare(lines), flat_field.cells(dtype), self._route, rows, scratch, *outputs
         )
-        if calibration.padded_samples != calibration.samples:
-            by_line = table.reshape(len(table), len(lines), calibration.padded_samples)
-            table = np.ascontiguousarray(by_line[..., : calibration.samples]).reshape(len(table), -1)
+        if flat_field.padded_columns != flat_field.columns:
+            by_line = table.reshape(len(table), len(lines), flat_field.padded_columns)
+            table = np.ascontiguousarray(by_line[..., : flat_field.columns]).reshape(len(table), -1)
         moments, products, light = (
             table[: heights[0]],
             table[heights[0] :][: len(self._frozen.bank)],
             table[-2:],
         )
-        saturated = light[kernels.PEAK] >= calibration.full_scale
+        saturated = light[kernels.PEAK] >= flat_field.full_scale
         # Without a spread a spectrum is a bad scan, and gets no class.
         moments[SPREAD, saturated] = np.nan
         answers = self._frozen.conclude(moments, products)
@@ -106,12 +106,14 @@ class LineClassifier:
         return paint(answers.code, answers.nearest, saturated, dim, self._colours, not self.regions), answers
 
     def _plan_route(self) -> kernels.Route:
-        model = self.model
-        taken = Resampler(self.wavelengths, XUnit.NANOMETRE, model.x[model.frozen.kept], model.x_unit)
+        manifest = self._manifest
+        taken = Resampler(
+            self.wavelengths, XUnit.NANOMETRE, self._frozen.x[self._frozen.kept], manifest.x_unit
+        )
         used = np.concatenate([taken.left, taken.right])
-        first, stop = self.calibration.reach(used.min(), used.max() + 1)
+        first, stop = self.flat_field.reach(used.min(), used.max() + 1)
         # Reflectance becomes another unit by a factor, or by a factor on its logarithm.
-        at_one, at_e = convert_y(np.array([1, math.e]), self.y_unit, model.y_unit)
+        at_one, at_e = convert_y(np.array([1, math.e]), self.y_unit, manifest.y_unit)
         weights = np.column_stack([1 - taken.share, taken.share]) * (at_one or at_e)
         as_they_are = np.array_equal(taken.left, np.arange(first, stop)) and not taken.share.any()
         left, right = taken.left - first, taken.right - first
@@ -132,11 +134,11 @@ class LineClassifier:
             projection.widths,
         )
         slope, *others = (np.array(array, order="C") for array in arrays)
-        return kernels.Rows(slope, float(gate.fixed_strength), *others)
+        return kernels.Rows(slope, float(gate.fixed_scale), *others)
 
-    def _dead_samples(self) -> NDArray[np.bool_]:
+    def _dead_columns(self) -> NDArray[np.bool_]:
         bands = np.union1d(self._route.left, self._route.right) + self._route.first
-        lost = self.calibration.lost[bands]
+        lost = self.flat_field.lost[bands]
         dead: NDArray[np.bool_] = lost.any(axis=0)
         if dead.all():
             worst = self.wavelengths[bands[lost.mean(axis=1) >= min(lost.mean(axis=1).max(), 0.5)]]
@@ -161,7 +163,7 @@ def _checked_wavelengths(wavelengths: ArrayLike, bands: int) -> NDArray[np.float
     if values.shape != (bands,):
         raise AxisError(
             f"There are {values.size} wavelengths, but the references have {bands} bands. "
-            "References are (bands, samples)."
+            "References are (bands, columns)."
         )
     if not np.isfinite(values).all() or len(np.unique(values)) < max(bands, 2):
         raise AxisError("The wavelengths must be two or more different, finite numbers.")

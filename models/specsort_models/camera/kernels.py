@@ -1,7 +1,7 @@
 """The passes over a camera's counts, a panel of LANES pixels at a time.
 
 `measure` gives what `runtime.measuring` gives for point spectra; everything after that is shared with them.
-A panel's spectra stay in the first-level cache from calibration to the last product.
+A panel's spectra stay in the first-mean cache from flat_field to the last product.
 """
 
 from typing import Any, NamedTuple
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.camera.lanes import LANES, inlined, larger, like, load, prefetch, store
-from specsort_models.jit import kernel
-from specsort_models.runtime.kernels import LEVEL, MOMENTS, RESIDUAL, SPREAD, STRENGTH
+from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.lanes import LANES, inlined, larger, like, load, prefetch, store
+from specsort_models.compiling.vectormath import log
+from specsort_models.runtime.kernels import MEAN, MOMENTS, RESIDUAL, SCALE, SPREAD
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
-from specsort_models.vectormath import log
 
 Array = NDArray[Any]
 
@@ -27,7 +27,7 @@ PEAK, BRIGHTNESS = range(2)
 
 
 class Mends(NamedTuple):
-    """`places` holds (sample, band, good band below, good band above), ordered by sample."""
+    """`places` holds (column, band, good band below, good band above), ordered by column."""
 
     places: Ints
     shares: Floats
@@ -62,7 +62,7 @@ class Rows(NamedTuple):
     (groups, points, GROUP)."""
 
     slope: Array
-    fixed_strength: float
+    fixed_scale: float
     centre: Array
     leading: Array
     groups: Array
@@ -109,7 +109,7 @@ def measure(
         frame = frames[line]
         for panel in range(len(cells.linear)):
             at = line * frames.shape[2] + panel * LANES
-            total, strength = _calibrate(frame, cells.linear[panel], panel, route.first, slope, tile, peak)
+            total, scale = _calibrate(frame, cells.linear[panel], panel, route.first, slope, tile, peak)
             store(light, BRIGHTNESS, at, total * (1 / bands))
             mended = cells.starts[panel] < cells.starts[panel + 1]
             if mended:
@@ -117,16 +117,16 @@ def measure(
             if not route.direct:
                 _resample(tile, route, spectra)
             if mended or not route.direct:
-                total, strength = _sums(spectra, rows.slope)
+                total, scale = _sums(spectra, rows.slope)
             store(light, PEAK, at, load(peak, 0, 0))
-            level, strength = total * (1 / points), strength + rows.fixed_strength
+            mean, scale = total * (1 / points), scale + rows.fixed_scale
             for index in range(len(rows.widths)):
                 squares = _filtered_squares(spectra, rows.filters[index], rows.widths[index], spare)
                 store(moments, MOMENTS + index, at, squares)
-            squares, residual = _deviate(spectra, level, strength, rows.centre, rows.leading, products, at)
-            store(moments, LEVEL, at, level)
+            squares, residual = _deviate(spectra, mean, scale, rows.centre, rows.leading, products, at)
+            store(moments, MEAN, at, mean)
             store(moments, SPREAD, at, squares)
-            store(moments, STRENGTH, at, strength)
+            store(moments, SCALE, at, scale)
             store(moments, RESIDUAL, at, residual)
             coming = cells.linear[(panel + 1) % len(cells.linear), route.first :]
             _multiply(rows.groups, spectra, products, at, frame, route.first, panel, coming)
@@ -154,18 +154,18 @@ def _calibrate(
 @kernel
 def _mend(frame: Array, cells: Cells, panel: int, first: int, tile: Array, peak: Array) -> None:
     for mend in range(cells.starts[panel], cells.starts[panel + 1]):
-        sample, band = cells.places[mend, 0], cells.places[mend, 1] - first
-        low, high, lane = cells.places[mend, 2] - first, cells.places[mend, 3] - first, sample % LANES
+        column, band = cells.places[mend, 0], cells.places[mend, 1] - first
+        low, high, lane = cells.places[mend, 2] - first, cells.places[mend, 3] - first, column % LANES
         if not 0 <= band < len(tile):
             continue
         if low >= 0 and high < len(tile):
             tile[band, lane] = tile[low, lane] + cells.shares[mend] * (tile[high, lane] - tile[low, lane])
-        if frame[first + band, sample] >= peak[0, lane]:
+        if frame[first + band, column] >= peak[0, lane]:
             # A cell stuck at full scale does not saturate its pixel.
             peak[0, lane] = 0
             for row in range(first, first + len(tile)):
                 if cells.linear[panel, row, lane] != 0:
-                    peak[0, lane] = max(peak[0, lane], frame[row, sample])
+                    peak[0, lane] = max(peak[0, lane], frame[row, column])
 
 
 @kernel
@@ -200,22 +200,22 @@ def _filtered_squares(spectra: Array, window: Array, width: int, filtered: Array
             value = value + load(spectra, start + tap, 0) * window[point - start, tap]
         store(filtered, point, 0, value)
         total = total + value
-    level = total * (1 / points)
+    mean = total * (1 / points)
     for point in range(points):
-        centred = load(filtered, point, 0) - level
+        centred = load(filtered, point, 0) - mean
         squares = squares + centred * centred
     return squares
 
 
 @inlined
 def _deviate(
-    spectra: Array, level: Any, strength: Any, centre: Array, leading: Array, products: Array, at: int
+    spectra: Array, mean: Any, scale: Any, centre: Array, leading: Array, products: Array, at: int
 ) -> tuple[Any, Any]:
-    """Turn spectra into their deviations. Returns the sums of squares about the level, and of those."""
+    """Turn spectra into their deviations. Returns the sums of squares about the mean, and of those."""
     squares = residual = a = b = like(spectra, 0)
     for point in range(len(spectra)):
-        centred = load(spectra, point, 0) - level
-        deviation = centred - strength * centre[point]
+        centred = load(spectra, point, 0) - mean
+        deviation = centred - scale * centre[point]
         store(spectra, point, 0, deviation)
         squares, residual = squares + centred * centred, residual + deviation * deviation
         a, b = a + deviation * leading[point, 0], b + deviation * leading[point, 1]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.camera.calibration import Frames
 from specsort_models.camera.classifier import LineClassifier
+from specsort_models.camera.flat_field import Frames
+from specsort_models.compiling.jit import kernel
 from specsort_models.errors import DataError
-from specsort_models.jit import kernel
 from specsort_models.runtime.kernels import Codes
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
@@ -17,7 +17,7 @@ MIN_PIXELS = 20
 MAX_LINES = 10_000
 
 # An object's row: its bounds, then sums: these three, the pixels of each code, and the spectrum.
-_FIRST_LINE, _FIRST_SAMPLE, _LAST_LINE, _LAST_SAMPLE, _PIXELS, _LINES, _SAMPLES, _CODES = range(8)
+_FIRST_LINE, _FIRST_COLUMN, _LAST_LINE, _LAST_COLUMN, _PIXELS, _LINES, _COLUMNS, _CODES = range(8)
 _FREE = -1
 # The legend ends with saturated and dead, and those pixels stay out of the mean.
 _UNUSABLE = 2
@@ -25,14 +25,14 @@ _UNUSABLE = 2
 
 @dataclass(frozen=True, eq=False)
 class SeenObject:
-    """`line` and `sample` are its centre. `counts` goes by the legend, and `mean` by the camera's bands."""
+    """`line` and `column` are its centre. `counts` goes by the legend, and `mean` by the camera's bands."""
 
     line: float
-    sample: float
+    column: float
     first_line: int
     last_line: int
-    first_sample: int
-    last_sample: int
+    first_column: int
+    last_column: int
     counts: Ints
     mean: Floats
 
@@ -46,23 +46,23 @@ class ObjectTracker:
     object that lasts `max_lines` is cut there, so that a web of material gives results too."""
 
     def __init__(self, classifier: LineClassifier, min_pixels: int = MIN_PIXELS, max_lines: int = MAX_LINES):
-        self._calibration, self._limits = classifier.calibration, (min_pixels, max_lines)
+        self._flat_field, self._limits = classifier.flat_field, (min_pixels, max_lines)
         self._codes, self._dead = len(classifier.legend), classifier.dead
-        samples = self._calibration.samples
+        columns = self._flat_field.columns
         # Every second pixel of two lines can be an object of its own.
-        self._table = np.empty((samples + 2, _CODES + self._codes + self._calibration.bands))
-        self._owners, self._above = np.full(samples + 2, _FREE), np.full(samples, _FREE)
-        self._room = self._calibration.room()
+        self._table = np.empty((columns + 2, _CODES + self._codes + self._flat_field.bands))
+        self._owners, self._above = np.full(columns + 2, _FREE), np.full(columns, _FREE)
+        self._room = self._flat_field.room()
         self.lines = 0
 
     def push(self, frames: Frames, codes: Codes) -> list[SeenObject]:
         """Take the next lines with their `PixelMap.codes`, and return the objects that they end."""
         ended = []
-        lines = self._calibration.check(frames)
-        if codes.shape != (len(lines), self._calibration.samples) or codes.max(initial=0) >= self._codes:
+        lines = self._flat_field.check(frames)
+        if codes.shape != (len(lines), self._flat_field.columns) or codes.max(initial=0) >= self._codes:
             raise DataError("The codes are not those of these frames.")
         for frame, row, inside in zip(lines, codes, bridge(codes != 0, self._dead), strict=True):
-            values = self._calibration.fill(frame, inside, self._room)
+            values = self._flat_field.fill(frame, inside, self._room)
             _grow(self._table, self._owners, self._above, self.lines, row, inside, values)
             ended += self._ended(self.lines)
             self.lines += 1
@@ -78,14 +78,14 @@ class ObjectTracker:
 
     def _describe(self, row: Floats) -> SeenObject:
         counts, total = row[_CODES : _CODES + self._codes].astype(np.int64), row[_CODES + self._codes :]
-        first_line, first_sample, last_line, last_sample = row[:_PIXELS].astype(int).tolist()
-        line, sample = (row[_LINES:_CODES] / row[_PIXELS]).tolist()
+        first_line, first_column, last_line, last_column = row[:_PIXELS].astype(int).tolist()
+        line, column = (row[_LINES:_CODES] / row[_PIXELS]).tolist()
         mean = total / (counts[:-_UNUSABLE].sum() or np.nan)
-        return SeenObject(line, sample, first_line, last_line, first_sample, last_sample, counts, mean)
+        return SeenObject(line, column, first_line, last_line, first_column, last_column, counts, mean)
 
 
 def bridge(inside: NDArray[np.bool_], dead: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A dead sample is inside an object where the live ones on both its sides are."""
+    """A dead column is inside an object where the live ones on both its sides are."""
     if not dead.any():
         return inside
     live, index = np.flatnonzero(~dead), np.arange(len(dead))
@@ -105,14 +105,14 @@ def _grow(
     values: Frames,
 ) -> None:
     """Add a line's runs to the objects that they touch. `owners` is a union-find forest over the rows."""
-    samples, spectrum = len(codes), table.shape[1] - len(values)
-    here, start, free = np.full(samples, _FREE), 0, 0
-    usable = np.empty(samples, np.bool_)
-    for sample in range(samples):
-        usable[sample] = codes[sample] < spectrum - _CODES - _UNUSABLE
-    while start < samples:
+    columns, spectrum = len(codes), table.shape[1] - len(values)
+    here, start, free = np.full(columns, _FREE), 0, 0
+    usable = np.empty(columns, np.bool_)
+    for column in range(columns):
+        usable[column] = codes[column] < spectrum - _CODES - _UNUSABLE
+    while start < columns:
         stop = start
-        while stop < samples and inside[stop]:
+        while stop < columns and inside[stop]:
             stop += 1
         if stop > start:
             slot = _join(table, owners, above[max(start - 1, 0) : stop + 1])
@@ -121,19 +121,19 @@ def _grow(
                     free += 1
                 slot = owners[free] = free
                 table[slot].fill(0)
-                table[slot, _FIRST_LINE], table[slot, _FIRST_SAMPLE] = line, start
+                table[slot, _FIRST_LINE], table[slot, _FIRST_COLUMN] = line, start
             row = table[slot]
-            row[_FIRST_SAMPLE], row[_LAST_SAMPLE] = (
-                min(row[_FIRST_SAMPLE], start),
-                max(row[_LAST_SAMPLE], stop - 1),
+            row[_FIRST_COLUMN], row[_LAST_COLUMN] = (
+                min(row[_FIRST_COLUMN], start),
+                max(row[_LAST_COLUMN], stop - 1),
             )
             row[_LAST_LINE] = line
-            for sample in range(start, stop):
-                here[sample] = slot
+            for column in range(start, stop):
+                here[column] = slot
                 row[_PIXELS] += 1
                 row[_LINES] += line
-                row[_SAMPLES] += sample
-                row[_CODES + codes[sample]] += 1
+                row[_COLUMNS] += column
+                row[_CODES + codes[column]] += 1
             wanted = usable[start:stop]
             for band in range(len(values)):
                 run, total = values[band, start:stop], np.float32(0)
@@ -142,8 +142,8 @@ def _grow(
                     total += value if wanted[index] else np.float32(0)
                 row[spectrum + band] += total
         start = stop + 1
-    for sample in range(samples):
-        above[sample] = _root(owners, here[sample])
+    for column in range(columns):
+        above[column] = _root(owners, here[column])
 
 
 @kernel
@@ -179,7 +179,7 @@ def _retire(table: Floats, owners: Ints, above: Ints, line: int, min_pixels: int
         elif table[slot, _LAST_LINE] < line or line + 1 - table[slot, _FIRST_LINE] >= max_lines:
             owners[slot], ended[count] = _FREE, slot
             count += table[slot, _PIXELS] >= min_pixels
-    for sample in range(len(above)):
-        if above[sample] != _FREE and owners[above[sample]] == _FREE:
-            above[sample] = _FREE
+    for column in range(len(above)):
+        if above[column] != _FREE and owners[above[column]] == _FREE:
+            above[column] = _FREE
     return ended[:count]

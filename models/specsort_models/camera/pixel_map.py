@@ -5,19 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.jit import kernel
+from specsort_models.compiling.jit import kernel
 from specsort_models.runtime.classification import Classification, Words
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.kernels import Codes
+from specsort_models.runtime.legend import BACKGROUND
 from specsort_models.units import Floats
-
-BACKGROUND = "background"
-# A legend is the background, the classes, and then these.
-FLAGS = ("ambiguous", "unknown", "saturated", "dead")
 
 
 class PixelMap:
-    """Every array starts with (lines, samples).
+    """Every array starts with (lines, columns).
 
     Attributes:
         codes: each pixel's colour, as an index into `legend`. 0 is the background.

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specsort_models.errors import DataError
-from specsort_models.replicates import sample_indices
+from specsort_models.fitting.replicates import sample_indices
 from specsort_models.runtime.head import Freezing, Head
 from specsort_models.units import Floats
 

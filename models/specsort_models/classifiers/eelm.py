@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsort_models.classifiers.base import ScoreClassifier, Standardised
-from specsort_models.parameters import count, number
+from specsort_models.fitting.parameters import count, number
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.hidden import Hidden, activations
 from specsort_models.units import Floats

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from specsort_models.classifiers.base import ScoreClassifier, Standardised
 from specsort_models.classifiers.search import bacterial_colony, two_step_grid
 from specsort_models.errors import DataError, LimitError, RecipeError
-from specsort_models.parameters import number
+from specsort_models.fitting.parameters import number
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.hidden import Hidden, activations
 from specsort_models.units import Floats

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold
 from specsort_models.classifiers.base import ScoreClassifier, Standardised
 from specsort_models.classifiers.search import particle_swarm
 from specsort_models.errors import DataError
-from specsort_models.parameters import count, number
+from specsort_models.fitting.parameters import count, number
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.hidden import Hidden, activations
 from specsort_models.units import Floats

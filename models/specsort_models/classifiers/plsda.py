@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from specsort_models.classifiers.base import ScoreClassifier
 from specsort_models.errors import DataError
-from specsort_models.parameters import count
+from specsort_models.fitting.parameters import count
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.units import Floats

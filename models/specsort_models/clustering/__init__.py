@@ -1,1 +1,1 @@
-"""Fuzzy clustering. The estimators are not imported here, because serving needs the kernels without them."""
+"""Clustering a batch of spectra together."""

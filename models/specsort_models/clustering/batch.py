@@ -12,22 +12,19 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import get_tags
 
 from specsort_models.catalogue import METHODS, estimator
-from specsort_models.clustering.base import FuzzyClustering
 from specsort_models.errors import DataError, RecipeError
+from specsort_models.fuzzy.base import FuzzyClustering
+from specsort_models.model import Model
 from specsort_models.recipes import Recipe, load_recipe
-from specsort_models.runtime import Model
-from specsort_models.runtime.frozen import Frozen
+from specsort_models.recipes.variants import with_values
 from specsort_models.runtime.heads.fuzzy import Fuzzy
-from specsort_models.runtime.heads.linear import Linear
-from specsort_models.runtime.manifest import MAX_CLASSES
 from specsort_models.runtime.part import Ints
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import MAX_CLASSES, Spectra
 from specsort_models.training import Dataset, Pipeline
-from specsort_models.variation import with_values
 
 
 @dataclass(frozen=True)
-class Batch:
+class BatchClusters:
     """JSON-ready. Clusters are numbered from 1, and memberships are listed in their order.
 
     Attributes:
@@ -48,10 +45,10 @@ class Batch:
     results: list[dict[str, Any]]
 
 
-def cluster_with_model(model: Model, spectra: Spectra, **values: JsonValue) -> Batch:
+def cluster_with_model(model: Model, spectra: Spectra, **values: JsonValue) -> BatchClusters:
     """Cluster in the model's feature space, starting from its class means, which then name the clusters.
 
-    `values` change the model's clustering step: `method="GK"`, `m=2.5`.
+    `values` change the model's clustering step: `method="GK"`, `m=2.5`. None changes nothing.
     """
     frozen, head = model.frozen, model.frozen.head
     if not isinstance(head, Fuzzy):
@@ -62,7 +59,7 @@ def cluster_with_model(model: Model, spectra: Spectra, **values: JsonValue) -> B
     result = model.classify(y)
     rows = np.flatnonzero(result.nearest_index >= 0)
     _check_size(len(rows), len(model.classes))
-    features = Frozen(frozen.settings, frozen.gate, frozen.projection, Linear()).scores(y[rows]).T
+    features = frozen.features(y[rows]).T
     fitted = estimator(step.method)(**step.parameters | {"n_clusters": None}).fit_from(features, head.means)
     names = [model.classes[c] for c in cdist(fitted.cluster_centers_, head.means).argmin(axis=1)]
     doubtful = np.isin(result.verdict, ["unknown", "bad_scan"])
@@ -83,14 +80,17 @@ def cluster_with_model(model: Model, spectra: Spectra, **values: JsonValue) -> B
 def cluster(
     spectra: Spectra,
     clusters: int,
-    recipe: Recipe | str | os.PathLike[str] = "fkhkcn",
+    recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
     seed: int = 0,
     **values: JsonValue,
-) -> Batch:
-    """Cluster without a model: fit the recipe on the batch itself, less the steps that need labels."""
+) -> BatchClusters:
+    """Cluster without a model: fit the recipe on the batch itself, less the steps that need labels.
+
+    The default recipe is `fkhkcn`.
+    """
     _check_size(len(spectra), clusters)
-    chosen = _varied(load_recipe(recipe), values | {"n_clusters": clusters})
+    chosen = _varied(load_recipe(recipe or "fkhkcn"), values | {"n_clusters": clusters})
     steps = [step for step in chosen.steps if not get_tags(estimator(step.method)()).target_tags.required]
     rows = np.arange(len(spectra))
     unlabelled = Dataset(spectra, ["batch"], np.zeros_like(rows), rows)
@@ -99,6 +99,7 @@ def cluster(
 
 
 def _varied(recipe: Recipe, values: dict[str, JsonValue]) -> Recipe:
+    values = {name: value for name, value in values.items() if value is not None}
     recipe = with_values(recipe, {name: value for name, value in values.items() if name == "method"})
     method = recipe.steps[-1].method
     if not issubclass(estimator(method), FuzzyClustering):
@@ -126,7 +127,7 @@ def _describe(
     names: list[str | None],
     reasons: list[str | None],
     warnings: list[str],
-) -> Batch:
+) -> BatchClusters:
     samples = [None] * len(spectra) if spectra.samples is None else spectra.samples.tolist()
     results: list[dict[str, Any]] = [
         {"sample": sample, "cluster": None, "name": None, "membership": [], "reason": reason}
@@ -141,7 +142,7 @@ def _describe(
         for row, value in zip(rows, column, strict=True):
             results[row][key] = value
     sizes = np.bincount(found, minlength=len(names)).tolist()
-    return Batch(
+    return BatchClusters(
         method=type(fitted).__name__,
         iterations=fitted.n_iter_,
         converged=fitted.converged_,

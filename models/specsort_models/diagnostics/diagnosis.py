@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specsort_models.clustering.base import FuzzyClustering
+from specsort_models.assessment.uncertainty import sample_credits, trails
 from specsort_models.diagnostics.warnings import general_warnings, ungrouped_replicates
 from specsort_models.errors import DataError
-from specsort_models.outcome import Outcome
+from specsort_models.fuzzy.base import FuzzyClustering
 from specsort_models.recipes import Recipe, Step, load_recipe
 from specsort_models.runtime.manifest import Figures
 from specsort_models.training import Dataset, Progress, Training, validate
 from specsort_models.training.gate import fit_gate
 from specsort_models.training.validation import Validation
-from specsort_models.uncertainty import sample_credits, trails
 
 # Leaving a class out refits the gate in every fold, so large sets are thinned.
 _CLASSES_LEFT_OUT, _SPECTRA_PER_GATE = 16, 1000
@@ -35,7 +34,10 @@ class Diagnosis:
 def diagnose(training: Training, seed: int = 0, progress: Progress | None = None) -> Diagnosis:
     """`seed` is the one that the model was trained with."""
     report = progress or (lambda *_: None)
-    recipe, outcome = Recipe.model_validate(training.model.manifest.recipe), Outcome.of_validation(training)
+    recipe, outcome = (
+        Recipe.model_validate(training.model.manifest.recipe),
+        training.answers,
+    )
     data, last = training.data.cropped(training.pipeline.kept), training.pipeline.steps[-1]
     clustering = isinstance(last, FuzzyClustering)
     tried = np.unique(np.linspace(0, len(data.classes) - 1, _CLASSES_LEFT_OUT).round().astype(int))

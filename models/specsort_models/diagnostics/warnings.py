@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from specsort_models.features.algebra import principal_axes
-from specsort_models.outcome import Outcome
+from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.fitting.algebra import principal_axes
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
@@ -16,7 +16,7 @@ _NAMED = 8
 _COMPARED_PER_CLASS = 1000
 
 
-def general_warnings(outcome: Outcome) -> list[str]:
+def general_warnings(outcome: LabelledAnswers) -> list[str]:
     """Those that apply to validation and to a test set alike, the gravest first."""
     checks = near_chance, poor_labelling, duplicates, mixed_samples, wrong_labels, few_samples
     return [warning for check in checks for warning in check(outcome)]
@@ -33,7 +33,7 @@ def _members(keys: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def near_chance(outcome: Outcome) -> Iterator[str]:
+def near_chance(outcome: LabelledAnswers) -> Iterator[str]:
     chance, reached = 1 / len(outcome.classes), outcome.figures.balanced_accuracy
     if reached - chance < max(0.2 * (1 - chance), outcome.recalls.balanced_margin()):
         yield (
@@ -42,7 +42,7 @@ def near_chance(outcome: Outcome) -> Iterator[str]:
         )
 
 
-def poor_labelling(outcome: Outcome) -> Iterator[str]:
+def poor_labelling(outcome: LabelledAnswers) -> Iterator[str]:
     figures = outcome.figures
     if figures.precision is not None and figures.precision < 0.9:
         yield f"Of the spectra that got a label, only {figures.precision:.0%} got the right one."
@@ -60,7 +60,7 @@ def poor_labelling(outcome: Outcome) -> Iterator[str]:
         yield f"These classes seldom or never get their label, and need more samples: {listing(rare)}."
 
 
-def duplicates(outcome: Outcome) -> Iterator[str]:
+def duplicates(outcome: LabelledAnswers) -> Iterator[str]:
     firsts: dict[bytes, int] = {}
     originals = [firsts.setdefault(row.tobytes(), index) for index, row in enumerate(outcome.spectra.y)]
     pairs = [(first, copy) for copy, first in enumerate(originals) if first != copy]
@@ -77,7 +77,7 @@ def duplicates(outcome: Outcome) -> Iterator[str]:
             yield f"Duplicate spectra {advice}: {listing(named)}."
 
 
-def mixed_samples(outcome: Outcome) -> Iterator[str]:
+def mixed_samples(outcome: LabelledAnswers) -> Iterator[str]:
     if (samples := outcome.spectra.samples) is not None:
         ids = np.unique(samples, return_inverse=True)[1]
         mixed = [rows[0] for rows in _members(ids) if samples[rows[0]] and np.ptp(outcome.truth[rows])]
@@ -86,7 +86,7 @@ def mixed_samples(outcome: Outcome) -> Iterator[str]:
             yield f"Some sample ids have more than one label, and each still counts as one sample: {named}."
 
 
-def wrong_labels(outcome: Outcome) -> Iterator[str]:
+def wrong_labels(outcome: LabelledAnswers) -> Iterator[str]:
     """Samples whose every spectrum is taken for one other class, as surely as most of its own are."""
     truth, nearest, confidence = outcome.truth, outcome.nearest, outcome.result.confidence
     classes = outcome.classes
@@ -109,7 +109,7 @@ def wrong_labels(outcome: Outcome) -> Iterator[str]:
         yield f"These samples are unusual, or their labels are wrong: {listing(named, '; ')}."
 
 
-def few_samples(outcome: Outcome) -> Iterator[str]:
+def few_samples(outcome: LabelledAnswers) -> Iterator[str]:
     counts = zip(outcome.classes, outcome.recalls.samples, strict=True)
     if scarce := [f"{name} ({count})" for name, count in counts if count < FEW_SAMPLES]:
         yield (
@@ -118,10 +118,10 @@ def few_samples(outcome: Outcome) -> Iterator[str]:
         )
 
 
-def ungrouped_replicates(outcome: Outcome, y: Floats) -> Iterator[str]:
+def ungrouped_replicates(outcome: LabelledAnswers, y: Floats) -> Iterator[str]:
     """A replicate's nearest classmate is far nearer than the others, or is next to it in the data.
 
-    `y` holds the spectra corrected for offset and strength.
+    `y` holds the spectra corrected for offset and scale.
     """
     centred = y - y.mean(axis=0)
     if not centred.any():

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 from sklearn.utils.validation import validate_data
 
-from specsort_models import parameters
 from specsort_models.errors import RecipeError
-from specsort_models.features.algebra import class_means, fix_signs, pooled_covariance
-from specsort_models.transformer import Projector
+from specsort_models.fitting import parameters
+from specsort_models.fitting.algebra import class_means, fix_signs, pooled_covariance
+from specsort_models.fitting.transformer import Projector
 
 
 class LDA(Projector):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from specsort_models.features.algebra import class_means
+from specsort_models.fitting.algebra import class_means
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.linear import Linear
 

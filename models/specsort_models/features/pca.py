@@ -4,10 +4,10 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
-from specsort_models import parameters
 from specsort_models.errors import RecipeError
-from specsort_models.features.algebra import principal_axes
-from specsort_models.transformer import Projector
+from specsort_models.fitting import parameters
+from specsort_models.fitting.algebra import principal_axes
+from specsort_models.fitting.transformer import Projector
 
 
 class PCA(Projector):

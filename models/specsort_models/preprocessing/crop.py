@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specsort_models.errors import RecipeError
+from specsort_models.fitting.transformer import Transformer
 from specsort_models.spectra import describe_axis
-from specsort_models.transformer import Transformer
 from specsort_models.units import Floats
 
 

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specsort_models.runtime.kernels import LEAST_STRENGTH
-from specsort_models.transformer import Transformer
+from specsort_models.fitting.transformer import Transformer
+from specsort_models.runtime.kernels import LEAST_SCALE
 from specsort_models.units import Floats
 
 
@@ -32,12 +32,12 @@ class MSC(Transformer):
 
     def suits(self, X: ArrayLike) -> bool:
         """Whether every spectrum has a positive slope. Those of a mean-centred table do not."""
-        return bool((self._applying(X) @ self.slope_ > LEAST_STRENGTH).all())
+        return bool((self._applying(X) @ self.slope_ > LEAST_SCALE).all())
 
     def transform(self, X: ArrayLike) -> Floats:
         values = self._applying(X)
         strength = values @ self.slope_
         corrected: Floats = values - values.mean(axis=1, keepdims=True)
-        corrected /= np.where(strength > LEAST_STRENGTH, strength, np.inf)[:, None]
+        corrected /= np.where(strength > LEAST_SCALE, strength, np.inf)[:, None]
         corrected += self.reference_.mean()
         return corrected

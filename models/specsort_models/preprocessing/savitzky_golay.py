@@ -7,10 +7,10 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 
-from specsort_models import parameters
 from specsort_models.errors import RecipeError
+from specsort_models.fitting import parameters
+from specsort_models.fitting.transformer import Transformer
 from specsort_models.runtime.measuring import slide
-from specsort_models.transformer import Transformer
 from specsort_models.units import Floats
 
 

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specsort_models.fitting.transformer import Transformer
 from specsort_models.runtime.kernels import FLAT
-from specsort_models.transformer import Transformer
 from specsort_models.units import Floats
 
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import numpy as np
 
-from specsort_models.outcome import Outcome
+from specsort_models import charts
+from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.assessment.uncertainty import wilson
+from specsort_models.model import Model
 from specsort_models.recipes import Recipe
-from specsort_models.report import charts, pictures
-from specsort_models.runtime import Model
-from specsort_models.uncertainty import wilson
+from specsort_models.report import pictures
 
 if TYPE_CHECKING:
     from specsort_models.diagnostics import Diagnosis
@@ -40,7 +41,7 @@ def training_report(training: "Training", diagnosis: "Diagnosis") -> str:
     return _render(
         "Training report",
         model,
-        Outcome.of_validation(training),
+        training.answers,
         diagnosis=diagnosis,
         warnings=diagnosis.warnings,
         processed=pictures.class_spectra(model, processed, data.truth, "After preprocessing"),
@@ -60,9 +61,7 @@ def evaluation_report(evaluation: "Evaluation") -> str:
     )
     drawn = {}
     if usable.any():
-        drawn["processed"] = pictures.class_spectra(
-            model, corrected, truth, "Corrected for offset and strength"
-        )
+        drawn["processed"] = pictures.class_spectra(model, corrected, truth, "Corrected for offset and scale")
         drawn["differences"] = pictures.class_spectra(
             model, corrected, truth, "Difference from the mean", centred=True
         )
@@ -76,7 +75,7 @@ def model_report(model: Model) -> str:
     return _render("Model report", model, None)
 
 
-def _render(title: str, model: Model, outcome: Outcome | None, **parts: Any) -> str:
+def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: Any) -> str:
     absent = dict.fromkeys(
         ["diagnosis", "evaluation", "warnings", "processed", "differences", "selected", "raw"]
     )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.signal import find_peaks
 
-from specsort_models.outcome import Outcome
-from specsort_models.report.charts import Chart, Style
-from specsort_models.runtime import Model
+from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.charts import Chart, Style
+from specsort_models.model import Model
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
@@ -32,7 +32,7 @@ def class_spectra(model: Model, y: Floats, truth: Ints, title: str, centred: boo
     return chart
 
 
-def score_plot(outcome: Outcome) -> Chart | None:
+def score_plot(outcome: LabelledAnswers) -> Chart | None:
     """The two main directions of the class scores. Two classes have only one, so the gate lends the other."""
     gate_score = outcome.result.gate_score
     rows = np.flatnonzero(
@@ -58,7 +58,7 @@ def score_plot(outcome: Outcome) -> Chart | None:
     return chart
 
 
-def memberships(outcome: Outcome) -> dict[str, Any]:
+def memberships(outcome: LabelledAnswers) -> dict[str, Any]:
     """A column for each spectrum, by true class and falling own membership; a row for each class."""
     values = np.nan_to_num(outcome.result.membership)
     order = _spread(
@@ -86,7 +86,7 @@ def importance(model: Model) -> tuple[Chart, list[float]]:
     return chart, model.x[peaks].tolist()
 
 
-def verdict_counts(outcome: Outcome) -> list[Counter[str]]:
+def verdict_counts(outcome: LabelledAnswers) -> list[Counter[str]]:
     """For each true class, its verdicts, with `classified` split into `right` and `wrong`."""
     verdict = outcome.result.verdict
     fates = np.where(

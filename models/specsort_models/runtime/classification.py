@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from specsort_models.results import Answer
 from specsort_models.runtime.codes import REASONS, VERDICTS, Code
-from specsort_models.runtime.frozen import Answers
+from specsort_models.runtime.frozen import AnswerArrays
 from specsort_models.units import Floats
 
 Words = NDArray[np.object_]
@@ -17,10 +18,10 @@ Words = NDArray[np.object_]
 class Classification:
     """One entry per spectrum. What cannot be computed is None in words and NaN in numbers."""
 
-    __slots__ = ("answers", "classes")
+    __slots__ = ("answers", "classes", "simulated")
 
-    def __init__(self, classes: Sequence[str], answers: Answers) -> None:
-        self.classes, self.answers = classes, answers
+    def __init__(self, classes: Sequence[str], answers: AnswerArrays, simulated: bool = False) -> None:
+        self.classes, self.answers, self.simulated = classes, answers, simulated
 
     def __len__(self) -> int:
         return len(self.answers.code)
@@ -79,11 +80,11 @@ class Classification:
         """(n,) membership of the noise cluster, for the methods that have one."""
         return None if self.answers.noise is None else self._where_known(self.answers.noise)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Answer]:
         """One JSON-ready dictionary per spectrum. Without a nearest class the per-class values are empty."""
         answers, classes = self.answers, self.classes
         columns = answers.code, answers.nearest, answers.confidence, answers.gate_score, answers.membership.T
-        records: list[dict[str, Any]] = [
+        records: list[Answer] = [
             {
                 "verdict": VERDICTS[code],
                 "label": None if code else classes[nearest],
@@ -92,6 +93,7 @@ class Classification:
                 "membership": {} if nearest < 0 else dict(zip(classes, membership, strict=True)),
                 "reason": REASONS[code],
                 "gate_score": gate_score if math.isfinite(gate_score) else None,
+                "simulated": self.simulated,
             }
             for code, nearest, confidence, gate_score, membership in zip(
                 *[column.tolist() for column in columns], strict=True

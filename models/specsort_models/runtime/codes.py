@@ -4,6 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from specsort_models.results import Verdict
+
 
 class Code(IntEnum):
     CLASSIFIED = 0
@@ -18,7 +20,7 @@ class Code(IntEnum):
     NOT_FINITE = 9
 
 
-_WORDS = {
+_WORDS: dict[Code, tuple[Verdict, str]] = {
     Code.CLASSIFIED: ("classified", "It resembles the training spectra and clearly belongs to one class."),
     Code.UNSURE: (
         "ambiguous",

@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from specsort_models.runtime import kernels
 from specsort_models.runtime.gate import Gate
-from specsort_models.runtime.head import Head
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.runtime.measuring import examine, filtered_spreads, judge, stencil
+from specsort_models.runtime.outputs import ClassOutput
 from specsort_models.runtime.part import Ints, Part, Sizes, require, within
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
@@ -20,7 +20,7 @@ _CHUNK = 512
 _NO_SPREADS = np.empty((0, 0))
 
 
-class Answers(NamedTuple):
+class AnswerArrays(NamedTuple):
     """The kernels' results, with the spectrum as the last axis. `nearest` is -1 where there is none."""
 
     code: kernels.Codes
@@ -38,20 +38,17 @@ class Answers(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Settings(Part):
-    """The axis, the points of it that the model uses, and how scores become a verdict."""
+class Axis(Part):
+    """The training axis, and the points of it that the model uses."""
 
     x: Annotated[Floats, "axis"]
     kept: Annotated[Ints, "points"]
-    temperature: float
-    min_confidence: float
 
     def check(self, sizes: Sizes) -> None:
         super().check(sizes)
         require((self.x[1:] > self.x[:-1]).all(), "the axis does not ascend")
         ascending = len(self.kept) > 1 and (self.kept[1:] > self.kept[:-1]).all()
         require(ascending and within(self.kept, len(self.x)), "the points in use are not on the axis")
-        require(self.temperature > 0, "the temperature is not positive")
 
 
 class Frozen:
@@ -60,9 +57,9 @@ class Frozen:
     kept: indices of the points of the axis that the model uses.
     """
 
-    def __init__(self, settings: Settings, gate: Gate, projection: Projection, head: Head) -> None:
-        self.settings, self.gate, self.projection, self.head = settings, gate, projection, head
-        self.kept = settings.kept
+    def __init__(self, axis: Axis, gate: Gate, projection: Projection, classes: ClassOutput) -> None:
+        self.axis, self.gate, self.projection, self.classes = axis, gate, projection, classes
+        self.x, self.kept, self.head, decision = axis.x, axis.kept, classes.head, classes.decision
         self.bank = np.vstack([gate.loadings, projection.slopes, projection.rows])
         own = self.bank[len(gate.loadings) :].astype(np.float64)
         shifts = np.column_stack([own.sum(axis=1), own @ gate.centre]).astype(self.bank.dtype)
@@ -72,25 +69,27 @@ class Frozen:
             np.column_stack([projection.divisors, projection.targets]),
             projection.offset,
         )
-        self._sharpness, self._least = 1 / float(settings.temperature), float(settings.min_confidence)
-        measuring = stencil(gate.slope, gate.centre, self.bank), float(gate.fixed_strength)
+        self._sharpness, self._least = 1 / float(decision.temperature), float(decision.min_confidence)
+        measuring = stencil(gate.slope, gate.centre, self.bank), float(gate.fixed_scale)
         self._examining = *measuring, *self._screening, *self._unfolding
-        self._judging = (*self._examining, self._sharpness, self._least) if type(head) is Linear else None
+        self._judging = (
+            (*self._examining, self._sharpness, self._least) if type(self.head) is Linear else None
+        )
 
     def astype(self, dtype: DTypeLike) -> "Frozen":
         return Frozen(
-            self.settings, self.gate.astype(dtype), self.projection.astype(dtype), self.head.astype(dtype)
+            self.axis, self.gate.astype(dtype), self.projection.astype(dtype), self.classes.astype(dtype)
         )
 
-    def answer(self, y: Floats) -> Answers:
+    def answer(self, y: Floats) -> AnswerArrays:
         """Judge float64 spectra of shape (n, points of the whole axis)."""
         if len(y) > _CHUNK:
-            return Answers.join(
+            return AnswerArrays.join(
                 [self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)]
             )
         if self._judging:
             y, spreads = self._inputs(y)
-            return Answers(*judge(y, spreads, *self._judging))
+            return AnswerArrays(*judge(y, spreads, *self._judging))
         return self._decide(*self._examine(y))
 
     def scores(self, y: Floats) -> Floats:
@@ -98,7 +97,11 @@ class Frozen:
         chunks = (self._examine(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
         return np.hstack([self.head.apply(features).scores for _, _, features in chunks])
 
-    def conclude(self, moments: Floats, products: Floats) -> Answers:
+    def features(self, y: Floats) -> Floats:
+        """What the head sees of the spectra: (features, n)."""
+        return self._examine(y)[2]
+
+    def conclude(self, moments: Floats, products: Floats) -> AnswerArrays:
         """From spectra measured elsewhere (see `measuring.measure`) to answers, at this precision."""
         screened = kernels.screen(moments, products, *self._screening)
         return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
@@ -115,7 +118,7 @@ class Frozen:
         windows = self.projection.windows
         return y, np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
 
-    def _decide(self, gate_score: Floats, code: kernels.Codes, features: Floats) -> Answers:
+    def _decide(self, gate_score: Floats, code: kernels.Codes, features: Floats) -> AnswerArrays:
         scores, membership, log_typicality, noise = self.head.apply(features)
         shares = scores if membership is None else membership
         ranking = shares if log_typicality is None else log_typicality
@@ -123,4 +126,4 @@ class Frozen:
             scores, ranking, shares, self._sharpness, self._least, code
         )
         membership = probabilities if membership is None else membership
-        return Answers(code, nearest, confidence, gate_score, membership, log_typicality, noise)
+        return AnswerArrays(code, nearest, confidence, gate_score, membership, log_typicality, noise)

@@ -16,19 +16,20 @@ from specsort_models.units import Floats
 class Gate(Part):
     """The gate's own MSC and PCA, and its limits.
 
-    A spectrum's strength is `slope @ spectrum + fixed_strength`: its MSC slope, or 1 for data that MSC
-    does not suit. The loadings are rotated so that the within-class covariance of the scores is
-    diagonal; `precision` is its inverse. The score `q_weight Q + m_weight M` is 1 at the threshold.
+    A spectrum's scale is `slope @ spectrum + fixed_scale`: its MSC slope, or 1 for data that MSC does
+    not suit. Its scale and its mean must lie in the two ranges. The loadings are rotated so that the
+    within-class covariance of the scores is diagonal; `precision` is its inverse. The score
+    `q_weight Q + m_weight M` is 1 at the threshold.
     """
 
     slope: Annotated[Floats, "points"]
-    fixed_strength: float
+    fixed_scale: float
     centre: Annotated[Floats, "points"]
     loadings: Annotated[Floats, "components", "points"]
     precision: Annotated[Floats, "components"]
     means: Annotated[Floats, "classes", "components"]
-    strengths: Annotated[Floats, "ends"]
-    levels: Annotated[Floats, "ends"]
+    scale_range: Annotated[Floats, "ends"]
+    mean_range: Annotated[Floats, "ends"]
     q_weight: float = 1.0
     m_weight: float = 1.0
 
@@ -38,7 +39,9 @@ class Gate(Part):
 
     @cached_property
     def limits(self) -> Floats:
-        return np.array([self.q_weight, self.m_weight, *self.strengths, *self.levels], self.centre.dtype)
+        return np.array(
+            [self.q_weight, self.m_weight, *self.scale_range, *self.mean_range], self.centre.dtype
+        )
 
     def distances(self, y: Floats) -> Floats:
         """Q and M, as (2, n), of spectra on the gate's points."""
@@ -50,12 +53,12 @@ class Gate(Part):
         return np.where((codes == 0) | (scores > 1), scores, np.inf)
 
     def corrected(self, y: Floats) -> Floats:
-        """The spectra as the gate compares them: without their mean, and divided by their strength."""
+        """The spectra as the gate compares them: without their mean, and divided by their scale."""
         corrected: Floats = y - y.mean(axis=1, keepdims=True)
-        corrected /= (y @ self.slope + self.fixed_strength)[:, None]
+        corrected /= (y @ self.slope + self.fixed_scale)[:, None]
         return corrected
 
     def _measure(self, y: Floats) -> tuple[Floats, Floats]:
         require(y.shape[1] == len(self.centre), "the gate has another number of points")
         y = np.require(y, np.float64, ["C", "W"])
-        return measure(y, stencil(self.slope, self.centre, self.loadings), self.fixed_strength)
+        return measure(y, stencil(self.slope, self.centre, self.loadings), self.fixed_scale)

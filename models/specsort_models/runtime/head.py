@@ -1,18 +1,14 @@
 """A head is the part of a frozen classifier that does not fold: it turns features into class scores."""
 
-import pkgutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from importlib import import_module
 from typing import NamedTuple
 
-from specsort_models.errors import ModelFileError
-from specsort_models.runtime import heads
 from specsort_models.runtime.part import Part
 from specsort_models.units import Floats
 
 
-class Outputs(NamedTuple):
+class HeadScores(NamedTuple):
     """Arrays of (classes, n), and noise of (n,), in the precision of the features.
 
     The largest typicality names the class; without one the largest membership does, or else the
@@ -30,7 +26,7 @@ class Head(Part, ABC):
     """Each module in `heads` defines one; the module's name is the kind that model files record."""
 
     @abstractmethod
-    def apply(self, features: Floats) -> Outputs:
+    def apply(self, features: Floats) -> HeadScores:
         """Score C-contiguous features of shape (features, n), in float64 or float32. They may hold NaN."""
 
     @classmethod
@@ -44,12 +40,3 @@ class Freezing(NamedTuple):
     head: Head
     weights: Floats | None = None
     offset: Floats | None = None
-
-
-def head_of_kind(kind: str) -> type[Head]:
-    if kind not in {module.name for module in pkgutil.iter_modules(heads.__path__)}:
-        raise ModelFileError(
-            f"The model needs the method {kind!r}, which this specsort lacks. Upgrade specsort."
-        )
-    members = vars(import_module(f"{heads.__name__}.{kind}")).values()
-    return next(m for m in members if isinstance(m, type) and issubclass(m, Head) and m.kind() == kind)

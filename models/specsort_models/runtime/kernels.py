@@ -7,21 +7,21 @@ array and the inner loop of every kernel, so the compiler works on several spect
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.jit import kernel
+from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.vectormath import exp
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
-from specsort_models.vectormath import exp
 
 Codes = NDArray[np.uint8]
 
 # The rows of `moments`. The spreads of filtered spectra follow them.
-LEVEL, SPREAD, STRENGTH, RESIDUAL, MOMENTS = range(5)
+MEAN, SPREAD, SCALE, RESIDUAL, MOMENTS = range(5)
 # What a folded row is divided by: nothing, a moment, or (from MOMENTS plus the filters on) an MSC slope.
-UNDIVIDED = LEVEL
+UNDIVIDED = MEAN
 
 FLAT = 1e-12
-LEAST_STRENGTH = 1e-6
+LEAST_SCALE = 1e-6
 
 
 @kernel
@@ -30,7 +30,7 @@ def gate_distances(moments: Floats, products: Floats, precision: Floats, means: 
     count, one = moments.shape[1], moments.dtype.type(1)
     distances, work = np.empty((2, count), moments.dtype), np.empty((2, count), moments.dtype)
     for n in range(count):
-        work[0, n] = one / moments[STRENGTH, n]
+        work[0, n] = one / moments[SCALE, n]
         distances[0, n], distances[1, n] = moments[RESIDUAL, n], np.inf
     for k in range(len(precision)):
         for n in range(count):
@@ -56,7 +56,7 @@ def screen(
 ) -> tuple[Floats, Codes]:
     """Each spectrum's gate score, and the code of the first check that it fails.
 
-    `limits` holds the weights of Q and M, then the ranges of strength and of level.
+    `limits` holds the weights of Q and M, then the ranges of scale and of mean.
     """
     count, number = moments.shape[1], moments.dtype.type
     distances = gate_distances(moments, products, precision, means)
@@ -65,14 +65,14 @@ def screen(
     lowest, highest = limits[4], limits[5]
     flat = number(max(FLAT, 16 * np.finfo(moments.dtype).eps))
     for n in range(count):
-        level, spread, strength = moments[LEVEL, n], moments[SPREAD, n], moments[STRENGTH, n]
+        mean, spread, scale = moments[MEAN, n], moments[SPREAD, n], moments[SCALE, n]
         score = q_weight * distances[0, n] + m_weight * distances[1, n]
-        code = Code.SHIFTED.value if (level < lowest) | (level > highest) else Code.CLASSIFIED.value
-        code = Code.STRONG.value if strength > strongest else code
-        code = Code.WEAK.value if strength < weakest else code
+        code = Code.SHIFTED.value if (mean < lowest) | (mean > highest) else Code.CLASSIFIED.value
+        code = Code.STRONG.value if scale > strongest else code
+        code = Code.WEAK.value if scale < weakest else code
         code = code if score <= 1 else Code.OUTLIER.value
-        code = Code.UNLIKE.value if strength <= number(LEAST_STRENGTH) else code
-        code = Code.FLAT.value if spread <= flat * abs(level) else code
+        code = Code.UNLIKE.value if scale <= number(LEAST_SCALE) else code
+        code = Code.FLAT.value if spread <= flat * abs(mean) else code
         code = code if spread < number(np.inf) else Code.NOT_FINITE.value
         scores[n], codes[n] = score if code < Code.UNLIKE.value else number(np.nan), code
     return scores, codes
@@ -91,7 +91,7 @@ def unfold(moments: Floats, products: Floats, shifts: Floats, routes: Ints, offs
     factors = np.empty((len(moments) + slopes, count), moments.dtype)
     features = np.empty((len(offset), count), moments.dtype)
     for row in range(len(moments)):
-        least = number(LEAST_STRENGTH if row == STRENGTH else 0)
+        least = number(LEAST_SCALE if row == SCALE else 0)
         for n in range(count):
             factor = number(1) / moments[row, n] if moments[row, n] > least else number(np.nan)
             factors[row, n] = number(1) if row == UNDIVIDED else factor
@@ -99,16 +99,16 @@ def unfold(moments: Floats, products: Floats, shifts: Floats, routes: Ints, offs
         for n in range(count):
             features[feature, n] = offset[feature]
     for row in range(len(shifts)):
-        source, by_level, by_strength = products[first + row], shifts[row, 0], shifts[row, 1]
+        source, by_mean, by_scale = products[first + row], shifts[row, 0], shifts[row, 1]
         if row < slopes:
             out = factors[len(moments) + row]
             for n in range(count):
-                slope = source[n] + by_level * moments[LEVEL, n] + by_strength * moments[STRENGTH, n]
-                out[n] = number(1) / slope if slope > number(LEAST_STRENGTH) else number(np.nan)
+                slope = source[n] + by_mean * moments[MEAN, n] + by_scale * moments[SCALE, n]
+                out[n] = number(1) / slope if slope > number(LEAST_SCALE) else number(np.nan)
         else:
             scale, out = factors[routes[row - slopes, 0]], features[routes[row - slopes, 1]]
             for n in range(count):
-                value = source[n] + by_level * moments[LEVEL, n] + by_strength * moments[STRENGTH, n]
+                value = source[n] + by_mean * moments[MEAN, n] + by_scale * moments[SCALE, n]
                 out[n] += value * scale[n]
     return features
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.part import Ints
+from specsort_models.spectra import MAX_CLASSES
 from specsort_models.units import XUnit, YUnit
 
-FORMAT_VERSION = 1
-MAX_CLASSES = 250
+FORMAT_VERSION = 2
 
 
 class Figures(BaseModel):
@@ -49,6 +49,16 @@ class Figures(BaseModel):
         )
 
 
+class OutputEntry(BaseModel):
+    """One thing that the model reports. The outputs take the projection's features in their order."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    head: str
+    features: Annotated[int, Field(ge=1)]
+
+
 class Manifest(BaseModel):
     """`notes` say how the recipe was adapted to the data; `validation` comes from grouped folds.
 
@@ -58,7 +68,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
-    head: str
+    outputs: Annotated[list[OutputEntry], Field(min_length=1)]
     recipe: dict[str, JsonValue]
     notes: list[str]
     classes: Annotated[list[str], Field(min_length=2, max_length=MAX_CLASSES)]

@@ -8,13 +8,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.jit import kernel
+from specsort_models.compiling.jit import kernel
 from specsort_models.runtime.kernels import (
-    LEVEL,
+    MEAN,
     MOMENTS,
     RESIDUAL,
+    SCALE,
     SPREAD,
-    STRENGTH,
     Codes,
     decide,
     screen,
@@ -47,7 +47,7 @@ def judge(
     y: Floats,
     spreads: Floats,
     rows: Floats,
-    fixed_strength: float,
+    fixed_scale: float,
     precision: Floats,
     means: Floats,
     limits: Floats,
@@ -59,7 +59,7 @@ def judge(
 ) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats]:
     """`examine` and `decide` in one call, for a model whose features are its class scores."""
     gate_score, code, scores = examine(
-        y, spreads, rows, fixed_strength, precision, means, limits, shifts, routes, offset
+        y, spreads, rows, fixed_scale, precision, means, limits, shifts, routes, offset
     )
     nearest, confidence, probabilities = decide(scores, scores, scores, sharpness, least, code)
     return code, nearest, confidence, gate_score, probabilities
@@ -70,7 +70,7 @@ def examine(
     y: Floats,
     spreads: Floats,
     rows: Floats,
-    fixed_strength: float,
+    fixed_scale: float,
     precision: Floats,
     means: Floats,
     limits: Floats,
@@ -79,7 +79,7 @@ def examine(
     offset: Floats,
 ) -> tuple[Floats, Codes, Floats]:
     """`measure`, `screen` and `unfold` in one call: for one spectrum, calls cost more than the arithmetic."""
-    measured, products = measure(y, rows, fixed_strength)
+    measured, products = measure(y, rows, fixed_scale)
     moments = np.empty((MOMENTS + len(spreads), len(y)))
     for row in range(len(moments)):
         for n in range(len(y)):
@@ -89,7 +89,7 @@ def examine(
 
 
 @kernel
-def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Floats]:
+def measure(y: Floats, rows: Floats, fixed_scale: float) -> tuple[Floats, Floats]:
     """Moments (4, n) of the spectra y, and the products (bank, n) of a `stencil` with their deviations.
 
     A deviation is what is left of a spectrum without its mean and its multiple of the centre. Forming
@@ -106,15 +106,15 @@ def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Flo
         _sum_four(y, slope, first, moments)
         for slot in range(size):
             n, squares, residual = first + slot, 0.0, 0.0
-            level, strength = moments[LEVEL, n] / points, moments[STRENGTH, n] + fixed_strength
+            mean, scale = moments[MEAN, n] / points, moments[SCALE, n] + fixed_scale
             for j in range(points):
-                centred = y[n, j] - level
-                deviation = centred - strength * centre[j]
+                centred = y[n, j] - mean
+                deviation = centred - scale * centre[j]
                 tile[slot, j] = deviation
                 squares += centred * centred
                 residual += deviation * deviation
-            moments[LEVEL, n], moments[SPREAD, n] = level, math.sqrt(squares / (points - 1))
-            moments[STRENGTH, n], moments[RESIDUAL, n] = strength, residual
+            moments[MEAN, n], moments[SPREAD, n] = mean, math.sqrt(squares / (points - 1))
+            moments[SCALE, n], moments[RESIDUAL, n] = scale, residual
         if size == 4:
             _multiply_four(bank, tile, products, first)
         else:
@@ -124,7 +124,7 @@ def measure(y: Floats, rows: Floats, fixed_strength: float) -> tuple[Floats, Flo
 
 @kernel
 def _sum_four(y: Floats, slope: Floats, a: int, moments: Floats) -> None:
-    """The sums behind level and strength. Memory delivers four spectra at once faster than one by one."""
+    """The sums behind mean and scale. Memory delivers four spectra at once faster than one by one."""
     last = len(y) - 1
     b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
     a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = 0.0
@@ -133,8 +133,8 @@ def _sum_four(y: Floats, slope: Floats, a: int, moments: Floats) -> None:
         u = slope[j]
         a0, b0, c0, d0 = a0 + ya[j], b0 + yb[j], c0 + yc[j], d0 + yd[j]
         a1, b1, c1, d1 = a1 + u * ya[j], b1 + u * yb[j], c1 + u * yc[j], d1 + u * yd[j]
-    moments[LEVEL, a], moments[LEVEL, b], moments[LEVEL, c], moments[LEVEL, d] = a0, b0, c0, d0
-    moments[STRENGTH, a], moments[STRENGTH, b], moments[STRENGTH, c], moments[STRENGTH, d] = a1, b1, c1, d1
+    moments[MEAN, a], moments[MEAN, b], moments[MEAN, c], moments[MEAN, d] = a0, b0, c0, d0
+    moments[SCALE, a], moments[SCALE, b], moments[SCALE, c], moments[SCALE, d] = a1, b1, c1, d1
 
 
 @kernel
@@ -196,9 +196,9 @@ def filtered_spreads(y: Floats, window: Floats) -> Floats:
         total = squares = 0.0
         for j in range(points):
             total += row[j]
-        level = total / points
+        mean = total / points
         for j in range(points):
-            squares += (row[j] - level) ** 2
+            squares += (row[j] - mean) ** 2
         spreads[n] = math.sqrt(squares / (points - 1))
     return spreads
 

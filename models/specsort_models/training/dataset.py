@@ -14,9 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
-from specsort_models.runtime.manifest import MAX_CLASSES
 from specsort_models.runtime.part import MAX_SIZE, Ints
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import MAX_CLASSES, Spectra
 from specsort_models.units import NEVER_CLASSIFIED, Floats
 
 LEAST_POINTS = 4

@@ -5,11 +5,12 @@ backwards through the steps, and the division is left to the kernels.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from specsort_models.errors import RecipeError
+from specsort_models.fitting.branch import Branch
 from specsort_models.preprocessing.msc import MSC
 from specsort_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specsort_models.preprocessing.snv import SNV
@@ -17,15 +18,6 @@ from specsort_models.runtime import kernels
 from specsort_models.runtime.head import Head
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
-
-
-class Branch(NamedTuple):
-    """Adds `weights @ steps(spectrum) + offset` to the features from number `first` on."""
-
-    steps: Sequence[Any]
-    weights: Floats
-    offset: Floats
-    first: int = 0
 
 
 def freeze(steps: Sequence[Any], gate_slope: Floats) -> tuple[Projection, Head]:
@@ -56,7 +48,7 @@ def fold(branches: Sequence[Branch], gate_slope: Floats) -> Projection:
             constant += normaliser.reference_.mean() * weights.sum(axis=1)
             slope = _pull_back(before, normaliser.slope_[None])[0][0]
             shared = np.array_equal(slope, gate_slope)
-            kind, index = ("moment", kernels.STRENGTH) if shared else ("slope", _index(slopes, slope))
+            kind, index = ("moment", kernels.SCALE) if shared else ("slope", _index(slopes, slope))
         elif normaliser is not None:
             kind, index = (
                 ("window", _index(windows, before[0].weights_)) if before else ("moment", kernels.SPREAD)

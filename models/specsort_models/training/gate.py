@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from specsort_models.features.algebra import class_means, pooled_covariance, principal_axes
+from specsort_models.fitting.algebra import class_means, pooled_covariance, principal_axes
 from specsort_models.preprocessing.msc import slope_row
 from specsort_models.runtime.gate import Gate
-from specsort_models.runtime.kernels import LEAST_STRENGTH, UNDIVIDED
+from specsort_models.runtime.kernels import LEAST_SCALE, UNDIVIDED
 from specsort_models.runtime.projection import Projection
 from specsort_models.training.dataset import Dataset, Fold
 from specsort_models.units import Floats
 
 _MOST_COMPONENTS = 15
-_STRENGTH_FACTOR = 2
-_ANY_LEVEL = np.array([-1e30, 1e30])
+_SCALE_FACTOR = 2
+_ANY_MEAN = np.array([-1e30, 1e30])
 
 
 class GateDesign:
@@ -27,16 +27,16 @@ class GateDesign:
         self.components = max(1, min(_MOST_COMPONENTS, n // 3, p - 3, smallest - len(data.classes)))
         total = data.y.sum(axis=0)
         means = [total / n, *((total - data.y[test].sum(axis=0)) / len(train) for train, test in folds)]
-        self.uses_msc = bool((data.y @ np.transpose([slope_row(m) for m in means]) > LEAST_STRENGTH).all())
+        self.uses_msc = bool((data.y @ np.transpose([slope_row(m) for m in means]) > LEAST_SCALE).all())
 
     def fit(self, data: Dataset) -> Gate:
         """A gate whose Q and M still have to be weighted; see `with_threshold`."""
-        y, levels = data.y, data.y.mean(axis=1)
+        y, offsets = data.y, data.y.mean(axis=1)
         slope = slope_row(y.mean(axis=0)) if self.uses_msc else np.zeros(y.shape[1])
-        fixed_strength = 0.0 if self.uses_msc else 1.0
-        strengths = y @ slope + fixed_strength
-        corrected = y - levels[:, None]
-        corrected /= strengths[:, None]
+        fixed_scale = 0.0 if self.uses_msc else 1.0
+        scales = y @ slope + fixed_scale
+        corrected = y - offsets[:, None]
+        corrected /= scales[:, None]
         centre = corrected.mean(axis=0)
         corrected -= centre
         loadings = principal_axes(corrected, self.components)[1]
@@ -45,19 +45,19 @@ class GateDesign:
         variances, rotation = np.linalg.eigh(pooled_covariance(scores, data.truth, means))
         return Gate(
             slope=slope,
-            fixed_strength=fixed_strength,
+            fixed_scale=fixed_scale,
             centre=centre,
             loadings=rotation.T @ loadings,
             precision=1 / variances,
             means=means @ rotation,
-            strengths=np.array([strengths.min() / _STRENGTH_FACTOR, strengths.max() * _STRENGTH_FACTOR]),
-            levels=levels.mean() + np.array([-1, 1]) * _reach(levels, data),
+            scale_range=np.array([scales.min() / _SCALE_FACTOR, scales.max() * _SCALE_FACTOR]),
+            mean_range=offsets.mean() + np.array([-1, 1]) * _reach(offsets, data),
         )
 
 
-def _reach(levels: Floats, data: Dataset) -> float:
+def _reach(offsets: Floats, data: Dataset) -> float:
     """How far from the usual baseline a good spectrum may lie."""
-    return float(max(3 * np.abs(levels - levels.mean()).max(), 0.01 * np.ptp(data.y[0])))
+    return float(max(3 * np.abs(offsets - offsets.mean()).max(), 0.01 * np.ptp(data.y[0])))
 
 
 def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
@@ -80,14 +80,14 @@ def _threshold(scores: Floats, freedom: float, false_reject: float) -> float:
 
 
 def guarding(gate: Gate, projection: Projection) -> Gate:
-    """Q and M ignore offset and strength, so those get close limits where they can sway the model."""
+    """Q and M ignore offset and scale, so those get close limits where they can sway the model."""
     if (projection.divisors == UNDIVIDED).any():
-        widest = gate.strengths
-        weakest, strongest = widest * [_STRENGTH_FACTOR, 1 / _STRENGTH_FACTOR]
+        widest = gate.scale_range
+        weakest, strongest = widest * [_SCALE_FACTOR, 1 / _SCALE_FACTOR]
         margin = max(strongest - weakest, 0.1)
-        gate = replace(gate, strengths=np.clip([weakest - margin, strongest + margin], *widest))
+        gate = replace(gate, scale_range=np.clip([weakest - margin, strongest + margin], *widest))
     swayed = np.abs(projection.rows.sum(axis=1)) > 1e-6 * np.abs(projection.rows).sum(axis=1)
-    return gate if swayed.any() else replace(gate, levels=_ANY_LEVEL)
+    return gate if swayed.any() else replace(gate, mean_range=_ANY_MEAN)
 
 
 def fit_gate(data: Dataset, false_reject: float = 0.01, seed: int = 0) -> tuple[Gate, Floats]:
@@ -96,5 +96,5 @@ def fit_gate(data: Dataset, false_reject: float = 0.01, seed: int = 0) -> tuple[
     design, distances = GateDesign(data, folds), np.empty((2, len(data)))
     for train, test in folds:
         distances[:, test] = design.fit(data[train]).distances(data.y[test])
-    gate = replace(with_threshold(design.fit(data), distances, false_reject), levels=_ANY_LEVEL)
+    gate = replace(with_threshold(design.fit(data), distances, false_reject), mean_range=_ANY_MEAN)
     return gate, gate.limits[:2] @ distances

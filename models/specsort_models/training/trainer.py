@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.model.model import Model
+from specsort_models.model.probes import MAX_PROBES, Probes
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe, load_recipe
-from specsort_models.runtime.manifest import Manifest
-from specsort_models.runtime.model import Model
-from specsort_models.runtime.probes import MAX_PROBES, Probes
+from specsort_models.runtime.manifest import Manifest, OutputEntry
 from specsort_models.spectra import Spectra
+from specsort_models.training.class_profiles import profile_classes
 from specsort_models.training.dataset import Dataset
 from specsort_models.training.pipeline import Pipeline
-from specsort_models.training.portrait import portray
 from specsort_models.training.validation import CrossValidation, Validation
 
 
@@ -27,6 +28,14 @@ class Training:
     data: Dataset
     pipeline: Pipeline
     validation: Validation
+
+    @property
+    def answers(self) -> LabelledAnswers:
+        """Those of the validation."""
+        data = self.data
+        return LabelledAnswers(
+            data.spectra, data.truth, data.groups, self.validation.result, self.validation.scores
+        )
 
 
 def train(
@@ -88,7 +97,9 @@ def _fit(
         validation = crossing.run(fits, lambda done: report(done + 1, total, "Validating"))
     frozen = crossing.calibrate(uncalibrated, validation.scores, validation.distances, np.arange(len(data)))
     manifest = Manifest(
-        head=frozen.head.kind(),
+        outputs=[
+            OutputEntry(kind="classes", head=frozen.head.kind(), features=len(frozen.projection.offset))
+        ],
         recipe=recipe.model_dump(),
         notes=pipeline.notes,
         classes=data.classes,
@@ -100,9 +111,9 @@ def _fit(
         validation=validation.figures,
         camera=_camera_facts(spectra),
     )
-    portrait = portray(frozen, data, float(validation.distances[0].mean()))
+    profiles = profile_classes(frozen, data, float(validation.distances[0].mean()))
     probes = Probes.of(frozen, data.y[np.linspace(0, len(data) - 1, MAX_PROBES).astype(int)])
-    return Training(Model(manifest, frozen, portrait, probes), data, pipeline, validation)
+    return Training(Model(manifest, frozen, profiles, probes), data, pipeline, validation)
 
 
 def _camera_facts(spectra: Spectra) -> dict[str, bool | float | str | None]:

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from specsort_models.fitting.temperature import cautious_temperature
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe
 from specsort_models.runtime.classification import Classification
-from specsort_models.runtime.frozen import Answers, Frozen, Settings
+from specsort_models.runtime.frozen import AnswerArrays, Axis, Frozen
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.head import Head
 from specsort_models.runtime.manifest import Figures
+from specsort_models.runtime.outputs import ClassOutput, Decision
 from specsort_models.runtime.part import Ints
 from specsort_models.runtime.projection import Projection
-from specsort_models.training.calibration import cautious_temperature
 from specsort_models.training.dataset import Dataset
 from specsort_models.training.folding import freeze
 from specsort_models.training.gate import GateDesign, guarding, with_threshold
@@ -97,11 +98,12 @@ class CrossValidation:
             for model, (train, test) in zip(models, self.folds, strict=True)
         ]
         order = np.argsort(np.concatenate([test for _, test in self.folds]))
-        result = Classification(data.classes, Answers.join(answers, order))
+        result = Classification(data.classes, AnswerArrays.join(answers, order))
         return Validation(data.truth, result, Figures.of(data.classes, data.truth, result), scores, distances)
 
     def _frozen(self, model: Uncalibrated, temperature: float) -> Frozen:
-        return Frozen(Settings(self.data.x, self.kept, temperature, self.recipe.min_confidence), *model)
+        classes = ClassOutput(model.head, Decision(temperature, self.recipe.min_confidence))
+        return Frozen(Axis(self.data.x, self.kept), model.gate, model.projection, classes)
 
 
 def validate(

@@ -5,19 +5,20 @@ import itertools
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, ClassVar, TextIO
+from typing import Annotated, ClassVar, TextIO
 
 import numpy as np
 import structlog
 from pydantic import AfterValidator, Field
 
-from specsort.acquisition.instrument import Instrument, InstrumentSettings, State, UnreadableFile
+from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State, UnreadableFile
 from specsort.findings import Finding
+from specsort.records import Result
 from specsort.settings import FilePath
 from specsort.store import ledger, spectra
 from specsort.store.columns import timestamp
-from specsort.store.results import Result
 from specsort_drivers.exports import twins
+from specsort_drivers.exports.nirscan_gui import NirscanGui
 from specsort_drivers.exports.scanner import Export, FolderScanner, signature_of
 from specsort_drivers.exports.software import ExportSoftware, MicroLab, ThermoResult
 from specsort_drivers.exports.wholeness import looks_whole
@@ -25,9 +26,6 @@ from specsort_drivers.formats import ReadOptions, read_all, read_bytes
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra
 from specsort_models.units import parse_x_unit, parse_y_unit
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 MAX_FILE_BYTES = 64 * 2**20
 _UNREADABLE_SHOWN = 200
@@ -54,7 +52,7 @@ class FolderInstrument(Instrument[FolderSettings]):
     Settings = FolderSettings
     software: ClassVar[ExportSoftware] = ExportSoftware()
 
-    def __init__(self, name: str, settings: FolderSettings, service: "Service") -> None:
+    def __init__(self, name: str, settings: FolderSettings, service: Host) -> None:
         super().__init__(name, settings, service)
         self._options = self._read_options(settings)
         self._unreadable: dict[str, tuple[Export, str]] = {}
@@ -84,10 +82,8 @@ class FolderInstrument(Instrument[FolderSettings]):
         return self._state
 
     def run(self) -> None:
-        with self.service.database.read() as connection:
-            scanner = FolderScanner(
-                self.settings.folder, self.software.ignores, ledger.signatures(connection, self.name)
-            )
+        known = ledger.signatures(self.service.database, self.name)
+        scanner = FolderScanner(self.settings.folder, self.software.ignores, known)
         while not self.stopping.is_set():
             try:
                 exports = scanner.poll()
@@ -135,8 +131,7 @@ class FolderInstrument(Instrument[FolderSettings]):
         entry = ledger.Entry(
             self.name, sha256, export.path, self.software.stem(export.path), *export.signature
         )
-        with self.service.database.read() as connection:
-            earlier = ledger.arrival_with_content(connection, entry)
+        earlier = ledger.arrival_with_content(self.service.database, entry)
         if earlier is None:
             name = export.path.rpartition("/")[2]
             parts = read_bytes(content, name, self._options)
@@ -148,8 +143,7 @@ class FolderInstrument(Instrument[FolderSettings]):
             if earlier is None:
                 self._store(parts, content, entry, _written_at(export))
                 return True
-        with self.service.database.write() as connection:
-            ledger.note(connection, entry, earlier)
+        ledger.note(self.service.database, entry, earlier)
         return True
 
     def _store(self, parts: list[Spectra], content: bytes, entry: ledger.Entry, written_at: str) -> None:
@@ -159,7 +153,7 @@ class FolderInstrument(Instrument[FolderSettings]):
             file_name=entry.path,
             written_at=written_at,
             key=f"export\n{self.name}\n{entry.sha256}",
-            also=lambda connection, arrival_id: ledger.note(connection, entry, arrival_id),
+            export=entry,
         )
         self.on_taken(entry.path, self.service.ingest(arrival))
 
@@ -215,3 +209,7 @@ class Cary630(FolderInstrument):
 
 class Antaris2(FolderInstrument):
     software = ThermoResult()
+
+
+class NirscanFolder(FolderInstrument):
+    software = NirscanGui()

@@ -5,20 +5,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TextIO, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, TextIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ConflictError, NotFoundError, UnusableModelError
 from specsort.findings import Finding
-from specsort.ingest import Arrival
+from specsort.ingest import Arrival, Ingest
+from specsort.records import Result
 from specsort.settings import Name
-from specsort.store.models import ModelVersion
-from specsort.store.results import Result
+from specsort.store.database import Database
+from specsort.store.models import Models, ModelVersion
 from specsort_models.spectra import Spectra
 
-if TYPE_CHECKING:
-    from specsort.service import Service
+
+@dataclass(frozen=True)
+class Host:
+    """What an instrument gets of the service, as `self.service`."""
+
+    ingest: Ingest
+    models: Models
+    database: Database
+    data_dir: Path
+    stopping: threading.Event
 
 
 class InstrumentSettings(BaseModel):
@@ -67,7 +77,7 @@ class Instrument(ABC, Generic[KindSettings]):
     # The classes that `ScanRequest.simulate` may name.
     simulates: tuple[str, ...] = ()
 
-    def __init__(self, name: str, settings: KindSettings, service: "Service") -> None:
+    def __init__(self, name: str, settings: KindSettings, service: Host) -> None:
         self.name, self.settings, self.service = name, settings, service
         # Set when the service stops, or another replica has taken the instrument over.
         self.stopping = threading.Event()
@@ -103,10 +113,10 @@ class Instrument(ABC, Generic[KindSettings]):
         raise ConflictError(f"{self.name} takes its references in its own software.")
 
     def model_version(self, number: int | None = None) -> ModelVersion | None:
-        """A version of its model, by default the active one, if there is such a version."""
+        """A version of its model, by default the active one, if there is one that can be loaded."""
         try:
             return self.service.models.get(self.settings.model, number) if self.settings.model else None
-        except NotFoundError:
+        except (NotFoundError, UnusableModelError):
             return None
 
     def arrival(self, parts: list[Spectra], request: ScanRequest | None = None, **more: Any) -> Arrival:

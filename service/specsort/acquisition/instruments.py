@@ -5,24 +5,23 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import structlog
 
-from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
-from specsort.acquisition.leases import Leases, Report
+from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State
+from specsort.acquisition.leases import Leases, OwnerReport
 from specsort.errors import ConfigError, NotFoundError, UnavailableError
 from specsort.settings import Settings, check_table
 from specsort_models.errors import SpecsortError
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 ENTRY_POINTS = "specsort.instruments"
 _RETRY_SECONDS = 2.0
 _STOP_SECONDS = 30.0
 _TURN_SECONDS = 1.0
-_UNCLAIMED = Report(state=State(status="fault", message="It starts once the database can be written to."))
+_UNCLAIMED = OwnerReport(
+    state=State(status="fault", message="It starts once the database can be written to.")
+)
 
 log = structlog.get_logger(__name__)
 
@@ -38,16 +37,16 @@ def configured(settings: Settings) -> Iterator[tuple[str, type[Instrument[Any]],
 
 
 class Instruments:
-    def __init__(self, service: "Service") -> None:
-        self._service = service
+    def __init__(self, host: Host, settings: Settings) -> None:
+        self.host = host
         self._instruments: dict[str, Instrument[Any]] = {}
         self._threads: dict[str, threading.Thread] = {}
         self._crashes: dict[str, str] = {}
         self._keeper: threading.Thread | None = None
         # Those that another replica drives. It is replaced, not changed, so any thread may read it.
-        self.elsewhere: dict[str, Report] = {}
-        for name, kind, settings in configured(service.settings):
-            self.add(kind(name, settings, service))
+        self.elsewhere: dict[str, OwnerReport] = {}
+        for name, kind, its_settings in configured(settings):
+            self.add(kind(name, its_settings, host))
 
     def add(self, instrument: Instrument[Any]) -> None:
         """Take on one more, before `start`."""
@@ -72,16 +71,20 @@ class Instruments:
         report = self.elsewhere.get(name)
         return report.state if report else self._own_state(name)
 
+    def reports(self) -> list[dict[str, Any]]:
+        """Each one's name, settings and state, for a hub."""
+        return [{**dict(each.settings), **dict(self.state(each.name)), "id": each.name} for each in self]
+
     def start(self) -> None:
         if self._instruments:
-            leases = Leases(self._service.database, self._service.settings.data_dir, self._report)
+            leases = Leases(self.host.database, self.host.data_dir, self._report)
             self.elsewhere = dict.fromkeys(self._instruments, _UNCLAIMED)
             self._take_turn(leases)
             self._keeper = threading.Thread(target=self._keep, args=[leases], name="leases", daemon=True)
             self._keeper.start()
 
     def close(self) -> None:
-        self._service.stopping.set()
+        self.host.stopping.set()
         if self._keeper:
             self._keeper.join()
 
@@ -89,13 +92,13 @@ class Instruments:
         crash = self._crashes.get(name)
         return State(status="fault", message=crash) if crash else self[name].state()
 
-    def _report(self, name: str) -> Report:
+    def _report(self, name: str) -> OwnerReport:
         view = self[name].view()
-        return Report(state=self._own_state(name), view=view.model_dump(mode="json") if view else None)
+        return OwnerReport(state=self._own_state(name), view=view.model_dump(mode="json") if view else None)
 
     def _keep(self, leases: Leases) -> None:
         # Uneven turns, so that each waiting replica gets its chance at an instrument that is at fault.
-        while not self._service.stopping.wait(random.uniform(0.8, 1.2) * _TURN_SECONDS):
+        while not self.host.stopping.wait(random.uniform(0.8, 1.2) * _TURN_SECONDS):
             try:
                 self._take_turn(leases)
             except Exception:

@@ -14,20 +14,19 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import sqlalchemy as sa
 from pydantic import BaseModel
 
 from specsort.acquisition.instrument import State
 from specsort.errors import UnavailableError
 from specsort.store import owners
 from specsort.store.columns import new_id
-from specsort.store.database import Database
+from specsort.store.database import Connection, Database
 from specsort.store.owners import Lease
 
 SILENT_TURNS = 10
 
 
-class Report(BaseModel):
+class OwnerReport(BaseModel):
     """What an owner tells the other services of an instrument."""
 
     owner: str = ""
@@ -38,7 +37,7 @@ class Report(BaseModel):
 class Leases:
     """For one thread at a time."""
 
-    def __init__(self, database: Database, data_dir: Path, report: Callable[[str], Report]) -> None:
+    def __init__(self, database: Database, data_dir: Path, report: Callable[[str], OwnerReport]) -> None:
         self._database, self._report = database, report
         self._lock, seat = _take_seat(data_dir / ".seats")  # hidden, so that no backup copies an identity
         self._me = {"seat": seat, "run": new_id(), "name": f"process {os.getpid()} on {socket.gethostname()}"}
@@ -46,11 +45,10 @@ class Leases:
         # For each instrument that is elsewhere: its last beat, and the turns since.
         self._silences: dict[str, tuple[int, int]] = {}
 
-    def turn(self, names: Collection[str]) -> dict[str, Report]:
+    def turn(self, names: Collection[str]) -> dict[str, OwnerReport]:
         """Keep or claim each instrument, and return the reports of those that another service has."""
         silences, self._silences = self._silences, {}  # a turn that fails starts the count again
-        with self._database.read() as connection:
-            leases = owners.every(connection)
+        leases = owners.every(self._database)
         if all(name in leases and self._is_mine(leases[name]) and not leases[name].asked for name in names):
             self._restarted = False
             return {}
@@ -65,7 +63,7 @@ class Leases:
                     if turns < SILENT_TURNS:
                         owners.ask(connection, name)
                         counted[name] = lease.beat, turns
-                        elsewhere[name] = Report(**lease.report, owner=lease.name)
+                        elsewhere[name] = OwnerReport(**lease.report, owner=lease.name)
                         continue
                 self._hold(connection, name, lease)
         self._silences, self._restarted = counted, False
@@ -83,7 +81,7 @@ class Leases:
         """Only at the start: two copies of one data folder must not take turns for ever."""
         return self._restarted and lease.seat == self._me["seat"]
 
-    def _hold(self, connection: sa.Connection, name: str, lease: Lease | None) -> None:
+    def _hold(self, connection: Connection, name: str, lease: Lease | None) -> None:
         report = self._report(name)
         # No beat for an instrument at fault: it may be plugged into the machine that is asking.
         failing = lease is not None and self._is_mine(lease) and report.state.status == "fault"

@@ -11,7 +11,6 @@ from fastapi_offline import FastAPIOffline
 from specsort import dashboard
 from specsort.api import monitoring, problems, routes
 from specsort.api.gateway import Gateway
-from specsort.api.shortcut import Shortcut
 from specsort.api.unicode import refuse_broken_text
 from specsort.service import Service
 
@@ -45,7 +44,7 @@ def create_app(service: Service) -> Gateway:
     dashboard.install(app)
     problems.install(app)
     _declare_keys(app)
-    return Gateway(Shortcut(app), service)
+    return Gateway(app, service)
 
 
 def _declare_keys(app: FastAPI) -> None:

@@ -1,8 +1,9 @@
 """A limit on connections. Uvicorn buffers each one's request before the gateway can refuse it."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from specsort.api import problems
 
@@ -10,11 +11,23 @@ MAX_CONNECTIONS = 2000
 _LINGER_SECONDS = 30
 
 
-def limited(protocol: Callable[..., asyncio.Protocol]) -> Callable[..., asyncio.Protocol]:
-    def choose(**given: Any) -> asyncio.Protocol:
-        return protocol(**given) if len(given["server_state"].connections) < MAX_CONNECTIONS else _Refusal()
+def limited_protocol() -> type[asyncio.Protocol]:
+    """For uvicorn's `http` option. Its `limit_concurrency` would also refuse the clients that it has."""
+    admitted: set[object] = set()
 
-    return choose
+    class Limited(HttpToolsProtocol):
+        def connection_made(self, transport: Any) -> None:
+            if len(admitted) < MAX_CONNECTIONS:
+                admitted.add(self)
+                return super().connection_made(transport)
+            transport.set_protocol(refusal := _Refusal())
+            return refusal.connection_made(transport)
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            admitted.discard(self)
+            super().connection_lost(exc)
+
+    return Limited
 
 
 class _Refusal(asyncio.Protocol):

@@ -1,6 +1,7 @@
 """What every request passes before a route sees it: the Host check, the key and the size limits."""
 
 import ipaddress
+import re
 import socket
 import time
 from urllib.parse import urlsplit
@@ -8,14 +9,16 @@ from urllib.parse import urlsplit
 import structlog
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from specsort import metrics
 from specsort.api import problems
 from specsort.api.access import authenticate
+from specsort.api.routes.classify import classify
 from specsort.errors import RequestError, UnavailableError
 from specsort.service import Service
-from specsort_models.errors import LimitError, SpecsortError
+from specsort_models.errors import LimitError
 
 MIB = 2**20
 MAX_BODY_BYTES = 64 * MIB
@@ -25,6 +28,7 @@ _SMALL_BODY_BYTES = MIB // 8
 MAX_REQUESTS_IN_FLIGHT = 1000
 
 _NEED_A_KEY = ("/api/", "/metrics")
+_CLASSIFY = re.compile(r"/api/v1/models/([^/]+)/classify")
 _TOO_LARGE = f"A request body may have at most {MAX_BODY_BYTES // MIB} MiB."
 _OVERLOADED = "The service has too many requests in hand. Try again."
 _SAFETY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"SAMEORIGIN")]
@@ -44,6 +48,7 @@ class Gateway:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, status, received = time.perf_counter(), 500, 0
+        direct = _CLASSIFY.fullmatch(scope["path"]) if scope["method"] == "POST" else None
 
         async def receive_within_limits() -> Message:
             nonlocal received
@@ -69,14 +74,21 @@ class Gateway:
         try:
             try:
                 await self._admit(scope)
-            except SpecsortError as error:
+                reply = (
+                    await classify(direct[1], Request(scope, receive_within_limits), self._service)
+                    if direct
+                    else self._app
+                )
+            except Exception as error:
                 await problems.from_error(error)(scope, receive, send_with_headers)
+                if not isinstance(error, problems.EXPECTED):
+                    raise
             else:
-                await self._app(scope, receive_within_limits, send_with_headers)
+                await reply(scope, receive_within_limits, send_with_headers)
         finally:
             self._requests -= 1
             self._bytes -= received
-            operation = getattr(scope.get("route"), "name", None) or "other"
+            operation = "classify" if direct else getattr(scope.get("route"), "name", None) or "other"
             metrics.request_timer(operation, status).observe(time.perf_counter() - started)
             if status >= 400:
                 log.info("request refused", method=scope["method"], path=scope["path"], status=status)

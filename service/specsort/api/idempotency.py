@@ -1,6 +1,5 @@
 """Knowing a request that is sent again."""
 
-import hashlib
 from typing import Annotated
 
 from fastapi import Header
@@ -21,12 +20,3 @@ def arrival_key(caller: Caller, idempotency_key: str | None) -> str | None:
     if idempotency_key and len(idempotency_key) > _MAX_KEY_LENGTH:
         raise DataError(f"An Idempotency-Key may have at most {_MAX_KEY_LENGTH} characters.")
     return f"request\n{caller.name}\n{idempotency_key}" if idempotency_key else None
-
-
-def fingerprint(*parts: object) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        content = part if isinstance(part, bytes) else repr(part).encode()
-        digest.update(len(content).to_bytes(8))
-        digest.update(content)
-    return digest.hexdigest()

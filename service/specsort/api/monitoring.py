@@ -1,14 +1,13 @@
 """/health and /metrics."""
 
 import prometheus_client as prometheus
-import sqlalchemy as sa
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from specsort import metrics
 from specsort.api.access import TheService, Viewer
 from specsort.errors import UnavailableError
-from specsort.store.keys import keys
+from specsort.store.schema import ping
 
 router = APIRouter(tags=["monitoring"])
 
@@ -17,8 +16,7 @@ router = APIRouter(tags=["monitoring"])
 def health(service: TheService) -> dict[str, str]:
     """200 while the database answers, else 503. Needs no key, and so names no cause."""
     try:
-        with service.database.read() as connection:
-            connection.execute(sa.select(keys.c.name).limit(1))
+        ping(service.database)
     except UnavailableError:
         raise UnavailableError("The database is not available.") from None
     return {"status": "ok"}

@@ -1,7 +1,7 @@
 """Errors as RFC 9457 problems."""
 
 import errno
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -9,14 +9,15 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect
 
 from specsort.api.replies import Json
-from specsort.errors import RequestError
+from specsort.errors import RequestError, describe_faults
 from specsort_models.errors import DataError, InstrumentError, LimitError, SpecsortError
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED = (SpecsortError, HTTPException, RequestValidationError, ClientDisconnect)
+EXPECTED = (SpecsortError, MultiPartException, HTTPException, RequestValidationError, ClientDisconnect)
 _STATUSES = {LimitError: 413, DataError: 422, InstrumentError: 503}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -25,7 +26,6 @@ _HEADERS = {
     500: {"Connection": "close"},
     503: {"Retry-After": "1"},
 }
-_FAULTS_SHOWN = 3
 
 
 class Problem(BaseModel):
@@ -55,17 +55,11 @@ def from_error(error: Exception) -> Json:
             return problem(422, describe_faults(error.errors()))
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):  # a long upload goes through a temporary file
             return problem(503, "The service's disk is full. Try again.")
+        case MultiPartException():
+            return problem(400, error.message)
         case ClientDisconnect():
             return problem(400, "The connection closed before the request was whole.")
     return problem(500, "The service failed unexpectedly; its log has the cause.")
-
-
-def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's faults in one line."""
-    lines = (
-        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in faults[:_FAULTS_SHOWN]
-    )
-    return "; ".join(lines)
 
 
 def install(app: FastAPI) -> None:

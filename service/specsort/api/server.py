@@ -10,7 +10,6 @@ from typing import NoReturn
 
 import structlog
 import uvicorn
-from uvicorn.server import HANDLED_SIGNALS
 
 from specsort.api import crowding
 from specsort.api.app import create_app
@@ -67,8 +66,11 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
+        tls = _tls(service.settings)
         config = uvicorn.Config(
             create_app(service),
+            http=crowding.limited_protocol(),
+            ssl_context_factory=(lambda *_: tls) if tls else None,
             log_config=None,
             access_log=False,
             server_header=False,
@@ -78,9 +80,6 @@ class Server(uvicorn.Server):
             timeout_keep_alive=30,
             timeout_graceful_shutdown=_FINISH_REQUESTS_SECONDS,
         )
-        config.load()
-        config.ssl = _tls(service.settings)
-        config.http_protocol_class = crowding.limited(config.http_protocol_class)  # type: ignore[assignment]
         super().__init__(config)
         self._stopping: threading.Event = service.stopping
 
@@ -93,8 +92,9 @@ def serve(service: Service, listener: socket.socket) -> None:
     """Answer requests for a started service. Returns once those in hand at a signal have been answered."""
     server = Server(service)
     # Uvicorn passes a signal on to the earlier handler, and the default one would skip closing the service.
-    for stop in HANDLED_SIGNALS:
-        signal.signal(stop, server.handle_exit)
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), server.handle_exit)
     gc.freeze()  # what start-up made stays, so the collector need not walk it again and again
     log.info("ready", url=address(listener, service.settings), database=str(service.database))
     server.run([listener])

@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
-from specsort.api.problems import describe_faults
+from specsort.errors import describe_faults
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
 
@@ -20,6 +20,14 @@ def form_schema(**fields: object) -> dict[str, Any]:
     files = {"type": "array", "items": {"type": "string", "format": "binary"}}
     properties = {"file": files, **fields, **_OPTIONS.json_schema()["properties"]}
     return {"type": "object", "required": ["file"], "properties": properties}
+
+
+def json_or_form(schema: dict[str, Any], **fields: object) -> dict[str, Any]:
+    content = {
+        "application/json": {"schema": schema},
+        "multipart/form-data": {"schema": form_schema(**fields)},
+    }
+    return {"requestBody": {"content": content}}
 
 
 FILES = {"required": True, "content": {"multipart/form-data": {"schema": form_schema()}}}

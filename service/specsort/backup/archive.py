@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any
 
 import msgspec
 
@@ -23,8 +22,6 @@ FORMAT = 1
 MARK, MANIFEST = "specsort-backup", "manifest.json"
 BLOCK_BYTES = 2**20
 _FIRST_NAME_AT = 30
-
-Rows = list[tuple[Any, ...]]
 
 
 class Table(msgspec.Struct):

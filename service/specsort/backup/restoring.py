@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import sqlalchemy as sa
 
-from specsort.backup import archive, rows
+from specsort.backup import archive
 from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.settings import Settings
-from specsort.store import audit, schema
-from specsort.store.database import Database
-from specsort_models.drafts import whole_file
+from specsort.store import audit, bulk, schema
+from specsort.store.database import Connection, Database, Table
+from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
 from specsort_models.progress import Progress
 
@@ -32,8 +31,7 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
     """The tables come last and in one transaction, so a run that is killed can simply be repeated."""
     with closing(Database(settings.database)) as database, schema.usable(database):
         if database.file is None or database.file.exists():
-            with database.read() as connection:
-                _require_empty(database, connection)
+            _require_empty(database, database)
         with _restorable(source, progress) as (backup, manifest, tables), ExitStack() as undo:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             for done, (name, modified) in enumerate(manifest.files.items()):
@@ -41,9 +39,7 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
                 _place(backup, archive.file_name(name), settings.data_dir / name, modified, undo)
             if database.is_sqlite:
                 undo.callback(_give_back_space, database)
-                with database.read() as connection:
-                    # A WAL would hold a second copy of everything. The next connection turns it on again.
-                    connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+                bulk.pause_wal(database)
             with database.write() as connection:
                 _require_empty(database, connection)
                 schema.upgrade(connection, manifest.schema)
@@ -56,9 +52,7 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
 
 
 @contextmanager
-def _restorable(
-    source: Path, progress: Progress
-) -> Iterator[tuple[zipfile.ZipFile, Manifest, list[sa.Table]]]:
+def _restorable(source: Path, progress: Progress) -> Iterator[tuple[zipfile.ZipFile, Manifest, list[Table]]]:
     with archive.open_checked(source, progress) as (backup, manifest):
         if manifest.schema not in schema.revisions():
             raise archive.newer(source, f"release {manifest.release}, schema {manifest.schema}")
@@ -68,8 +62,8 @@ def _restorable(
         yield backup, manifest, tables
 
 
-def _require_empty(database: Database, connection: sa.Connection) -> None:
-    if sa.inspect(connection).get_table_names():
+def _require_empty(database: Database, source: Database | Connection) -> None:
+    if not schema.is_empty(source):
         raise ConfigError(
             f"{database} is not empty, and a restore overwrites nothing. "
             "Use a new data folder or database, on which the service has not been started."
@@ -78,8 +72,8 @@ def _require_empty(database: Database, connection: sa.Connection) -> None:
 
 def _give_back_space(database: Database) -> None:
     """After a full disk, SQLite rolls back only at the next read."""
-    with suppress(UnavailableError), database.read() as connection:
-        sa.inspect(connection).get_table_names()
+    with suppress(UnavailableError):
+        schema.is_empty(database)
 
 
 def _place(backup: zipfile.ZipFile, member: str, path: Path, modified: int, undo: ExitStack) -> None:
@@ -97,17 +91,17 @@ def _place(backup: zipfile.ZipFile, member: str, path: Path, modified: int, undo
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(folder.rmdir)
-        with whole_file(path) as file:
+        with atomic_write(path) as file:
             shutil.copyfileobj(source, file, BLOCK_BYTES)
     undo.callback(path.unlink)
     os.utime(path, ns=(modified, modified))
 
 
 def _load(
-    connection: sa.Connection,
+    connection: Connection,
     backup: zipfile.ZipFile,
     manifest: Manifest,
-    tables: list[sa.Table],
+    tables: list[Table],
     progress: Progress,
 ) -> None:
     done, total = 0, sum(table.rows for table in manifest.tables.values())
@@ -115,6 +109,6 @@ def _load(
         for number in range(manifest.tables[table.name].blocks):
             progress(done, total, f"Restoring {table.name}")
             block = msgspec.msgpack.decode(backup.read(archive.block_name(table.name, number)))
-            rows.write(connection, table, block)
+            bulk.write(connection, table, block)
             done += len(block)
-        rows.continue_numbering(connection, table)
+        bulk.continue_numbering(connection, table)

@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import sqlalchemy as sa
 
-from specsort.backup import archive, rows
+from specsort.backup import archive
 from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError
 from specsort.settings import Settings
-from specsort.store import results, schema
+from specsort.store import bulk, results, schema
 from specsort.store.columns import timestamp
-from specsort.store.database import Database
-from specsort_models.drafts import whole_file
+from specsort.store.database import Connection, Database, Table
+from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
 from specsort_models.progress import Progress
 
@@ -40,7 +39,7 @@ def back_up(
     with closing(Database(settings.database)) as database:
         if database.file and not database.file.exists():
             raise ConfigError(f"There is no database at {database.file}. Check --data-dir and --config.")
-        with whole_file(target) as file, zipfile.ZipFile(file, "w") as backup:
+        with atomic_write(target) as file, zipfile.ZipFile(file, "w") as backup:
             backup.writestr(archive.MARK, str(archive.FORMAT))
             manifest = _add_tables(backup, database, progress)
             # After the tables, so that every capture among their rows has its files.
@@ -52,7 +51,7 @@ def back_up(
 
 def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress) -> Manifest:
     with schema.usable(database), database.read() as connection:
-        rows.begin_snapshot(connection)
+        bulk.begin_snapshot(connection)
         if (revision := schema.revision_of(database, connection)) is None:
             raise ConfigError(f"{database} is empty. Check --data-dir, --config and SPECSORT_DATABASE_URL.")
         manifest = Manifest(
@@ -65,10 +64,10 @@ def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress)
     return manifest
 
 
-def _add_table(backup: zipfile.ZipFile, connection: sa.Connection, table: sa.Table) -> archive.Table:
+def _add_table(backup: zipfile.ZipFile, connection: Connection, table: Table) -> archive.Table:
     saved = archive.Table(list(map(str, table.c.keys())))
     # A failed write must end the query while its connection is still open.
-    with closing(rows.read(connection, table)) as stored:
+    with closing(bulk.read(connection, table)) as stored:
         for block in _blocks(stored):
             backup.writestr(archive.block_name(table.name, saved.blocks), msgspec.msgpack.encode(block))
             saved.rows, saved.blocks = saved.rows + len(block), saved.blocks + 1

@@ -17,7 +17,8 @@ from specsort_models.errors import DataError, InstrumentError
 from specsort_models.spectra import Spectra, describe_axis
 
 if TYPE_CHECKING:
-    from specsort_models.runtime import Model
+    from specsort_models.model import Model
+    from specsort_models.results import Answer
 
 _SECTION_FIELDS = {name: type(default) for name, default in asdict(Section()).items()}
 
@@ -34,12 +35,6 @@ def parse_sections(texts: Sequence[str]) -> tuple[Section, ...]:
             ) from None
         sections.append(Section(**fields))
     return tuple(sections)
-
-
-def load_model(file: Path) -> "Model":
-    from specsort_models.runtime import load
-
-    return load(file)
 
 
 def transports(port: str | None, simulate: str | None) -> Sequence[Transport]:
@@ -113,8 +108,8 @@ def show_status(device: Device, as_json: bool) -> None:
 
 def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) -> None:
     facts, y = spectrum.metadata[0], spectrum.y[0]
-    result = model.classify(spectrum).records()[0] if model else None
-    simulated = spectrum.simulated or bool(model and model.simulated)
+    result = _answer(spectrum, model) if model else None
+    simulated = result["simulated"] if result else spectrum.simulated
     if as_json:
         units = {"x_unit": spectrum.x_unit, "y_unit": spectrum.y_unit}
         print_json(
@@ -133,12 +128,18 @@ def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) ->
         + (f"; {len(y) - lit.size} points had no light" if lit.size < len(y) else ""),
     )
     if result:
-        answer = (
-            f"{result['label']}, confidence {result['confidence']:.3f}"
-            if result["label"]
-            else result["reason"]
+        answer = f"{result['label']}, confidence {result['confidence']:.3f}" if result["label"] else None
+        _say(
+            f"Result      {result['verdict']}: {answer or result['reason']}{' (simulated)' if simulated else ''}"
         )
-        _say(f"Result      {result['verdict']}: {answer}{' (simulated)' if simulated else ''}")
+
+
+def _answer(spectrum: Spectra, model: "Model") -> "Answer":
+    from specsort_models.model import analyse
+
+    if "error" in (answer := analyse(spectrum, model)[0]):
+        raise DataError(answer["reason"])
+    return answer
 
 
 def _say(*lines: object) -> None:

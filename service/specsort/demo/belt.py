@@ -2,13 +2,13 @@
 
 from specsort.acquisition.cameras.gige import FxOptions
 from specsort.acquisition.cameras.live import LiveCamera
-from specsort.acquisition.cameras.reference_shelf import Kind
+from specsort.acquisition.instrument import Host
 from specsort.demo.bench import Bench
-from specsort.service import Service
 from specsort.store import captures
 from specsort_drivers.simulators.belt import Belt
 from specsort_drivers.simulators.fx import SimulatedFx
 from specsort_drivers.specim import Camera
+from specsort_drivers.specim.reference_files import Kind
 
 _MODEL = "fruit-residue"
 _NAME = "specim"
@@ -17,7 +17,7 @@ _NAME = "specim"
 class BeltCamera(LiveCamera[FxOptions]):
     """It lays the white tile under itself."""
 
-    def __init__(self, name: str, settings: FxOptions, service: Service, simulator: SimulatedFx) -> None:
+    def __init__(self, name: str, settings: FxOptions, service: Host, simulator: SimulatedFx) -> None:
         super().__init__(name, settings, service)
         self.simulator = simulator
 
@@ -35,18 +35,17 @@ class BeltCamera(LiveCamera[FxOptions]):
 
 class DemoCamera(BeltCamera):
     def _start_by_itself(self) -> None:
-        for kind, taken in self._shelf.times.items():
+        for kind, taken in self._references.times.items():
             if not taken:
                 self.take_camera_reference(kind)
         # One capture to draw regions on is enough; restarting the demo must not fill the disk.
-        with self.service.database.read() as connection:
-            if self._resume and captures.newest(connection, 1, instrument=self.name, state="complete"):
-                self._resume = False
+        if self._resume and captures.newest(self.service.database, 1, instrument=self.name, state="complete"):
+            self._resume = False
         super()._start_by_itself()
 
 
 def _belt(seed: int) -> Belt:
-    return Belt(samples=384, binning=4, seed=seed, stones=16)
+    return Belt(columns=384, binning=4, seed=seed, stones=16)
 
 
 _SETTINGS = FxOptions(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from specsort.acquisition.instrument import Instrument
-from specsort.service import Service
+from specsort.acquisition.instrument import Host, Instrument
 from specsort_models.spectra import Spectra
 
 
@@ -16,6 +15,6 @@ class Bench:
     recipe: str
     # Both get a folder of the bench's own, under the data folder.
     training_set: Callable[[Path], Spectra]
-    instrument: Callable[[Service, Path], Instrument[Any]]
+    instrument: Callable[[Host, Path], Instrument[Any]]
     # Whether the demo should call `scan` now and then, as an operator would.
     operated: bool = True

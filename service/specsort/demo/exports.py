@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from specsort.acquisition.folder import Antaris2, Cary630, FolderInstrument, FolderSettings
-from specsort.acquisition.instrument import ScanRequest
+from specsort.acquisition.instrument import Host, ScanRequest
 from specsort.demo.bench import Bench
 from specsort.ingest import Arrival
-from specsort.service import Service
-from specsort.store.results import Result, latest_cursor
+from specsort.records import Result
+from specsort.store.results import latest_cursor
 from specsort_drivers.simulators.antaris import AntarisSimulator
 from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import InstrumentError
@@ -28,12 +28,11 @@ class Simulated(FolderInstrument):
 
     simulator: ClassVar[type[CarySimulator | AntarisSimulator]]
 
-    def __init__(self, service: Service, folder: Path, *, kind: str, model: str) -> None:
+    def __init__(self, service: Host, folder: Path, *, kind: str, model: str) -> None:
         settings = FolderSettings(kind=kind, model=model, simulated=True, folder=folder, settle_seconds=0.3)
         super().__init__(kind, settings, service)
         # A new demo always measures the same. A later run must not, as a file's content is taken only once.
-        with service.database.read() as connection:
-            history = latest_cursor(connection) + sum(1 for _ in folder.rglob("*"))
+        history = latest_cursor(service.database) + sum(1 for _ in folder.rglob("*"))
         self._simulator = self.simulator(folder, seed=1 + history)
         self.simulates = tuple(self._simulator.classes)
         self._turn = threading.Lock()

@@ -41,7 +41,7 @@ def set_up(service: Service, announce: Callable[[str], object]) -> list[Instrume
             service.models.add(
                 bench.model, train(bench.training_set(folder), bench.recipe).to_bytes(), "demo"
             )
-        service.instruments.add(instrument := bench.instrument(service, folder))
+        service.instruments.add(instrument := bench.instrument(service.host, folder))
         if bench.operated:
             operated.append(instrument)
     return operated
@@ -64,8 +64,7 @@ def operate(service: Service, instrument: Instrument[Any], interval: float) -> N
                 return
             sample = f"{instrument.settings.model}-{number}"
             try:
-                with service.database.read() as connection:
-                    taken = samples.open_on(connection, instrument.name)
+                taken = samples.open_on(service.database, instrument.name)
                 # A scan that is already under way names its own sample, so it attaches to nobody's.
                 if not taken:
                     instrument.scan(ScanRequest("demo", sample, simulate=random.choice(instrument.simulates)))

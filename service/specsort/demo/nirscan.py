@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from specsort.acquisition.nirscan import Nirscan
+from specsort.acquisition.instrument import Host
+from specsort.acquisition.nirscan.instrument import Nirscan
 from specsort.acquisition.nirscan.settings import NirscanSettings
 from specsort.demo.bench import Bench
-from specsort.service import Service
 from specsort_drivers.nirscan.transports import Transport
 from specsort_drivers.simulators.nirscan import TeaSimulator
 
@@ -17,7 +17,7 @@ _SPEED = 6.0
 class TeaBench(Nirscan):
     simulates = TeaSimulator.samples
 
-    def __init__(self, service: Service, simulator: TeaSimulator) -> None:
+    def __init__(self, service: Host, simulator: TeaSimulator) -> None:
         routine = simulator.settings
         settings = NirscanSettings(
             kind="nirscan", model=_MODEL, simulated=True, points=routine.points, scans=routine.scans

@@ -51,5 +51,5 @@ class AssignedModels:
             if hashlib.sha256(content).hexdigest() != assigned.sha256:
                 raise ModelFileError("The file that arrived is not the one that the hub assigned.")
             version = self._models.adopt(name, content, _ACTOR, assigned.version)
-        if self._models.get(name).version != version:
+        if self._models.active(name) != version:
             self._models.activate(name, version, _ACTOR, f"The hub assigns its version {assigned.version}.")

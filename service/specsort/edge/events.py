@@ -4,16 +4,15 @@ from typing import Annotated, Any
 
 import msgspec
 
-from specsort.edge.batches import Row
-from specsort.lab.checks import Cause
-from specsort.lab.verdict import Outcome
+from specsort.records import Conformance, HoldCause
+from specsort.store.streams import Row
 from specsort_models.errors import DataError
 
 _NEEDED: dict[str, dict[str, Any]] = {
     "replicate": {"result_id": str, "file_name": str | None, "named": str | None, "gate_score": float | None},
     "skipped": {"result_id": str, "file_name": str | None, "reason": str},
     "cancelled": {"reason": str},
-    "override": {"verdict": Outcome, "reason": str},
+    "override": {"verdict": Conformance, "reason": str},
     "schedule": {"every_hours": Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None},
     "check": {
         **dict.fromkeys(["sample_id", "claimed", "model"], str),
@@ -21,7 +20,7 @@ _NEEDED: dict[str, dict[str, Any]] = {
         "model_version": int,
         "gate_score": float | None,
     },
-    "hold": {"cause": Cause},
+    "hold": {"cause": HoldCause},
     "release": {"reason": str},
 }
 _SHAPES = {kind: msgspec.defstruct(kind, list(fields.items())) for kind, fields in _NEEDED.items()}

@@ -26,19 +26,21 @@ def examine_link(settings: Settings, models: set[str]) -> Iterator[Finding]:
     """Adds the names of the assigned models to `models`."""
     with closing(HubClient(settings)) as hub:
         try:
-            orders = hub.orders()
+            instructions = hub.instructions()
         except ServiceError as error:
             cure = _UNTRUSTED if "CERTIFICATE_VERIFY_FAILED" in str(error) else _CURES.get(error.status, "")
             yield Finding("problem", f"{str(error).rstrip('.')}. {cure}".strip())
             return
-    models.update(assigned.name for assigned in orders.models)
-    listed = ", ".join(f"{assigned.name} version {assigned.version}" for assigned in orders.models)
-    yield Finding("ok", f"{hub.url} knows this box as {orders.box}, and assigns it {listed or 'no model'}.")
+    models.update(assigned.name for assigned in instructions.models)
+    listed = ", ".join(f"{assigned.name} version {assigned.version}" for assigned in instructions.models)
+    yield Finding(
+        "ok", f"{hub.url} knows this box as {instructions.box}, and assigns it {listed or 'no model'}."
+    )
     url = httpx.URL(hub.url)
     if url.scheme == "http" and url.host not in ("localhost", "127.0.0.1", "::1"):
         yield Finding(
             "warning", "The key and the spectra cross the network unencrypted. Use an https address."
         )
-    if orders.refused:
-        where = f"GET /api/v1/boxes/{orders.box} there says why"
-        yield Finding("warning", f"It has refused {orders.refused:,} of this box's records; {where}.")
+    if instructions.refused:
+        where = f"GET /api/v1/boxes/{instructions.box} there says why"
+        yield Finding("warning", f"It has refused {instructions.refused:,} of this box's records; {where}.")

@@ -12,14 +12,14 @@ import structlog
 from msgspec.structs import replace
 
 from specsort.client import ServiceError
-from specsort.edge import batches, outbox, streams
+from specsort.edge import batches
 from specsort.edge.batches import Batch, ModelFile, Packed, Refusal
 from specsort.edge.hub_client import HubClient
-from specsort.edge.messages import Outcome, Refused
-from specsort.edge.streams import RESULTS, STREAMS, Stream
-from specsort.store import forwarding
-from specsort.store.database import Database
-from specsort.store.models import Models
+from specsort.edge.messages import BatchReceipt, Refused
+from specsort.store import forwarding, outbox, streams
+from specsort.store.database import Connection, Database
+from specsort.store.models import Models, digest
+from specsort.store.streams import RESULTS, STREAMS, Stream
 
 _MOST_RECORDS = 1000
 # What one record can bring about. Any other failure is the link's, and the batch waits.
@@ -46,8 +46,7 @@ class _Parcel(NamedTuple):
 class Forwarder:
     def __init__(self, database: Database, models: Models, hub: HubClient) -> None:
         self._database, self._models, self._hub = database, models, hub
-        with database.read() as connection:
-            self._saved = {stream.name: 0 for stream in STREAMS} | forwarding.marks(connection)
+        self._saved = {stream.name: 0 for stream in STREAMS} | forwarding.marks(database)
         self._marks = dict(self._saved)
         # Each stream is sent up to here before any goes further, so a busy one holds up no other.
         self._goals = dict(self._saved)
@@ -68,8 +67,7 @@ class Forwarder:
     def send_next(self) -> bool:
         """Send one batch. False if nothing waits."""
         if self._behind() is None:
-            with self._database.read() as connection:
-                self._goals = outbox.heads(connection)
+            self._goals = outbox.heads(self._database)
         if (stream := self._behind()) is None:
             return False
         mark = self._marks[stream.name]
@@ -92,8 +90,7 @@ class Forwarder:
 
     def confirm_marks(self) -> None:
         """Notice a hub that has lost records, even while nothing new is sent."""
-        with self._database.read() as connection:
-            ids = {s.name: id_ for s in STREAMS if (id_ := outbox.id_at(connection, s, self._marks[s.name]))}
+        ids = {s.name: id_ for s in STREAMS if (id_ := outbox.id_at(self._database, s, self._marks[s.name]))}
         for name in ids.keys() - self._hub.known(ids).keys():
             self._rewind(streams.named(name))
 
@@ -102,7 +99,7 @@ class Forwarder:
         with self._database.read() as connection:
             if outbox.id_at(connection, stream, refused.last) != refused.id:
                 return  # it was an earlier box of this name that had it
-            batch = outbox.read(connection, stream, refused.first - 1, refused.last)
+            batch = read_batch(connection, stream, refused.first - 1, refused.last)
         try:
             self._deliver(batch, batches.pack(batch))
         except ServiceError as error:
@@ -112,8 +109,7 @@ class Forwarder:
 
     def save_marks(self) -> None:
         if (marks := dict(self._marks)) != self._saved:
-            with self._database.write() as connection:
-                forwarding.save_marks(connection, marks)
+            forwarding.save_marks(self._database, marks)
             self._saved = marks
 
     def close(self) -> None:
@@ -131,14 +127,14 @@ class Forwarder:
         stream = streams.named(span.stream)
         with self._database.read() as connection:
             last = outbox.batch_end(connection, stream, span.mark, span.goal, span.most)
-            batch = outbox.read(connection, stream, span.mark, last)
+            batch = read_batch(connection, stream, span.mark, last)
             batch.after = outbox.id_at(connection, stream, span.mark)
         return _Parcel(batch, batches.pack(batch), last)
 
     def _behind(self) -> Stream | None:
         return next((s for s in STREAMS if self._marks[s.name] < self._goals[s.name]), None)
 
-    def _deliver(self, batch: Batch, packed: Packed) -> Outcome:
+    def _deliver(self, batch: Batch, packed: Packed) -> BatchReceipt:
         for file in batch.models:
             if file not in self._offered:
                 self._offer(file)
@@ -154,7 +150,7 @@ class Forwarder:
             self._hub.send(Batch(RESULTS.name, models=[whole]))
         self._offered.add(file)
 
-    def _leave_out(self, batch: Batch, first: int, last: int, error: ServiceError) -> Outcome:
+    def _leave_out(self, batch: Batch, first: int, last: int, error: ServiceError) -> BatchReceipt:
         """Have the hub list the records as refused. They stay here, and it asks for them again later."""
         refusal = Refusal(batch.rows[-1]["id"], first, last, str(error))
         log.warning("the hub refused a record", stream=batch.stream, id=refusal.id, reason=refusal.reason)
@@ -164,8 +160,7 @@ class Forwarder:
         """Go back to the last record that the hub knows. It has all before that one too."""
 
         def is_missing(seq: int) -> bool:
-            with self._database.read() as connection:
-                record = outbox.id_at(connection, stream, seq)
+            record = outbox.id_at(self._database, stream, seq)
             return record is not None and not self._hub.known({stream.name: record})
 
         believed = self._marks[stream.name]
@@ -173,3 +168,10 @@ class Forwarder:
         log.warning(
             "the hub lacks records", stream=stream.name, resending=believed - self._marks[stream.name]
         )
+
+
+def read_batch(connection: Connection, stream: Stream, after: int, last: int) -> Batch:
+    batch = Batch(stream.name, **outbox.read(connection, stream, after, last))
+    used = {(row["model"], row["model_version"]) for row in batch.rows if row.get("model_version")}
+    batch.models = [ModelFile(*version, digest(connection, *version)) for version in sorted(used)]
+    return batch

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from specsort.client import Client, ServiceError
 from specsort.edge import batches
 from specsort.edge.batches import MAX_PIECES, PIECE_BYTES, Batch, Packed
-from specsort.edge.messages import PROTOCOL, Assignment, Orders, Outcome, RecordIds, Report
+from specsort.edge.messages import PROTOCOL, Assignment, BatchReceipt, BoxReport, Instructions, RecordIds
 from specsort.errors import ConfigError
 from specsort.settings import Settings
 
@@ -37,15 +37,15 @@ class HubClient:
         # The checksum of a long batch and how many of its pieces the hub has, to go on after a break.
         self._begun = 0, 0
 
-    def orders(self) -> Orders:
+    def instructions(self) -> Instructions:
         """What the hub has for this box, without checking in."""
-        orders = self._ask(Orders, "GET", "/hub/orders")
-        if orders.protocol != PROTOCOL:
+        instructions = self._ask(Instructions, "GET", "/hub/orders")
+        if instructions.protocol != PROTOCOL:
             raise ServiceError("The hub's release and this one cannot work together. Upgrade the older.", 409)
-        return orders
+        return instructions
 
-    def check_in(self, report: Report) -> Orders:
-        return self._ask(Orders, "POST", "/hub/check-in", json=report.model_dump())
+    def check_in(self, report: BoxReport) -> Instructions:
+        return self._ask(Instructions, "POST", "/hub/check-in", json=report.model_dump())
 
     def known(self, ids: dict[str, str]) -> dict[str, str]:
         """Those of the records that the hub has dealt with."""
@@ -54,7 +54,7 @@ class HubClient:
     def model_file(self, assigned: Assignment) -> bytes:
         return self._client.request("GET", f"/hub/models/{assigned.name}/{assigned.version}").content
 
-    def send(self, batch: Batch | Packed) -> Outcome:
+    def send(self, batch: Batch | Packed) -> BatchReceipt:
         body, checksum = batches.pack(batch) if isinstance(batch, Batch) else batch
         earlier = (len(body) - 1) // PIECE_BYTES
         if earlier >= MAX_PIECES:
@@ -64,7 +64,7 @@ class HubClient:
             self._begun = checksum, index + 1
         self._begun = 0, 0
         query = {"protocol": PROTOCOL, "pieces": earlier, "crc32": checksum}
-        return self._ask(Outcome, "POST", "/hub/batches", params=query, **_piece(body, earlier))
+        return self._ask(BatchReceipt, "POST", "/hub/batches", params=query, **_piece(body, earlier))
 
     def close(self) -> None:
         self._client.close()

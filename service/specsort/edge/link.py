@@ -1,10 +1,11 @@
-"""A box's link to its hub: one thread that checks in, follows the hub's orders and forwards records."""
+"""A box's link to its hub: one thread that checks in, follows the hub's instructions and forwards records."""
 
 import random
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 import structlog
 from pydantic import BaseModel, Field
@@ -13,14 +14,20 @@ from specsort.client import ServiceError
 from specsort.edge.assigned import AssignedModels
 from specsort.edge.forwarder import Forwarder
 from specsort.edge.hub_client import RELEASE, HubClient
-from specsort.edge.messages import CHECK_IN_SECONDS, PROTOCOL, AssignedModel, BoxInstrument, Orders, Report
+from specsort.edge.messages import (
+    CHECK_IN_SECONDS,
+    PROTOCOL,
+    AssignedModel,
+    BoxInstrument,
+    BoxReport,
+    Instructions,
+)
 from specsort.errors import UnavailableError
+from specsort.settings import Settings
 from specsort.store.columns import timestamp
-from specsort.store.models import active_versions
+from specsort.store.database import Database
+from specsort.store.models import Models, active_versions
 from specsort_models.errors import SpecsortError
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 _IDLE_SECONDS = 0.5
 _FIRST_PAUSE_SECONDS = 0.25
@@ -46,12 +53,22 @@ class LinkState(BaseModel):
 
 
 class Link:
-    def __init__(self, service: "Service") -> None:
-        self._service, self._hub = service, HubClient(service.settings)
-        self._forwarder = Forwarder(service.database, service.models, self._hub)
-        self._assigned = AssignedModels(service.models, self._hub)
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        models: Models,
+        stopping: threading.Event,
+        instruments: Callable[[], list[dict[str, Any]]],
+    ) -> None:
+        self._database, self._stopping, self._instruments = database, stopping, instruments
+        self._hub = HubClient(settings)
+        self._forwarder, self._assigned = (
+            Forwarder(database, models, self._hub),
+            AssignedModels(models, self._hub),
+        )
         self._condition: tuple[Status, str | None] = "connecting", None
-        self._orders: Orders | None = None
+        self._instructions: Instructions | None = None
         self._last_contact: str | None = None
         self._check_in_at = float("-inf")
         self._thread = threading.Thread(target=self._run, name="link", daemon=True)
@@ -61,7 +78,7 @@ class Link:
 
     def close(self) -> None:
         """A batch that is under way is not waited for: sending it again does no harm."""
-        self._service.stopping.set()
+        self._stopping.set()
         if self._thread.is_alive():
             self._thread.join(_STOP_SECONDS)
         self._save_marks()
@@ -72,32 +89,32 @@ class Link:
         (backlog, oldest), (status, message) = self._forwarder.backlog(), self._condition
         return LinkState(
             hub=self._hub.url,
-            box=self._orders.box if self._orders else None,
+            box=self._instructions.box if self._instructions else None,
             status=status,
             message=message,
             last_contact=self._last_contact,
             backlog=backlog,
             oldest_waiting=oldest,
-            refused=self._orders.refused if self._orders else None,
+            refused=self._instructions.refused if self._instructions else None,
             models=self._assigned.states,
         )
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE_SECONDS
-        while not self._service.stopping.is_set():
+        while not self._stopping.is_set():
             try:
                 busy = self._step()
             except Exception as error:
                 self._note_failure(error)
                 self._check_in_at = float("-inf")
                 # At random, so that a hub which comes back is not met by all its boxes at once.
-                self._service.stopping.wait(random.uniform(0.5, 1) * pause)
+                self._stopping.wait(random.uniform(0.5, 1) * pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             else:
                 if self._condition[0] != "connected":
                     log.info("connected to the hub", hub=self._hub.url)
                 self._condition, pause = ("connected", None), _FIRST_PAUSE_SECONDS
-                self._service.stopping.wait(0 if busy else _IDLE_SECONDS)
+                self._stopping.wait(0 if busy else _IDLE_SECONDS)
 
     def _step(self) -> bool:
         if time.monotonic() >= self._check_in_at:
@@ -108,27 +125,23 @@ class Link:
 
     def _check_in(self) -> None:
         self._save_marks()
-        self._orders = orders = self._hub.check_in(self._report())
+        self._instructions = instructions = self._hub.check_in(self._report())
         self._last_contact = timestamp()
         self._forwarder.confirm_marks()
-        news = self._assigned.follow(orders.models)
-        for refused in orders.retry:
+        news = self._assigned.follow(instructions.models)
+        for refused in instructions.retry:
             self._forwarder.retry(refused)
-        self._check_in_at = time.monotonic() + (_IDLE_SECONDS if news or orders.retry else CHECK_IN_SECONDS)
+        self._check_in_at = time.monotonic() + (
+            _IDLE_SECONDS if news or instructions.retry else CHECK_IN_SECONDS
+        )
 
-    def _report(self) -> Report:
+    def _report(self) -> BoxReport:
         backlog, oldest = self._forwarder.backlog()
-        with self._service.database.read() as connection:
-            active = active_versions(connection)
+        active = active_versions(self._database)
         instruments = [
-            BoxInstrument.model_validate(
-                dict(each.settings)
-                | dict(self._service.instruments.state(each.name))
-                | {"id": each.name, "model_version": active.get(each.settings.model)}
-            )
-            for each in self._service.instruments
+            BoxInstrument(**each, model_version=active.get(each["model"])) for each in self._instruments()
         ]
-        return Report(
+        return BoxReport(
             protocol=PROTOCOL,
             release=RELEASE,
             backlog=backlog,
@@ -146,5 +159,5 @@ class Link:
         rejected = isinstance(error, ServiceError) and error.status in _NEEDS_A_PERSON
         before, message = self._condition, str(error) if expected else repr(error)
         self._condition = "rejected" if rejected else "offline", message
-        if self._condition != before and not self._service.stopping.is_set():
+        if self._condition != before and not self._stopping.is_set():
             log.warning("nothing reaches the hub", hub=self._hub.url, reason=message, exc_info=not expected)

@@ -4,19 +4,25 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import sqlalchemy as sa
+import orjson
+from pydantic import TypeAdapter, ValidationError
 
-from specsort.edge import ownership
-from specsort.edge.batches import Batch, ModelFile, Row, checked, checked_results
-from specsort.store import forwarding, results, spectra, writer
+from specsort.edge.batches import Batch, ModelFile
+from specsort.errors import describe_faults
+from specsort.records import Result
+from specsort.store import arrivals, forwarding, ownership, results, spectra
+from specsort.store.arrivals import ArrivalRows
+from specsort.store.database import Connection
 from specsort.store.models import Models
-from specsort.store.results import Result
-from specsort.store.writer import Write
+from specsort.store.streams import Row, checked
 from specsort_models.errors import DataError, ModelFileError
 from specsort_models.spectra import Spectra
 
 # The hub's name and number for each of the box's.
 Copies = Mapping[tuple[str, int], tuple[str, int]]
+
+
+_RESULTS = TypeAdapter(list[Result])
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,10 @@ def model_copies(models: Models, box: str, files: list[ModelFile]) -> Copies | N
     return copies
 
 
-def prepare(box: str, batch: Batch, copies: Copies) -> tuple[list[Result], Raw]:
+def prepare(box: str, batch: Batch, copies: Copies) -> Raw:
     """Check a batch and put it in the hub's terms, before the database is locked for it."""
-    for result in checked_results(batch.rows):
+    _check_results(batch.rows)
+    for result in batch.rows:
         result.update(box=box, box_model_version=result["model_version"])
         if result["model_version"] is not None:
             if (copy := copies.get((result["model"], result["model_version"]))) is None:
@@ -64,28 +71,32 @@ def prepare(box: str, batch: Batch, copies: Copies) -> tuple[list[Result], Raw]:
     for row in (*batch.rows, *raw.arrivals.values(), *raw.spectra.values()):
         ownership.mark(box, row)
     _rekey(box, raw)
-    return batch.rows, raw
+    return raw
 
 
-def store(connection: sa.Connection, box: str, new: list[Result], raw: Raw) -> list[Result]:
+def store(connection: Connection, box: str, new: list[Result], raw: Raw) -> list[Result]:
     """Store results that the hub does not have, and return those that added a row."""
-    writes: dict[str, Write] = {}
+    writes: dict[str, ArrivalRows] = {}
     added, later = [], []
     for result in new:
         if (spectrum := raw.spectra.pop(result["spectrum_id"], None)) is None:
             later.append(result)
             continue
         if (write := writes.get(spectrum["arrival_id"])) is None:
-            write = writes[spectrum["arrival_id"]] = Write(raw.arrivals[spectrum["arrival_id"]], [], [], [])
+            write = writes[spectrum["arrival_id"]] = ArrivalRows(raw.arrivals[spectrum["arrival_id"]])
         write.axes.append(raw.axes[spectrum["axis_id"]])
         write.spectra.append(spectrum)
         write.results.append(result)
     first_ids = {}
-    for write, receipt in zip(writes.values(), writer.store(connection, list(writes.values())), strict=True):
-        if not receipt.repeat_of:
+    firsts = arrivals.first_arrivals(connection, [write.arrival for write in writes.values()])
+    arrivals.insert(
+        connection, [write for write, first in zip(writes.values(), firsts, strict=True) if not first]
+    )
+    for write, repeat_of in zip(writes.values(), firsts, strict=True):
+        if not repeat_of:
             added += write.results
             continue
-        for result, first in zip(write.results, receipt.results, strict=True):
+        for result, first in zip(write.results, results.first_of_arrival(connection, repeat_of), strict=True):
             first_ids[result["spectrum_id"]] = first["spectrum_id"]
             if _says_more(result, first):
                 later.append(result)
@@ -94,16 +105,26 @@ def store(connection: sa.Connection, box: str, new: list[Result], raw: Raw) -> l
     forwarding.note_repeats(connection, box, first_ids)
     if later:
         own = ownership.resolve(connection, box, spectra.spectra, {each["spectrum_id"] for each in later})
-        later = [result | {"spectrum_id": own[result["spectrum_id"]]} for result in later]
-        connection.execute(results.results.insert(), [results.to_row(result) for result in later])
+        later = [{**result, "spectrum_id": own[result["spectrum_id"]]} for result in later]
+        results.add(connection, later)
     return added + later
 
 
 def _says_more(result: Result, first: Result) -> bool:
     """Whether a repeated spectrum was judged by another model version, or made part of another sample."""
-    other_version = any(result[name] != first[name] for name in ("model", "model_version"))
+    other_version = (result["model"], result["model_version"]) != (first["model"], first["model_version"])
     judged = result["model_version"] is not None
     return (judged and other_version) or result.get("sample_id") not in (None, first.get("sample_id"))
+
+
+def _check_results(rows: list[Row]) -> None:
+    """A newer box's results may hold more fields, and those are kept."""
+    try:
+        _RESULTS.validate_python(rows, strict=True)
+        orjson.dumps(rows)
+    except (ValidationError, orjson.JSONEncodeError) as error:
+        fault = describe_faults(error.errors()) if isinstance(error, ValidationError) else error
+        raise DataError(f"One of the results is not valid: {fault}.") from None
 
 
 def _check_values(raw: Raw) -> None:

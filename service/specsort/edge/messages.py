@@ -38,7 +38,7 @@ class AssignedModel(Assignment):
     message: Text | None = None
 
 
-class Report(BaseModel):
+class BoxReport(BaseModel):
     """How a box is, as it says at each check-in."""
 
     protocol: int
@@ -58,7 +58,7 @@ class Refused(BaseModel):
     last: int
 
 
-class Orders(BaseModel):
+class Instructions(BaseModel):
     """The hub's answer to a check-in."""
 
     protocol: int = PROTOCOL
@@ -72,7 +72,7 @@ class RecordIds(BaseModel):
     ids: dict[str, str] = Field(max_length=100, description="One record's id for each stream.")
 
 
-class Outcome(BaseModel):
+class BatchReceipt(BaseModel):
     """What became of a batch. Unless it is `stored`, none of it was."""
 
     status: Literal["stored", "gap", "models_needed"]

@@ -12,15 +12,14 @@ import numpy as np
 
 from specsort.imaging import pictures
 from specsort.imaging.options import SortingOptions
-from specsort.imaging.signal import Signal
-from specsort.imaging.sorter import Sorter
+from specsort.imaging.radiometry import Radiometry
+from specsort.imaging.sorter import FoundObject, Sorter
 from specsort.spreadsheets import as_text
 from specsort_drivers.specim import Capture
 from specsort_drivers.specim.header import format_header
-from specsort_models.camera.doubts import apply_doubts
+from specsort_models.model import Model, analyse, load
 from specsort_models.progress import Progress
-from specsort_models.runtime import Model, load
-from specsort_models.spectra import Spectra
+from specsort_models.results import label_or_verdict
 
 _ANSWER = ("verdict", "label", "nearest", "confidence")
 _PLACE = ("pixels", "line", "sample", "first_line", "last_line", "first_sample", "last_sample")
@@ -54,7 +53,7 @@ def map_capture(
     chosen, folder = SortingOptions.given(**options), Path(folder)
     opened = chosen.open(Path(capture))
     model = model if isinstance(model, Model) else load(model)
-    sorter = Sorter(model, Signal.of(opened.cube, opened.references, chosen), chosen, opened.name)
+    sorter = Sorter(model, Radiometry.of(opened.cube, opened.references, chosen), chosen, opened.name)
     simulated = opened.info.simulated or model.simulated
     folder.mkdir(parents=True, exist_ok=True)
     # An earlier map is replaced only by a whole one.
@@ -81,17 +80,15 @@ def _write(
         named = (f"share {name}" for name in legend[1:])
         table.writerow(map(as_text, ["object", *_ANSWER, *_PLACE, *named, "simulated", "reason"]))
 
-        def tabulate(found: list[Spectra]) -> None:
-            for spectrum in found:
-                [answer] = answers = sorter.classifier.model.classify(spectrum).records()
-                apply_doubts(answers, spectrum.metadata)
-                objects[answer["label"] or answer["verdict"]] += 1
-                place = spectrum.metadata[0]["object"]
+        def tabulate(found: list[FoundObject]) -> None:
+            for mean, seen in found:
+                [answer] = analyse(mean, sorter.model, [seen["shares"]] if seen["voted"] else [])
+                objects[label_or_verdict(answer)] += 1
                 row = [
                     objects.total(),
                     *map(answer.get, _ANSWER),
-                    *map(place.get, _PLACE),
-                    *place["shares"].values(),
+                    *map(seen.get, _PLACE),
+                    *seen["shares"].values(),
                 ]
                 table.writerow(map(as_text, [*row, simulated, answer["reason"]]))
 
@@ -112,7 +109,7 @@ def _write(
         "class lookup": list(pictures.palette(legend)),
         "simulated": 1 if simulated else None,
     }
-    shape = (lines, 1, capture.info.samples)
+    shape = (lines, 1, capture.info.columns)
     Path(f"{stem}_classes.hdr").write_bytes(format_header(shape, np.dtype(np.uint8), fields))
     notes = [
         f"Objects: {objects.total()}",
@@ -131,7 +128,7 @@ def _hints(sorter: Sorter, pixels: list[int]) -> list[str]:
         hints.append("Every pixel is background. If the sample is dark, lower the threshold.")
     if saturated > 0.05 * foreground:
         hints.append(f"{saturated / foreground:.0%} of the pixels are saturated. Is full_scale right?")
-    if unknown > 0.15 * foreground and not sorter.classifier.model.manifest.camera:
+    if unknown > 0.15 * foreground and not sorter.model.manifest.camera:
         hints.append(
             "Many pixels are unknown. If the model was trained on region means, set the regions option."
         )

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort_drivers.specim import Cube
-from specsort_models.camera.pixel_map import FLAGS
+from specsort_models.errors import DataError
 from specsort_models.runtime.kernels import Codes
+from specsort_models.runtime.legend import FLAGS
 
 MAX_PICTURE_LINES = 2048
 # Okabe and Ito's colours stay apart under the common kinds of colour blindness.
@@ -60,9 +61,11 @@ def save_class_map(
     page.save(path)
 
 
-def preview(cube: Cube, signal: Signal, first_line: int, lines: int) -> bytes:
+def preview(cube: Cube, radiometry: Radiometry, first_line: int, lines: int) -> bytes:
     """A PNG in natural colours, or for an infrared camera in three bands spread over its range."""
-    nm = signal.wavelengths
+    if first_line >= cube.lines:
+        raise DataError(f"The capture has only {cube.lines} lines.")
+    nm = radiometry.wavelengths
     wanted = (
         _VISIBLE_NM
         if nm.min() <= min(_VISIBLE_NM) and nm.max() >= max(_VISIBLE_NM)
@@ -73,7 +76,7 @@ def preview(cube: Cube, signal: Signal, first_line: int, lines: int) -> bytes:
     counts = np.array(
         [cube.read(line, line + 1)[0, bands] for line in range(first_line, stop, thinning(stop - first_line))]
     )
-    values = np.nan_to_num(signal.calibration.of_bands(counts, bands), posinf=0, neginf=0).clip(0)
+    values = np.nan_to_num(radiometry.flat_field.of_bands(counts, bands), posinf=0, neginf=0).clip(0)
     levels = (values / (np.percentile(values, 99.5) or 1)).clip(0, 1) ** (1 / 2.2)
     file = io.BytesIO()
     Image.fromarray((255 * levels).astype(np.uint8).transpose(0, 2, 1)).save(file, "PNG", compress_level=1)

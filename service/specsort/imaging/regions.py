@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort_drivers.specim import Cube
 from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra
@@ -16,7 +16,7 @@ from specsort_models.units import Floats
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """`mask` covers its bounding box, whose first line and sample are `top` and `left`."""
+    """`mask` covers its bounding box, whose first line and column are `top` and `left`."""
 
     label: str
     top: int
@@ -31,14 +31,14 @@ class Region:
 
 
 def drawn_region(
-    label: str, points: Sequence[tuple[float, float]], lines: int, samples: int, sample: str | None
+    label: str, points: Sequence[tuple[float, float]], lines: int, columns: int, sample: str | None
 ) -> Region:
-    """Inside a polygon of (sample, line) points; two points are opposite corners of a rectangle."""
+    """Inside a polygon of (column, line) points; two points are opposite corners of a rectangle."""
     corners = np.floor(points).astype(int)
     (left, top), (right, bottom) = np.maximum(corners.min(axis=0), 0), corners.max(axis=0) + 1
-    width, height = int(min(right, samples) - left), int(min(bottom, lines) - top)
+    width, height = int(min(right, columns) - left), int(min(bottom, lines) - top)
     if min(width, height) <= 0:
-        raise DataError(f"The region {label!r} lies outside the capture's {samples} samples x {lines} lines.")
+        raise DataError(f"The region {label!r} lies outside the capture's {columns} columns x {lines} lines.")
     picture = Image.new("1", (width, height), len(points) == 2)
     ImageDraw.Draw(picture).polygon((corners - (left, top)).ravel().tolist(), fill=1)
     return Region(label, int(top), int(left), np.asarray(picture), sample)
@@ -46,7 +46,7 @@ def drawn_region(
 
 def labelled_spectra(
     cube: Cube,
-    signal: Signal,
+    radiometry: Radiometry,
     regions: Sequence[Region],
     pixels: Sequence[int],
     name: str,
@@ -57,40 +57,45 @@ def labelled_spectra(
 
     Saturated and dead pixels are left out, so a region may give nothing.
     """
-    found = _extract(cube, signal, regions, pixels, bands, seed)
+    found = _extract(cube, radiometry, regions, pixels, bands, seed)
     rows = [(region, size) for region, (y, size) in zip(regions, found, strict=True) for _ in y]
     if not rows:
         raise DataError(f"Every labelled pixel of {name} is saturated or dead.")
-    facts = signal.training_facts(signal.options.threshold, regions=not any(pixels))
+    facts = radiometry.training_facts(radiometry.options.threshold, regions=not any(pixels))
     return Spectra(
-        signal.wavelengths[bands],
+        radiometry.wavelengths[bands],
         np.concatenate([y for y, _ in found]),
         x_unit="nm",
-        y_unit=signal.unit,
+        y_unit=radiometry.unit,
         labels=[region.label for region, _ in rows],
         samples=[region.sample or f"{name} {region.centre}" for region, _ in rows],
         metadata=[{"capture": name, "region": r.centre, "pixels": size, "camera": facts} for r, size in rows],
-        simulated=signal.info.simulated,
+        simulated=radiometry.info.simulated,
     )
 
 
 def _extract(
-    cube: Cube, signal: Signal, regions: Sequence[Region], pixels: Sequence[int], bands: slice, seed: int
+    cube: Cube,
+    radiometry: Radiometry,
+    regions: Sequence[Region],
+    pixels: Sequence[int],
+    bands: slice,
+    seed: int,
 ) -> list[tuple[Floats, int]]:
     """Each region's spectra, and the number of pixels in each of them."""
     rng = np.random.default_rng(seed)
     masks = [_thinned(region.mask, most, rng) for region, most in zip(regions, pixels, strict=True)]
-    taken: list[list[Floats]] = [[np.empty((0, len(signal.wavelengths[bands])))] for _ in regions]
+    taken: list[list[Floats]] = [[np.empty((0, len(radiometry.wavelengths[bands])))] for _ in regions]
     counts = [0] * len(regions)
     for start, stop, present in _blocks(cube, regions):
-        values, saturated = signal.calibration.apply(cube.read(start, stop))
+        values, saturated = radiometry.flat_field.apply(cube.read(start, stop))
         usable = ~saturated & np.isfinite(values[:, bands].sum(axis=1))
         for index in present:
             region, skipped = regions[index], max(start - regions[index].top, 0)
-            line, sample = np.nonzero(masks[index][skipped : stop - region.top])
-            line, sample = line + region.top + skipped - start, sample + region.left
-            good = usable[line, sample]
-            spectra = values[line[good], bands, sample[good]].astype(np.float64)
+            line, column = np.nonzero(masks[index][skipped : stop - region.top])
+            line, column = line + region.top + skipped - start, column + region.left
+            good = usable[line, column]
+            spectra = values[line[good], bands, column[good]].astype(np.float64)
             counts[index] += len(spectra)
             taken[index].append(spectra if pixels[index] else spectra.sum(axis=0, keepdims=True))
     stacks = map(np.concatenate, taken)

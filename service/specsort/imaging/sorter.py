@@ -1,19 +1,20 @@
 """Lines in; class colours and finished objects out. Files and cameras both go through here."""
 
 import time
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from specsort.imaging.options import SortingOptions
-from specsort.imaging.signal import REFLECTANCE_THRESHOLD, Signal
+from specsort.imaging.radiometry import REFLECTANCE_THRESHOLD, Radiometry
+from specsort.records import CameraObject
 from specsort_drivers.specim import Frames
-from specsort_models.camera import LineClassifier, ObjectTracker, SeenObject
+from specsort_models.camera import ObjectTracker, SeenObject
 from specsort_models.camera.classifier import background_class
-from specsort_models.camera.doubts import find_doubt
 from specsort_models.errors import DataError
-from specsort_models.runtime import Model
+from specsort_models.model import Model
 from specsort_models.runtime.kernels import Codes
+from specsort_models.runtime.legend import UNUSABLE
 from specsort_models.spectra import Spectra
 from specsort_models.units import YUnit
 
@@ -27,50 +28,56 @@ def needed_references(model: Model) -> frozenset[str]:
     return frozenset(dark if model.y_unit in (None, YUnit.INTENSITY) else dark | {"white"})
 
 
+class FoundObject(NamedTuple):
+    """`mean` holds only what was measured. What the model made of the pixels is in `seen`."""
+
+    mean: Spectra
+    seen: CameraObject
+
+
 class Sorter:
     """Each object is one spectrum, named after `capture` and its place, with that place in its metadata."""
 
-    def __init__(self, model: Model, signal: Signal, options: SortingOptions, capture: str) -> None:
+    def __init__(self, model: Model, radiometry: Radiometry, options: SortingOptions, capture: str) -> None:
         if model.y_unit == YUnit.INTENSITY:
-            signal = signal.without_white()
-        _check_references(model, signal)
-        self._signal, self._capture = signal, capture
+            radiometry = radiometry.without_white()
+        _check_references(model, radiometry)
+        self.model, self._radiometry, self._capture = model, radiometry, capture
         facts, threshold = model.manifest.camera, options.threshold
         has_belt = facts.get("background") or background_class(model.classes, options.background)
         if threshold is None and not has_belt and "threshold" not in facts:
             # Floats that state no unit are taken to be in the model's.
-            as_reflectance = signal.unit is None and model.y_unit == YUnit.REFLECTANCE
-            threshold = REFLECTANCE_THRESHOLD if as_reflectance else signal.usual_threshold
-        self.classifier = LineClassifier(
-            model,
-            signal.wavelengths,
+            as_reflectance = radiometry.unit is None and model.y_unit == YUnit.REFLECTANCE
+            threshold = REFLECTANCE_THRESHOLD if as_reflectance else radiometry.usual_threshold
+        self.classifier = model.for_camera(
+            radiometry.wavelengths,
             background=options.background,
             threshold=threshold,
             regions=options.regions,
-            **signal.arguments,
+            **radiometry.arguments,
         )
         self.legend = self.classifier.legend
         self._tracker = ObjectTracker(self.classifier, options.min_pixels)
 
-    def push(self, frames: Frames) -> tuple[Codes, list[Spectra]]:
+    def push(self, frames: Frames) -> tuple[Codes, list[FoundObject]]:
         codes = self.classifier.classify(frames).codes
         return codes, self._describe(self._tracker.push(frames, codes))
 
-    def gap(self, missing: int, numbered: int = 0) -> list[Spectra]:
+    def gap(self, missing: int, numbered: int = 0) -> list[FoundObject]:
         """Lines went by unseen; `numbered` of them count towards positions, being in the recording."""
         ended = self.flush() if missing > _LONGEST_GAP else []
         self._tracker.lines += numbered
         return ended
 
-    def flush(self) -> list[Spectra]:
+    def flush(self) -> list[FoundObject]:
         return self._describe(self._tracker.flush())
 
     def lines_per_second(self) -> float:
         """What one core manages with the belt full, by processor time, so that other load does not count."""
-        info = self._signal.info
+        info = self._radiometry.info
         frames = info.empty(8)
-        frames[:] = np.linspace(0.2, 0.6, info.bands)[:, None] * min(self._signal.full_scale, 4095)
-        tracker, full = ObjectTracker(self.classifier), np.ones((len(frames), info.samples), np.uint8)
+        frames[:] = np.linspace(0.2, 0.6, info.bands)[:, None] * min(self._radiometry.full_scale, 4095)
+        tracker, full = ObjectTracker(self.classifier), np.ones((len(frames), info.columns), np.uint8)
         seconds = []
         for _ in range(4):
             start = time.thread_time()
@@ -79,46 +86,42 @@ class Sorter:
             seconds.append(time.thread_time() - start)
         return len(frames) / max(min(seconds), 1e-6)
 
-    def _describe(self, objects: list[SeenObject]) -> list[Spectra]:
-        return [self._spectrum(seen) for seen in objects]
+    def _describe(self, objects: list[SeenObject]) -> list[FoundObject]:
+        return [self._found(seen) for seen in objects]
 
-    def _spectrum(self, seen: SeenObject) -> Spectra:
-        signal, classifier = self._signal, self.classifier
-        shares = np.round(seen.counts / seen.pixels, 4).tolist()
-        facts: dict[str, Any] = {
-            "capture": self._capture,
-            "object": {
-                "line": round(seen.line, 1),
-                "sample": round(seen.sample, 1),
-                "first_line": seen.first_line,
-                "last_line": seen.last_line,
-                "first_sample": seen.first_sample,
-                "last_sample": seen.last_sample,
-                "pixels": seen.pixels,
-                "shares": dict(zip(self.legend[1:], shares[1:], strict=True)),
-            },
-            "camera": signal.training_facts(classifier.threshold, regions=True),
-        }
-        spectrum = Spectra(
-            signal.wavelengths,
-            seen.mean,
-            x_unit="nm",
-            y_unit=signal.unit,
-            samples=[f"{self._capture[:200]} {seen.line:.0f}/{seen.sample:.0f}"],
-            metadata=[facts],
-            simulated=signal.info.simulated,
+    def _found(self, found: SeenObject) -> FoundObject:
+        radiometry, classifier = self._radiometry, self.classifier
+        shares = dict(
+            zip(self.legend[1:], np.round(found.counts[1:] / found.pixels, 4).tolist(), strict=True)
         )
-        # Even if this model gives the mean no label, the doubt is kept for a later version that might.
-        nearest = None if classifier.regions else classifier.model.classify(spectrum).nearest[0]
-        doubt = find_doubt(seen.counts, self.legend, nearest)
-        return spectrum.replace(metadata=[facts | {"doubt": doubt}]) if doubt else spectrum
+        seen = CameraObject(
+            line=round(found.line, 1),
+            sample=round(found.column, 1),
+            first_line=found.first_line,
+            last_line=found.last_line,
+            first_sample=found.first_column,
+            last_sample=found.last_column,
+            pixels=found.pixels,
+            shares={flag: shares[flag] for flag in UNUSABLE},
+        )
+        camera = radiometry.training_facts(classifier.threshold, regions=True)
+        mean = Spectra(
+            radiometry.wavelengths,
+            found.mean,
+            x_unit="nm",
+            y_unit=radiometry.unit,
+            samples=[f"{self._capture[:200]} {found.line:.0f}/{found.column:.0f}"],
+            metadata=[{"capture": self._capture, "object": seen, "camera": camera}],
+            simulated=radiometry.info.simulated,
+        )
+        return FoundObject(mean, {**seen, "shares": shares, "voted": not classifier.regions})
 
 
-def _check_references(model: Model, signal: Signal) -> None:
+def _check_references(model: Model, radiometry: Radiometry) -> None:
     needed = needed_references(model)
-    if "white" in needed and signal.unit == YUnit.INTENSITY:
+    if "white" in needed and radiometry.unit == YUnit.INTENSITY:
         raise DataError(
             f"The model was trained on {model.y_unit}, which needs a white reference; there is none."
         )
-    if "dark" in needed and signal.unit == YUnit.INTENSITY and not signal.references.dark:
+    if "dark" in needed and radiometry.unit == YUnit.INTENSITY and not radiometry.references.dark:
         raise DataError("The model was trained on counts above a dark reference; there is none.")

@@ -10,19 +10,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort.imaging.label_images import labels_beside, read_label_image
 from specsort.imaging.options import CaptureOptions
+from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.regions import Region, labelled_spectra
-from specsort.imaging.signal import Signal
 from specsort_drivers.specim import Capture, Cube, find_captures
+from specsort_drivers.specim.label_images import labels_beside, read_label_image
 from specsort_models.camera.classifier import background_class
 from specsort_models.camera.objects import bridge
-from specsort_models.camera.pixel_map import BACKGROUND
 from specsort_models.errors import DataError
+from specsort_models.runtime.legend import BACKGROUND
 from specsort_models.spectra import Spectra, describe_axis
 
 _REGIONS_FOR_MEANS = 8
-# With fewer, the calibration has too little evidence to let any answer reach the usual confidence.
+# With fewer, the flat_field has too little evidence to let any answer reach the usual confidence.
 _CAPTURES_FOR_SPLITTING = 5
 _PIXELS_PER_CLASS = 1500
 _BACKGROUND_STRIPS = 6
@@ -86,27 +86,27 @@ def _scenes(path: Path, labels: Path | None, options: CaptureOptions) -> Iterato
     for each in found or [path]:
         capture = options.open(each)
         cube, inside = capture.cube, each.relative_to(path).parts
-        signal = Signal.of(cube, capture.references, options)
+        radiometry = Radiometry.of(cube, capture.references, options)
         if image := labels or labels_beside(cube.path):
-            masks = read_label_image(image, cube.lines, cube.info.samples)
+            masks = read_label_image(image, cube.lines, cube.info.columns)
             regions = [region for label, mask in masks.items() for region in _split(label, mask, 1, options)]
         elif len(found) > 1 and len(inside) > 1 and inside[0] != "capture":
-            regions = _objects(inside[0], capture, signal, options)
+            regions = _objects(inside[0], capture, radiometry, options)
         else:
             raise DataError(
                 f"{capture.name} has no labels. Give a label image, or put the captures in one "
                 "subfolder for each class."
             )
         name = "/".join([*inside[:-1], capture.name]).replace(f"/capture/{capture.name}", "")
-        yield _Scene(cube.path, name, regions, signal.calibration.usable_bands)
+        yield _Scene(cube.path, name, regions, radiometry.flat_field.usable_bands)
 
 
-def _objects(label: str, capture: Capture, signal: Signal, options: CaptureOptions) -> list[Region]:
-    threshold = signal.usual_threshold if options.threshold is None else options.threshold
+def _objects(label: str, capture: Capture, radiometry: Radiometry, options: CaptureOptions) -> list[Region]:
+    threshold = radiometry.usual_threshold if options.threshold is None else options.threshold
     if _is_background(label, options) or not threshold:
-        mask = np.ones((capture.cube.lines, capture.info.samples), np.bool_)
+        mask = np.ones((capture.cube.lines, capture.info.columns), np.bool_)
     else:
-        mask = _brighter_than(threshold, capture.cube, signal)
+        mask = _brighter_than(threshold, capture.cube, radiometry)
     if regions := _split(label, mask, options.min_pixels, options):
         return regions
     raise DataError(
@@ -115,13 +115,13 @@ def _objects(label: str, capture: Capture, signal: Signal, options: CaptureOptio
     )
 
 
-def _brighter_than(threshold: float, cube: Cube, signal: Signal) -> NDArray[np.bool_]:
-    calibration, rows = signal.calibration, []
-    bands = calibration.usable_bands
+def _brighter_than(threshold: float, cube: Cube, radiometry: Radiometry) -> NDArray[np.bool_]:
+    flat_field, rows = radiometry.flat_field, []
+    bands = flat_field.usable_bands
     for block in cube.blocks():
-        values, saturated = calibration.apply(block.frames)
+        values, saturated = flat_field.apply(block.frames)
         rows.append((values[:, bands].mean(axis=1) >= threshold) | saturated)
-    return bridge(np.concatenate(rows), calibration.lost[bands].any(axis=0))
+    return bridge(np.concatenate(rows), flat_field.lost[bands].any(axis=0))
 
 
 def _is_background(label: str, options: CaptureOptions) -> bool:
@@ -146,9 +146,9 @@ def _spectra(
     scene: _Scene, options: CaptureOptions, wanted: dict[str, int], bands: slice, seed: int
 ) -> Spectra:
     capture = options.open(scene.path)
-    signal = Signal.of(capture.cube, capture.references, options)
+    radiometry = Radiometry.of(capture.cube, capture.references, options)
     pixels = [wanted[region.label] for region in scene.regions]
-    return labelled_spectra(capture.cube, signal, scene.regions, pixels, scene.name, bands, seed)
+    return labelled_spectra(capture.cube, radiometry, scene.regions, pixels, scene.name, bands, seed)
 
 
 def _joined(scenes: list[_Scene], parts: list[Spectra]) -> Spectra:

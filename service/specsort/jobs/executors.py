@@ -6,9 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import TypeVar
 
-from specsort.jobs.cluster import Cluster
+from specsort.jobs.dask_executor import DaskExecutor
 from specsort.settings import Settings
 
 _MOST_WORKERS = 8
@@ -19,10 +20,20 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 
+@dataclass(frozen=True)
+class JobContext:
+    """What a job's work is given. `progress` takes the steps done, their total and their name."""
+
+    settings: Settings
+    progress: Callable[[int, int, str], None]
+    executor: Executor
+    job: str
+
+
 def open_executor(settings: Settings) -> Executor:
     """The cluster, or else local processes that leave one core to the service."""
     if settings.dask_scheduler:
-        return Cluster(settings.dask_scheduler)
+        return DaskExecutor(settings.dask_scheduler)
     workers = settings.job_workers or min((os.cpu_count() or 1) - 1, _MOST_WORKERS)
     if workers <= 1:
         return ThreadPoolExecutor(1)

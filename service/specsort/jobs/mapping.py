@@ -8,28 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import sqlalchemy as sa
-
 from specsort.imaging.mapping import map_capture
-from specsort.jobs.context import Context
-from specsort.jobs.executors import in_order
+from specsort.jobs.executors import JobContext, in_order
 from specsort.jobs.runner import Jobs
 from specsort.settings import Settings
-from specsort.store.database import Database
-from specsort.store.jobs import Job, jobs
+from specsort.store.database import Database, Row
+from specsort.store.jobs import Job, unfinished
 from specsort.store.models import ModelVersion
 from specsort_models.errors import DataError
-from specsort_models.runtime import loads
+from specsort_models.model import loads
 
 MapFile = Literal["classes.png", "classes.hdr", "classes.img", "objects.csv"]
 
 
 def start_mapping(
-    runner: Jobs, version: ModelVersion, captures: list[sa.Row[Any]], options: dict[str, Any], actor: str
+    runner: Jobs, version: ModelVersion, captures: list[Row], options: dict[str, Any], actor: str
 ) -> Job:
     """`options` are `SortingOptions`, over those with which each capture was taken."""
-    orders = {row.id: (row.path, row.options | options) for row in captures}
-    work, model = partial(_map_all, version.model.to_bytes(), orders), (version.name, version.version)
+    sources = {row.id: (row.path, row.options | options) for row in captures}
+    work, model = partial(_map_all, version.model.to_bytes(), sources), (version.name, version.version)
     return runner.submit(
         "map", model[0], actor, work, lambda _, maps: {"model": model[0], "version": model[1], "maps": maps}
     )
@@ -41,20 +38,18 @@ def map_folder(settings: Settings, job_id: str) -> Path:
 
 def _sweep(settings: Settings) -> None:
     """A job that is killed cannot clear up after itself."""
-    with closing(Database(settings.database)) as database, database.read() as connection:
-        unfinished = connection.scalars(
-            sa.select(jobs.c.id).where(jobs.c.state.in_(["failed", "cancelled"]))
-        ).all()
-    for job_id in unfinished:
+    with closing(Database(settings.database)) as database:
+        failed = unfinished(database)
+    for job_id in failed:
         shutil.rmtree(map_folder(settings, job_id), ignore_errors=True)
 
 
 def _map_all(
-    model: bytes, orders: dict[str, tuple[str, dict[str, Any]]], context: Context
+    model: bytes, captures: dict[str, tuple[str, dict[str, Any]]], context: JobContext
 ) -> list[dict[str, Any]]:
     data_dir, maps = context.settings.data_dir.absolute(), list[dict[str, Any]]()
-    tasks = ((capture_id, (data_dir / path, options)) for capture_id, (path, options) in orders.items())
-    context.progress(0, len(orders), "Mapping")
+    tasks = ((capture_id, (data_dir / path, options)) for capture_id, (path, options) in captures.items())
+    context.progress(0, len(captures), "Mapping")
     _sweep(context.settings)
     for capture_id, (summary, files) in in_order(context.executor, partial(_map_one, model), tasks):
         folder = map_folder(context.settings, context.job) / capture_id
@@ -63,15 +58,15 @@ def _map_all(
             (folder / name).write_bytes(content)
         urls = [f"/api/v1/jobs/{context.job}/maps/{capture_id}/{name}" for name in files]
         maps.append({"capture_id": capture_id, **summary, "files": urls})
-        context.progress(len(maps), len(orders), "Mapping")
+        context.progress(len(maps), len(captures), "Mapping")
     if all(each["error"] for each in maps):
         raise DataError(f"No capture could be mapped. {maps[0]['error']}")
     return maps
 
 
-def _map_one(model: bytes, order: tuple[Path, dict[str, Any]]) -> tuple[dict[str, Any], dict[str, bytes]]:
+def _map_one(model: bytes, capture: tuple[Path, dict[str, Any]]) -> tuple[dict[str, Any], dict[str, bytes]]:
     """One capture's fault does not stop the others."""
-    path, options = order
+    path, options = capture
     if not path.is_file():
         return {"error": f"{path.name} is not where it was recorded, or a worker cannot see it there."}, {}
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from specsort.jobs.context import Context
+from specsort.jobs.executors import JobContext
 from specsort.settings import Settings
 from specsort_models.errors import SpecsortError
 
@@ -26,7 +26,7 @@ class JobProcess:
         self._child: subprocess.Popen[bytes] | None = None
         self._killed = False
 
-    def run(self, settings: Settings, job_id: str, work: Callable[[Context], object]) -> object:
+    def run(self, settings: Settings, job_id: str, work: Callable[[JobContext], object]) -> object:
         """What the work returns. Its refusals are raised as SpecsortError, and its faults as RuntimeError."""
         command, pipe = [sys.executable, "-P", "-m", "specsort.jobs.worker"], subprocess.PIPE
         kind, content = "progress", None

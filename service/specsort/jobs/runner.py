@@ -7,17 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import sqlalchemy as sa
 import stamina
 import structlog
 
 from specsort.errors import ConflictError, UnavailableError
-from specsort.jobs.context import Context
+from specsort.jobs.executors import JobContext
 from specsort.jobs.process import JobProcess
 from specsort.settings import Settings
 from specsort.store import audit, jobs
 from specsort.store.columns import timestamp
-from specsort.store.database import Database
+from specsort.store.database import Connection, Database
 from specsort.store.jobs import Job
 from specsort_models.errors import SpecsortError
 
@@ -26,7 +25,7 @@ MAX_OPEN_JOBS = 8
 _TICK_SECONDS = 0.5
 
 Output = TypeVar("Output")
-Finish = Callable[[sa.Connection, Output], dict[str, Any]]
+Finish = Callable[[Connection, Output], dict[str, Any]]
 
 log = structlog.get_logger(__name__)
 # Hours of work should outlast a short outage of the database.
@@ -43,7 +42,12 @@ class Jobs:
         self._keeper.start()
 
     def submit(
-        self, kind: str, subject: str, actor: str, work: Callable[[Context], Output], finish: Finish[Output]
+        self,
+        kind: str,
+        subject: str,
+        actor: str,
+        work: Callable[[JobContext], Output],
+        finish: Finish[Output],
     ) -> Job:
         """Queue a job.
 
@@ -64,13 +68,11 @@ class Jobs:
 
     def get(self, job_id: str) -> Job:
         self._fail_abandoned()
-        with self._database.read() as connection:
-            return jobs.get(connection, job_id)
+        return jobs.get(self._database, job_id)
 
     def newest(self, subject: str | None, limit: int) -> list[Job]:
         self._fail_abandoned()
-        with self._database.read() as connection:
-            return jobs.newest(connection, subject, limit)
+        return jobs.newest(self._database, subject, limit)
 
     def cancel(self, job_id: str, actor: str) -> Job:
         """The job can no longer succeed once this returns; whichever service runs it then kills it."""
@@ -94,9 +96,9 @@ class Jobs:
             process.kill()
         self._queue.shutdown(cancel_futures=True)
 
-    def _run(self, job_id: str, work: Callable[[Context], Any], finish: Finish[Any]) -> None:
+    def _run(self, job_id: str, work: Callable[[JobContext], Any], finish: Finish[Any]) -> None:
         try:
-            if self._start(job_id):
+            if _patiently(jobs.change)(self._database, job_id, state="running", started_at=timestamp()):
                 self._succeed(job_id, finish, self._own[job_id].run(self._settings, job_id, work))
         except Exception as error:
             if not (refused := isinstance(error, SpecsortError)):
@@ -107,23 +109,16 @@ class Jobs:
             del self._own[job_id]
 
     @_patiently
-    def _start(self, job_id: str) -> bool:
-        with self._database.write() as connection:
-            return jobs.change(connection, job_id, state="running", started_at=timestamp())
-
-    @_patiently
     def _succeed(self, job_id: str, finish: Finish[Any], output: object) -> None:
         with self._database.write() as connection:
             if jobs.still_open(connection, [job_id]):
                 jobs.end(connection, job_id, "succeeded", result=finish(connection, output), progress=None)
 
     def _fail(self, job_id: str, error: str) -> None:
-        with self._database.write() as connection:
-            jobs.end(connection, job_id, "failed", error=error)
+        jobs.end(self._database, job_id, "failed", error=error)
 
     def _fail_abandoned(self) -> None:
-        with self._database.read() as connection:
-            abandoned = [job_id for job_id in jobs.abandoned(connection) if job_id not in self._own]
+        abandoned = [job_id for job_id in jobs.abandoned(self._database) if job_id not in self._own]
         for job_id in abandoned:
             self._fail(job_id, jobs.INTERRUPTED)
 
@@ -134,8 +129,7 @@ class Jobs:
             if not (own := dict(self._own)):
                 continue
             with suppress(UnavailableError):
-                with self._database.read() as connection:
-                    running = jobs.still_open(connection, own.keys())
+                running = jobs.still_open(self._database, own.keys())
                 for job_id in own.keys() - running:
                     own[job_id].kill()
                 progress = {job_id: own[job_id].progress for job_id in running}

@@ -8,8 +8,7 @@ import threading
 import traceback
 from concurrent.futures import BrokenExecutor
 
-from specsort.jobs.context import Context
-from specsort.jobs.executors import open_executor
+from specsort.jobs.executors import JobContext, open_executor
 from specsort_models.errors import SpecsortError
 
 
@@ -18,7 +17,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # On Windows, loading a library hangs while a thread waits on standard input.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
@@ -30,11 +29,11 @@ def main() -> None:
     def progress(done: int, total: int, what: str) -> None:
         send("progress", {"done": done, "total": total, "what": what})
 
-    settings, job_id, work = pickle.load(orders)
-    threading.Thread(target=_end_with_service, args=[orders.fileno()], daemon=True).start()
+    settings, job_id, work = pickle.load(requests)
+    threading.Thread(target=_end_with_service, args=[requests.fileno()], daemon=True).start()
     try:
         with open_executor(settings) as executor:
-            output = work(Context(settings, progress, executor, job_id))
+            output = work(JobContext(settings, progress, executor, job_id))
     except SpecsortError as error:
         send("refusal", str(error))
     except BrokenExecutor:

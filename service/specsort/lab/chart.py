@@ -3,12 +3,12 @@
 import itertools
 import statistics
 
-import sqlalchemy as sa
 from pydantic import Field
 
-from specsort.lab.checks import Check, Checks, standing
+from specsort.lab.checks import Check, Checks, status
 from specsort.store import logs
 from specsort.store.checks import check_events
+from specsort.store.database import Connection, reads
 
 MOST_POINTS = 1000
 _BASELINE = 8
@@ -26,10 +26,11 @@ class Chart(Checks):
     drift: str | None = None
 
 
-def control_chart(connection: sa.Connection, instrument: str, shown: int) -> Chart:
+@reads
+def control_chart(connection: Connection, instrument: str, shown: int) -> Chart:
     events, _ = logs.page(connection, check_events, None, MOST_POINTS, instrument=instrument, kind="check")
     points = [Check.of(event) for event in reversed(events)]
-    chart = Chart(**dict(standing(connection, instrument)), points=points[-shown:])
+    chart = Chart(**dict(status(connection, instrument)), points=points[-shown:])
     # Scores compare only within one material and model version.
     scores = [
         (point.gate_score, point.passed)

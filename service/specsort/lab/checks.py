@@ -1,17 +1,15 @@
 """Checks and holds. A hold begins with a failed check, or with the first result while a check is overdue."""
 
 import statistics
-from typing import Any, Literal
+from typing import Any
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from specsort.errors import ConflictError
+from specsort.records import Hold, HoldCause, Result
 from specsort.store import audit, checks, samples
-from specsort.store.results import Result
+from specsort.store.database import Connection, reads, writes
 from specsort.store.samples import Sample
-
-Cause = Literal["failed_check", "overdue_check"]
 
 
 class Check(BaseModel):
@@ -30,9 +28,9 @@ class Check(BaseModel):
         return cls(at=event.created_at, by=event.actor, **event.details)
 
 
-class Hold(BaseModel):
+class OpenHold(BaseModel):
     id: str
-    cause: Cause
+    cause: HoldCause
     since: str
     releasable: bool = Field(description="Whether a check has passed since, so that a manager may release.")
 
@@ -42,30 +40,35 @@ class Checks(BaseModel):
     due_at: str | None
     overdue: bool
     last_check: Check | None
-    hold: Hold | None
+    hold: OpenHold | None
     open_sample: str | None
 
 
-def standing(connection: sa.Connection, instrument: str) -> Checks:
-    now, sample = checks.standing(connection, instrument), samples.open_on(connection, instrument)
+@reads
+def status(connection: Connection, instrument: str) -> Checks:
+    now, sample = checks.status(connection, instrument), samples.open_on(connection, instrument)
     return Checks(
         every_hours=now.every_hours,
         due_at=now.due_at,
         overdue=now.overdue,
         last_check=Check.of(now.check) if now.check else None,
-        hold=Hold(**_describe(now.open_hold), releasable=now.releasable) if now.open_hold else None,
+        hold=OpenHold.model_validate({**_describe(now.open_hold), "releasable": now.releasable})
+        if now.open_hold
+        else None,
         open_sample=sample.row.id if sample else None,
     )
 
 
+@writes
 def set_schedule(
-    connection: sa.Connection, instrument: str, every_hours: float | None, actor: str, reason: str | None
-) -> None:
+    connection: Connection, instrument: str, every_hours: float | None, actor: str, reason: str | None
+) -> Checks:
     checks.add(connection, instrument, "schedule", actor, every_hours=every_hours)
     audit.record(connection, actor, "check schedule set", instrument, reason, every_hours=every_hours)
+    return status(connection, instrument)
 
 
-def conclude(connection: sa.Connection, sample: Sample, newest: list[Result]) -> None:
+def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> None:
     """Record a check once its outcome is certain: at the first wrong replicate, or after the last one."""
     row = sample.row
     passed = all(result["label"] == row.claimed for result in newest)
@@ -76,40 +79,44 @@ def conclude(connection: sa.Connection, sample: Sample, newest: list[Result]) ->
     scores = [
         score for event in sample.all("replicate") if (score := event.details["gate_score"]) is not None
     ]
-    facts = {name: newest[-1][name] for name in ("model", "model_version", "simulated")}
-    facts |= {
+    facts: dict[str, Any] = {
+        "model": newest[-1]["model"],
+        "model_version": newest[-1]["model_version"],
+        "simulated": newest[-1]["simulated"],
         "sample_id": row.id,
         "claimed": row.claimed,
         "gate_score": statistics.fmean(scores) if scores else None,
     }
     checks.add(connection, row.instrument, "check", row.actor, passed=passed, **facts)
     audit.record(connection, row.actor, "check passed" if passed else "check failed", row.instrument, **facts)
-    if not passed and not checks.standing(connection, row.instrument).open_hold:
+    if not passed and not checks.status(connection, row.instrument).open_hold:
         _begin_hold(connection, row.instrument, "failed_check")
 
 
-def hold_on(connection: sa.Connection, instrument: str) -> dict[str, Any] | None:
+def hold_on(connection: Connection, instrument: str) -> Hold | None:
     """The hold that a result of this moment falls under."""
-    now = checks.standing(connection, instrument)
+    now = checks.status(connection, instrument)
     hold = now.open_hold or (_begin_hold(connection, instrument, "overdue_check") if now.overdue else None)
-    return _describe(hold) | {"released": None} if hold else None
+    return _describe(hold) if hold else None
 
 
-def release(connection: sa.Connection, instrument: str, actor: str, reason: str) -> None:
-    now = checks.standing(connection, instrument)
+@writes
+def release(connection: Connection, instrument: str, actor: str, reason: str) -> Checks:
+    now = checks.status(connection, instrument)
     if now.open_hold is None:
         raise ConflictError(f"Nothing of {instrument} is on hold.")
     if not now.releasable:
         raise ConflictError(f"Run a check on {instrument} first: the hold ends only after one that passes.")
     checks.add(connection, instrument, "release", actor, now.open_hold.id, reason=reason)
     audit.record(connection, actor, "hold released", instrument, reason, hold=now.open_hold.id)
+    return status(connection, instrument)
 
 
-def _begin_hold(connection: sa.Connection, instrument: str, cause: Cause) -> checks.Event:
+def _begin_hold(connection: Connection, instrument: str, cause: HoldCause) -> checks.Event:
     hold = checks.add(connection, instrument, "hold", "specsort", cause=cause)
     audit.record(connection, "specsort", "hold began", instrument, cause.replace("_", " "), hold=hold.id)
     return hold
 
 
-def _describe(hold: checks.Event) -> dict[str, Any]:
-    return {"id": hold.id, "cause": hold.details["cause"], "since": hold.created_at}
+def _describe(hold: checks.Event) -> Hold:
+    return Hold(id=hold.id, cause=hold.details["cause"], since=hold.created_at, released=None)

@@ -4,22 +4,19 @@ Both are written into its results, in the same transaction, so no reader can see
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
-
-import sqlalchemy as sa
 
 from specsort.errors import ConflictError
 from specsort.lab import checks
 from specsort.lab.names import mentions
+from specsort.records import LabFields
 from specsort.store import samples
-from specsort.store.results import Result
+from specsort.store.arrivals import ArrivalRows
+from specsort.store.database import Connection
 from specsort.store.samples import Sample
 from specsort.store.search_keys import text_key
-from specsort.store.writer import Write
 
 # An archive that is copied into the folder must not bury the sample's record.
 _MOST_SKIPPED = 50
-_INHERITED = ("lot", "claimed", "check", "held", "hold")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,53 +29,54 @@ class Intake:
     # The sample that an upload is for.
     sample_id: str | None
 
-    def __call__(self, connection: sa.Connection, write: Write, quiet: set[str | None]) -> Write:
+    def admit(self, connection: Connection, rows: ArrivalRows, quiet: set[str | None]) -> ArrivalRows:
         """`quiet` gathers the instruments that have no hold and no open sample during this commit."""
-        if self.instrument in quiet and self.written_at is None:
-            return write
-        marks: dict[str, Any] = {}
-        sample = self._sample(connection, write)
-        if sample and self._attach(connection, sample, write):
+        if not (self.instrument or self.sample_id) or (self.instrument in quiet and self.written_at is None):
+            return rows
+        marks, results = LabFields(), rows.results
+        sample = self._sample(connection, rows)
+        if sample and self._attach(connection, sample, rows):
             row = sample.row
-            write = replace(write, spectra=[spectrum | {"sample": row.sample} for spectrum in write.spectra])
-            marks = {"sample": row.sample, "sample_id": row.id, "lot": row.lot}
-            marks |= {"claimed": row.claimed, "check": row.is_check}
+            rows = replace(rows, spectra=[spectrum | {"sample": row.sample} for spectrum in rows.spectra])
+            results = [{**result, "sample": row.sample, "sample_id": row.id} for result in results]
+            marks = LabFields(lot=row.lot, claimed=row.claimed, check=row.is_check)
         # A check is the way out of a hold, so its own results are never held.
         if sample and marks.get("check"):
-            checks.conclude(connection, sample, write.results)
+            checks.conclude(connection, sample, results)
         elif self.instrument and (hold := checks.hold_on(connection, self.instrument)):
-            marks |= {"held": True, "hold": hold}
+            marks["held"], marks["hold"] = True, hold
         elif not sample and not self.named:
             quiet.add(self.instrument)
-        return replace(write, results=[result | marks for result in write.results])
+        # Copies, since a commit that fails is tried again with the same rows.
+        return replace(rows, results=[{**result, **marks} for result in results])
 
-    def _sample(self, connection: sa.Connection, write: Write) -> Sample | None:
+    def _sample(self, connection: Connection, rows: ArrivalRows) -> Sample | None:
         if self.sample_id:
             sample = samples.get(connection, self.sample_id)
-            if sample.state() != "open" or len(write.results) > sample.missing:
+            if sample.state() != "open" or len(rows.results) > sample.missing:
                 raise ConflictError("The sample has no room for these spectra; none of them was stored.")
             return sample
         found = samples.open_on(connection, self.instrument, self.written_at) if self.instrument else None
         return found if found and text_key(self.named) in (None, found.row.sample_key) else None
 
-    def _attach(self, connection: sa.Connection, sample: Sample, write: Write) -> bool:
+    def _attach(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> bool:
         """Make all the arrival's spectra replicates, or note in the sample's record why none is."""
-        actor, file_name = write.arrival["actor"] or sample.row.actor, write.arrival["file_name"]
-        if reason := self._objection(connection, sample, write):
+        actor, file_name = rows.arrival["actor"] or sample.row.actor, rows.arrival["file_name"]
+        if reason := self._objection(connection, sample, rows):
             if len(sample.all("skipped")) < _MOST_SKIPPED:
-                result_id = write.results[0]["id"]
+                result_id = rows.results[0]["id"]
                 sample.add(
                     connection, "skipped", actor, result_id=result_id, file_name=file_name, reason=reason
                 )
             return False
-        for result in write.results:
+        for result in rows.results:
             facts = {"result_id": result["id"], "file_name": file_name, "gate_score": result["gate_score"]}
             named = result["sample"] if self.written_at and not self.named else None
             sample.add(connection, "replicate", actor, named=named, **facts)
         return True
 
-    def _objection(self, connection: sa.Connection, sample: Sample, write: Write) -> str | None:
-        results, actor = write.results, write.arrival["actor"]
+    def _objection(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> str | None:
+        results, actor = rows.results, rows.arrival["actor"]
         if unjudged := next((result for result in results if "error" in result), None):
             return f"No model could judge it. {unjudged['reason']}"
         if actor not in (None, sample.row.actor) and not (self.named or self.sample_id):
@@ -95,7 +93,7 @@ class Intake:
         return None
 
 
-def _of_another_sample(connection: sa.Connection, sample: Sample, name: str) -> bool:
+def _of_another_sample(connection: Connection, sample: Sample, name: str) -> bool:
     key = text_key(name)
     if not key or key == sample.row.sample_key:
         return False
@@ -106,11 +104,3 @@ def _of_another_sample(connection: sa.Connection, sample: Sample, name: str) -> 
     return bool(
         previous and mentions(name, previous, at_start=True) and not mentions(name, sample.row.sample)
     )
-
-
-def inherit(fresh: list[Result], earlier: list[Result]) -> None:
-    """Another version's result for a spectrum is of the same lot, and under the same hold."""
-    of_spectrum = {result["spectrum_id"]: result for result in earlier}
-    for result in fresh:
-        source = of_spectrum.get(result["spectrum_id"], {})
-        result.update({name: source[name] for name in _INHERITED if name in source})

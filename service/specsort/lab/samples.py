@@ -1,48 +1,76 @@
 """What people do to a sample: open, close, cancel and override it."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Self
 
-import sqlalchemy as sa
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from specsort.errors import ConflictError, ForbiddenError
+from specsort.lab.verdict import SampleView, view
+from specsort.records import MAX_SAMPLE_LENGTH, Conformance
 from specsort.roles import Role
 from specsort.store import audit, logs, samples
+from specsort.store.database import Connection, writes
 from specsort.store.keys import Caller
 from specsort.store.models import ModelVersion
 from specsort.store.samples import Sample
 from specsort.store.search_keys import text_key
 from specsort_models.errors import DataError
 
+MAX_REPLICATES = 20
 
-@dataclass(frozen=True)
-class Order:
-    sample: str
-    claimed: str
-    lot: str | None
-    planned: int
-    instrument: str | None
-    is_check: bool
+# A barcode reader may add a space or a line end.
+Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_SAMPLE_LENGTH)]
+Name = Annotated[Words, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
+Replicates = Annotated[int, Field(ge=1, le=MAX_REPLICATES, strict=True)]
 
 
+class NewCheck(BaseModel, extra="forbid"):
+    sample: Name = "check"
+    claimed: str = Field(description="One of the model's classes.")
+    lot: Words | None = None
+    replicates: Replicates = 1
+
+
+class NewSample(NewCheck):
+    sample: Name
+    replicates: Replicates = 3
+    instrument: str | None = Field(default=None, description="Its next measurements become the replicates.")
+    model: str | None = Field(default=None, description="Instead of an instrument, for uploaded files.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.instrument is None) == (self.model is None):
+            raise ValueError("give either an instrument or, for uploaded files, a model")
+        return self
+
+
+@writes
 def begin(
-    connection: sa.Connection, order: Order, version: ModelVersion, actor: str, key: str | None
-) -> Sample:
-    """Open a sample. A repeat with the same key gets the sample that the first request opened."""
-    wanted: dict[str, Any] = vars(order) | {
+    connection: Connection,
+    new: NewCheck,
+    instrument: str | None,
+    version: ModelVersion,
+    actor: str,
+    key: str | None,
+) -> SampleView:
+    """Open a sample or a check. A repeat with the same key gets the one that the first request opened."""
+    wanted: dict[str, Any] = {
+        "sample": new.sample,
+        "claimed": _class_named(new.claimed, version),
+        "lot": new.lot or None,
+        "planned": new.replicates,
+        "instrument": instrument,
         "model": version.name,
-        "claimed": _class_named(order.claimed, version),
+        "is_check": not isinstance(new, NewSample),
     }
     if key and (earlier := samples.find(connection, request_key=key)):
         if any(getattr(earlier.row, name) != value for name, value in wanted.items()):
             raise ConflictError("This Idempotency-Key was already used for a different request.")
-        return earlier
-    if order.instrument and (other := samples.open_on(connection, order.instrument)):
-        raise ConflictError(
-            f"{other.row.sample} is still open on {order.instrument}; finish or cancel it first."
-        )
-    keys = {"sample_key": text_key(order.sample), "lot_key": text_key(order.lot), "request_key": key}
-    return Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])
+        return view(connection, earlier.row.id)
+    if instrument and (other := samples.open_on(connection, instrument)):
+        raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
+    keys = {"sample_key": text_key(new.sample), "lot_key": text_key(new.lot), "request_key": key}
+    return view(connection, logs.append(connection, samples.samples, actor, **wanted, **keys).id)
 
 
 def require_open(sample: Sample) -> None:
@@ -50,49 +78,56 @@ def require_open(sample: Sample) -> None:
         raise ConflictError(f"{sample.row.sample} is {state}; open a new sample to measure it again.")
 
 
-def _require_own(sample: Sample) -> None:
+def _own(connection: Connection, sample_id: str) -> Sample:
     """Records travel only from a box to its hub, so a change here would leave the two at odds."""
+    sample = samples.get(connection, sample_id)
     box, slash, _ = (sample.row.instrument or "").partition("/")
     if slash:
         raise ConflictError(f"{sample.row.sample} belongs to the box {box}; change it there.")
+    return sample
 
 
-def close(connection: sa.Connection, sample: Sample, actor: str) -> None:
+@writes
+def close(connection: Connection, sample_id: str, actor: str) -> SampleView:
     """Settle for the replicates that there are."""
-    _require_own(sample)
-    if sample.state() not in ("open", "expired"):
-        return
-    if sample.row.is_check:
-        raise ConflictError("A check counts only with all its replicates; measure the rest, or cancel it.")
-    sample.add(connection, "closed", actor)
-    _audit(connection, sample, actor, "sample closed early", None, missing=sample.missing)
+    if (sample := _own(connection, sample_id)).state() in ("open", "expired"):
+        if sample.row.is_check:
+            raise ConflictError(
+                "A check counts only with all its replicates; measure the rest, or cancel it."
+            )
+        sample.add(connection, "closed", actor)
+        _audit(connection, sample, actor, "sample closed early", None, missing=sample.missing)
+    return view(connection, sample_id)
 
 
-def cancel(connection: sa.Connection, sample: Sample, caller: Caller, reason: str) -> None:
-    _require_own(sample)
-    if sample.state() == "cancelled":
-        return
-    if sample.state() in ("complete", "closed"):
+@writes
+def cancel(connection: Connection, sample_id: str, caller: Caller, reason: str) -> SampleView:
+    if (sample := _own(connection, sample_id)).state() in ("complete", "closed"):
         if sample.row.is_check:
             raise ConflictError("A finished check stands; run another.")
         if not caller.role.covers(Role.MANAGER):
             raise ForbiddenError("Only a manager may cancel a sample that has its verdict.")
-    sample.add(connection, "cancelled", caller.name, reason=reason)
-    _audit(connection, sample, caller.name, "sample cancelled", reason)
+    if sample.state() != "cancelled":
+        sample.add(connection, "cancelled", caller.name, reason=reason)
+        _audit(connection, sample, caller.name, "sample cancelled", reason)
+    return view(connection, sample_id)
 
 
-def override(connection: sa.Connection, sample: Sample, verdict: str, actor: str, reason: str) -> None:
-    _require_own(sample)
-    if sample.row.is_check:
+@writes
+def override(
+    connection: Connection, sample_id: str, verdict: Conformance, actor: str, reason: str
+) -> SampleView:
+    if (sample := _own(connection, sample_id)).row.is_check:
         raise ConflictError("A check cannot be overridden; run another.")
     if (state := sample.state()) in ("open", "cancelled"):
         raise ConflictError(f"{sample.row.sample} is {state}, so it has no verdict to override.")
     sample.add(connection, "override", actor, verdict=verdict, reason=reason)
     _audit(connection, sample, actor, "verdict overridden", reason, verdict=verdict)
+    return view(connection, sample_id)
 
 
 def _audit(
-    connection: sa.Connection, sample: Sample, actor: str, action: str, reason: str | None, **details: Any
+    connection: Connection, sample: Sample, actor: str, action: str, reason: str | None, **details: Any
 ) -> None:
     audit.record(connection, actor, action, sample.row.sample, reason, sample_id=sample.row.id, **details)
 

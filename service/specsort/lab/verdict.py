@@ -4,21 +4,23 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Annotated
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from specsort.lab.names import mentions
-from specsort.store import results
-from specsort.store.results import Result
+from specsort.records import Conformance, Result, SampleVerdict
+from specsort.store import logs, results, samples
+from specsort.store.database import Connection, reads
 from specsort.store.samples import Sample, State
-
-Outcome = Literal["conforms", "does_not_conform", "inconclusive"]
-Verdict = Outcome | Literal["pending", "on_hold", "cancelled"]
 
 # Two exports of one measurement agree this well; two measurements do not.
 _SAME_MEASUREMENT = 1e-5
+
+
+class Replicate(Result):
+    file_name: str | None
+    named: Annotated[str | None, Field(description="The sample id that the file gave.")]
 
 
 class Spread(BaseModel):
@@ -29,7 +31,7 @@ class Spread(BaseModel):
 
 
 class Override(BaseModel):
-    verdict: Outcome
+    verdict: Conformance
     reason: str
     by: str
     at: str
@@ -55,21 +57,19 @@ class SampleView(BaseModel):
     planned: int
     state: State
     open_until: str | None
-    verdict: Verdict = Field(description="The answer to act on: it heeds holds and overrides.")
-    measured: Outcome | None = Field(description="What the replicates so far say by themselves.")
+    verdict: SampleVerdict = Field(description="The answer to act on: it heeds holds and overrides.")
+    measured: Conformance | None = Field(description="What the replicates so far say by themselves.")
     reason: str
     held: bool
     override: Override | None
-    replicates: list[dict[str, Any]] = Field(
-        description="Results, with `file_name` and the id it gave, `named`."
-    )
+    replicates: list[Replicate]
     spread: dict[str, Spread | None] = Field(description="`membership` is that of the claimed class.")
     skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
     warnings: list[str]
     classes: list[str] = Field(description="The classes that the model can tell apart.")
 
 
-def combine(replicates: Sequence[Result], claimed: str) -> tuple[Outcome, str]:
+def combine(replicates: Sequence[Result], claimed: str) -> tuple[Conformance, str]:
     count = len(replicates)
     if not count:
         return "inconclusive", "No replicate was measured."
@@ -86,16 +86,30 @@ def combine(replicates: Sequence[Result], claimed: str) -> tuple[Outcome, str]:
     return "inconclusive", f"The replicates do not settle it: {tally}."
 
 
-def views(connection: sa.Connection, samples: Sequence[Sample]) -> list[SampleView]:
-    ids = [event.details["result_id"] for sample in samples for event in sample.all("replicate")]
+@reads
+def view(connection: Connection, sample_id: str) -> SampleView:
+    return _views(connection, [samples.get(connection, sample_id)])[0]
+
+
+@reads
+def page(
+    connection: Connection, /, before: int | None, limit: int, **wanted: str | None
+) -> tuple[list[SampleView], int | None]:
+    """Samples and checks, newest first, and the cursor of the older ones."""
+    rows, more = logs.page(connection, samples.samples, before, limit, **wanted)
+    return _views(connection, samples.with_events(connection, rows)), more
+
+
+def _views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
+    ids = [event.details["result_id"] for sample in wanted for event in sample.all("replicate")]
     found = {result["id"]: result for result in results.with_ids(connection, ids)}
-    return [_view(sample, found) for sample in samples]
+    return [_view(sample, found) for sample in wanted]
 
 
 def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
     row, state, overridden = sample.row, sample.state(), sample.last("override")
-    replicates = [
-        result | {"file_name": event.details["file_name"], "named": event.details["named"]}
+    replicates: list[Replicate] = [
+        {**result, "file_name": event.details["file_name"], "named": event.details["named"]}
         for event in sample.all("replicate")
         if (result := found.get(event.details["result_id"]))
     ]
@@ -125,7 +139,7 @@ def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
     )
 
 
-def _verdict(sample: Sample, replicates: list[Result]) -> tuple[Verdict, str]:
+def _verdict(sample: Sample, replicates: list[Replicate]) -> tuple[SampleVerdict, str]:
     state, progress = sample.state(), f"{len(replicates)} of {sample.row.planned} replicates"
     if cancelled := sample.last("cancelled"):
         return "cancelled", f"Cancelled by {cancelled.actor}: {cancelled.details['reason']}"
@@ -154,7 +168,7 @@ def _spread(values: list[float | None]) -> Spread | None:
     return Spread(mean=statistics.fmean(known), sd=deviation, min=min(known), max=max(known))
 
 
-def _warnings(name: str, replicates: list[Result]) -> Iterator[str]:
+def _warnings(name: str, replicates: list[Replicate]) -> Iterator[str]:
     named = dict.fromkeys(result["named"] for result in replicates if result["named"])
     if others := [other for other in named if not mentions(other, name)]:
         yield f"Attached files are named {', '.join(others)}. Make sure that they are of this sample."

@@ -8,9 +8,9 @@ from specsort.errors import NotFoundError
 from specsort.roles import Role
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
-from specsort.store.database import upsert
+from specsort.store.database import reads, upsert
 from specsort.store.keys import keys
-from specsort.store.models import active_versions, versions
+from specsort.store.models import active_versions, digest
 
 reports = sa.Table(
     "box_reports",
@@ -46,20 +46,19 @@ def get(connection: sa.Connection, box: str) -> sa.Row[Any]:
 
 
 def note_report(connection: sa.Connection, box: str, report: dict[str, Any]) -> None:
-    news = {"last_contact": timestamp(), "report": report}
-    insert = upsert(connection, reports).values(box=box, **news)
-    connection.execute(insert.on_conflict_do_update(index_elements=["box"], set_=news))
+    upsert(connection, reports, box=box, last_contact=timestamp(), report=report)
 
 
 def note_contact(connection: sa.Connection, box: str) -> None:
     connection.execute(reports.update().filter_by(box=box).values(last_contact=timestamp()))
 
 
+@reads
 def assigned(connection: sa.Connection, box: str) -> list[dict[str, Any]]:
     active, found = active_versions(connection), []
     for row in connection.execute(assignments.select().filter_by(box=box).order_by("name")).all():
         model = {"name": row.name, "version": row.version or active[row.name]}
-        sha256 = connection.scalar(sa.select(versions.c.sha256).filter_by(**model))
+        sha256 = digest(connection, **model)
         found.append(model | {"pinned": row.version is not None, "sha256": sha256})
     return found
 
@@ -67,10 +66,7 @@ def assigned(connection: sa.Connection, box: str) -> list[dict[str, Any]]:
 def assign(
     connection: sa.Connection, box: str, name: str, version: int | None, actor: str, reason: str | None
 ) -> None:
-    insert = upsert(connection, assignments).values(box=box, name=name, version=version)
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["box", "name"], set_={"version": version})
-    )
+    upsert(connection, assignments, box=box, name=name, version=version)
     audit.record(connection, actor, "model assigned", box, reason, model=name, version=version)
 
 

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
 from specsort.store.columns import Text, metadata, timestamp
+from specsort.store.database import reads, writes
 
 CaptureState = Literal["recording", "complete", "stopped", "failed"]
 _COUNTS = ("lines", "samples", "bands", "dropped", "incomplete", "objects")
@@ -34,23 +35,27 @@ captures = sa.Table(
 )
 
 
-def add(connection: sa.Connection, **row: Any) -> None:
+@writes
+def add(connection: sa.Connection, /, **row: Any) -> None:
     blank = dict.fromkeys(_COUNTS, 0) | {"created_at": timestamp(), "state": "recording"}
     connection.execute(captures.insert().values(blank | row))
 
 
-def update(connection: sa.Connection, capture_id: str, **changes: Any) -> None:
+@writes
+def update(connection: sa.Connection, /, capture_id: str, **changes: Any) -> None:
     connection.execute(captures.update().filter_by(id=capture_id).values(changes))
 
 
+@reads
 def get(connection: sa.Connection, capture_id: str) -> sa.Row[Any]:
     if found := newest(connection, id=capture_id):
         return found[0]
     raise NotFoundError(f"There is no capture {capture_id!r}.")
 
 
+@reads
 def newest(
-    connection: sa.Connection, limit: int | None = None, before: str | None = None, **equal: object
+    connection: sa.Connection, /, limit: int | None = None, before: str | None = None, **equal: object
 ) -> list[sa.Row[Any]]:
     query = captures.select().filter_by(**equal).order_by(captures.c.id.desc()).limit(limit)
     return list(connection.execute(query.where(captures.c.id < before) if before else query))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from specsort.records import Release
 from specsort.store import logs
 from specsort.store.columns import Text, timestamp
 
@@ -36,7 +37,7 @@ _LATEST_OF_EACH_KIND = check_events.select().where(
 
 
 @dataclass(frozen=True)
-class Standing:
+class CheckStatus:
     """An instrument's latest event of each kind."""
 
     schedule: Event | None = None
@@ -71,8 +72,8 @@ class Standing:
         return bool(hold and check and check.seq > hold.seq and check.details["passed"] and not self.overdue)
 
 
-def standing(connection: sa.Connection, instrument: str) -> Standing:
-    return Standing(
+def status(connection: sa.Connection, instrument: str) -> CheckStatus:
+    return CheckStatus(
         **{row.kind: row for row in connection.execute(_LATEST_OF_EACH_KIND, {"name": instrument})}
     )
 
@@ -90,10 +91,12 @@ def add(
     )
 
 
-def releases(connection: sa.Connection, hold_ids: Iterable[str]) -> dict[str, dict[str, str]]:
+def releases(connection: sa.Connection, hold_ids: Iterable[str]) -> dict[str, Release]:
     """For those holds that have ended: when, by whom and why."""
     rows = connection.execute(check_events.select().where(check_events.c.hold_id.in_(list(hold_ids))))
-    return {row.hold_id: {"at": row.created_at, "by": row.actor, **row.details} for row in rows}
+    return {
+        row.hold_id: Release(at=row.created_at, by=row.actor, reason=row.details["reason"]) for row in rows
+    }
 
 
 def last_before(connection: sa.Connection, instrument: str, moment: str) -> Event | None:

@@ -2,19 +2,26 @@
 
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from specsort.errors import ConfigError, UnavailableError
-from specsort.store import copying
+
+Connection = sa.Connection
+Row = sa.Row[Any]
+Table = sa.Table
+_Arguments = ParamSpec("_Arguments")
+_Value = TypeVar("_Value")
 
 WAIT_SECONDS = 15
+# Fewer rows do not repay COPY's extra round trip.
+_FEWEST_COPIED = 16
 _WRITERS_LOCK = int.from_bytes(b"specsort")
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -26,7 +33,7 @@ _POSTGRES_OPTIONS = {
 
 
 class Database:
-    def __init__(self, url: str | sa.URL) -> None:
+    def __init__(self, url: str | Path) -> None:
         self.engine = _create_engine(url)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
@@ -70,9 +77,31 @@ class Database:
         self.engine.dispose()
 
 
-def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-    """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+def reads(
+    work: Callable[Concatenate[Connection, _Arguments], _Value], *, writing: bool = False
+) -> Callable[Concatenate[Database | Connection, _Arguments], _Value]:
+    """Given the database, `work` gets a transaction of its own. Given a connection, it joins the caller's."""
+
+    def run(source: Database | Connection, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Value:
+        if not isinstance(source, Database):
+            return work(source, *args, **kwargs)
+        with source.write() if writing else source.read() as connection:
+            return work(connection, *args, **kwargs)
+
+    return functools.wraps(work)(run)
+
+
+def writes(
+    work: Callable[Concatenate[Connection, _Arguments], _Value],
+) -> Callable[Concatenate[Database | Connection, _Arguments], _Value]:
+    return reads(work, writing=True)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, changed: Iterable[str] = (), /, **row: Any) -> None:
+    """Insert a row. If its primary key is there, update the `changed` columns instead; by default, all."""
+    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table).values(row)
+    news = {name: row[name] for name in changed or row}
+    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=news))
 
 
 def insert_rows(
@@ -85,11 +114,34 @@ def insert_rows(
         converted = (
             map(convert, c) if convert else c for convert, c in zip(conversions, columns, strict=True)
         )
-        if len(rows) >= copying.FEWEST_ROWS and not skip_known and connection.dialect.name != "sqlite":
-            copying.copy_rows(connection, table, names, zip(*converted, strict=True))
+        if len(rows) >= _FEWEST_COPIED and not skip_known and connection.dialect.name != "sqlite":
+            types = [table.c[name].type.compile(connection.dialect).lower() for name in names]
+            copy_rows(connection, table, names, types, zip(*converted, strict=True))
             return
         sql += " ON CONFLICT DO NOTHING" if skip_known else ""
         connection.exec_driver_sql(sql, list(zip(*converted, strict=True)))
+
+
+def copy_rows(
+    connection: sa.Connection,
+    table: sa.Table,
+    names: Iterable[str],
+    types: Sequence[Any],
+    rows: Iterable[Sequence[Any]],
+) -> None:
+    """Postgres' binary COPY, of values as the driver takes them. Errors are SQLAlchemy's."""
+    dialect, driver = connection.dialect, connection.connection
+    quoted = ", ".join(map(dialect.identifier_preparer.quote, names))
+    sql = f"COPY {table.name} ({quoted}) FROM STDIN (FORMAT BINARY)"
+    try:
+        with driver.cursor() as cursor, cursor.copy(sql) as copy:  # type: ignore[attr-defined]
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+    except dialect.loaded_dbapi.Error as error:
+        if driver.closed:
+            connection.invalidate()
+        raise sa.exc.DBAPIError.instance(sql, None, error, dialect.loaded_dbapi.Error) from error
 
 
 @functools.lru_cache(64)
@@ -102,9 +154,13 @@ def _compiled_insert(
     return f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})", names, conversions
 
 
-def _create_engine(address: str | sa.URL) -> sa.Engine:
+def _create_engine(address: str | Path) -> sa.Engine:
     try:
-        url = sa.make_url(address)
+        url = (
+            sa.make_url(address)
+            if isinstance(address, str)
+            else sa.URL.create("sqlite", database=str(address))
+        )
     except (sa.exc.ArgumentError, ValueError):
         raise ConfigError("The database URL must look like postgresql://user:password@host/name.") from None
     shared: dict[str, Any] = {

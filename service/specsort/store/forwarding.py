@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.store.columns import Text, metadata, timestamp
-from specsort.store.database import upsert
+from specsort.store.database import reads, upsert, writes
 
 _RETRY_AFTER = timedelta(minutes=10)
 _RETRIED_AT_ONCE = 200
@@ -51,10 +51,12 @@ pieces = sa.Table(
 _RECORDS = refusals.c.last - refusals.c.first + 1
 
 
+@reads
 def marks(connection: sa.Connection) -> dict[str, int]:
     return {row.stream: row.seq for row in connection.execute(forwarded.select())}
 
 
+@writes
 def save_marks(connection: sa.Connection, marks: Mapping[str, int]) -> None:
     connection.execute(forwarded.delete())
     connection.execute(forwarded.insert(), [{"stream": name, "seq": seq} for name, seq in marks.items()])
@@ -62,10 +64,7 @@ def save_marks(connection: sa.Connection, marks: Mapping[str, int]) -> None:
 
 def note_refusal(connection: sa.Connection, box: str, stream: str, **refusal: Any) -> None:
     row = {"box": box, "stream": stream, "refused_at": timestamp(), "retry_at": _next_retry(), **refusal}
-    insert = upsert(connection, refusals).values(row)
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["box", "id"], set_={"reason": row["reason"]})
-    )
+    upsert(connection, refusals, ["reason"], **row)
 
 
 def clear_refusals(connection: sa.Connection, box: str, ids: Collection[str]) -> None:

@@ -5,19 +5,20 @@ and merges their newest entries. So a rare combination of common values costs no
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from specsort.records import Result
 from specsort.store import results as stored
 from specsort.store.columns import Serial, Text
-from specsort.store.database import Database
-from specsort.store.results import Result, results
+from specsort.store.database import Database, reads
+from specsort.store.results import results
 from specsort.store.search_keys import LONGEST_CLASS, Facet, parse_facet, text_key
-from specsort.store.spectra import SPECTRA_WITH_AXES, axes, spectra
+from specsort.store.spectra import axes, spectra, with_ids
 
 # A result's time and serial number. An edge box's results reach a hub late, so the number alone will not do.
 Position = tuple[str, int]
@@ -47,6 +48,7 @@ class Filters:
         return all(not value or text_key(value) in (None, text_key(own)) for value, own in pairs)
 
 
+@reads
 def facets(connection: sa.Connection) -> list[Facet]:
     return [parse_facet(key) for key in connection.scalars(_facets(()))]
 
@@ -54,63 +56,60 @@ def facets(connection: sa.Connection) -> list[Facet]:
 class Search:
     """The results that suit some filters. Those stored after it was made are left out."""
 
-    def __init__(self, connection: sa.Connection, filters: Filters) -> None:
+    def __init__(self, database: Database, filters: Filters) -> None:
+        self._database = database
         keys = {"sample_key": text_key(filters.sample), "lot_key": text_key(filters.lot)}
         self._keys = tuple(name for name, key in keys.items() if key)
-        latest = stored.latest_cursor(connection)
-        suitable = [
-            key for key in connection.scalars(_facets(self._keys), keys) if filters.suit(parse_facet(key))
-        ]
+        with database.read() as connection:
+            latest = stored.latest_cursor(connection)
+            known = connection.scalars(_facets(self._keys), keys).all()
+        suitable = [key for key in known if filters.suit(parse_facet(key))]
         self._start: Position = filters.until, 0
         self._values = keys | {"facets": suitable, "since": filters.since, "latest": latest}
 
-    def page(
-        self, connection: sa.Connection, before: Position | None, limit: int
-    ) -> tuple[list[Result], Position | None]:
+    def page(self, before: Position | None, limit: int) -> tuple[list[Result], Position | None]:
         """Results before a position, and the position to go on from if there are more."""
-        rows = self._rows(connection, before, limit + 1)
-        more = (rows[limit - 1].created_at, rows[limit - 1].seq) if len(rows) > limit else None
-        return stored.from_rows(connection, rows[:limit]), more
+        time, seq = min(before or self._start, self._start)
+        with self._database.read() as connection:
+            query = _page(self._keys, connection.dialect.name)
+            rows = connection.execute(
+                query, self._values | {"time": time, "seq": seq, "limit": limit + 1}
+            ).all()
+            more = (rows[limit - 1].created_at, rows[limit - 1].seq) if len(rows) > limit else None
+            return stored.from_rows(connection, rows[:limit]), more
 
-    def results(self, database: Database, at_once: int = _RESULTS_AT_ONCE) -> Iterator[list[Result]]:
+    def results(self, at_once: int = _RESULTS_AT_ONCE) -> Iterator[list[Result]]:
         """Every page. No connection is kept between two, so a slow reader holds nothing up."""
         position: Position | None = self._start
         while position:
-            with database.read() as connection:
-                page, position = self.page(connection, position, at_once)
+            page, position = self.page(position, at_once)
             yield page
 
-    def spectra(self, database: Database) -> Iterator[list[tuple[Result, sa.Row[Any]]]]:
+    def spectra(self) -> Iterator[list[tuple[Result, sa.Row[Any]]]]:
         """Each spectrum once, as a row of `SPECTRA_WITH_AXES`, with its newest result that suits."""
-        for page in self.results(database, _SPECTRA_AT_ONCE):
+        for page in self.results(_SPECTRA_AT_ONCE):
             ids = [result["spectrum_id"] for result in page]
             # As a column, the condition cannot lure a planner away from the index on spectrum_id.
             siblings = sa.select(results.c.spectrum_id, results.c.id, self._suits().label("suits"))
             siblings = siblings.where(results.c.spectrum_id.in_(ids)).order_by(
                 results.c.created_at, results.c.seq
             )
-            with database.read() as connection:
+            with self._database.read() as connection:
                 newest = {
                     row.spectrum_id: row.id for row in connection.execute(siblings, self._values) if row.suits
                 }
-                rows = {
-                    row.id: row for row in connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id.in_(ids)))
-                }
+                rows = {row.id: row for row in with_ids(connection, ids)}
             yield [(one, rows[one["spectrum_id"]]) for one in page if newest[one["spectrum_id"]] == one["id"]]
 
-    def axes(self, connection: sa.Connection) -> Iterable[sa.Row[Any]]:
+    def axes(self) -> Iterator[sa.Row[Any]]:
         """The distinct axes of the spectra: `id` and packed `x`."""
         used = sa.select(spectra.c.axis_id).join_from(results, spectra).where(self._suits()).distinct()
-        return connection.execute(axes.select().where(axes.c.id.in_(used)), self._values)
+        with self._database.read() as connection:
+            yield from connection.execute(axes.select().where(axes.c.id.in_(used)), self._values)
 
     def _suits(self) -> sa.ColumnElement[bool]:
         in_facets = results.c.facet.in_(sa.bindparam("facets", expanding=True))
         return sa.and_(in_facets, results.c.created_at < self._start[0], *_bounds(self._keys))
-
-    def _rows(self, connection: sa.Connection, before: Position | None, limit: int) -> list[sa.Row[Any]]:
-        time, seq = min(before or self._start, self._start)
-        query = _page(self._keys, connection.dialect.name)
-        return list(connection.execute(query, self._values | {"time": time, "seq": seq, "limit": limit}))
 
 
 def _with_keys(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
 from specsort.store.columns import Text, metadata, new_id, timestamp
+from specsort.store.database import reads, writes
 
 LEASE_SECONDS = 30
 INTERRUPTED = "The service stopped before the job was done. Start it again."
@@ -47,26 +48,31 @@ def add(connection: sa.Connection, kind: str, subject: str, actor: str) -> Job:
     return get(connection, row["id"])
 
 
+@reads
 def get(connection: sa.Connection, job_id: str) -> Job:
     if row := connection.execute(_SHOWN.where(jobs.c.id == job_id)).first():
         return row._asdict()
     raise NotFoundError(f"There is no job {job_id!r}.")
 
 
+@reads
 def newest(connection: sa.Connection, subject: str | None, limit: int) -> list[Job]:
     query = _SHOWN if subject is None else _SHOWN.where(jobs.c.subject == subject)
     return [row._asdict() for row in connection.execute(query.order_by(jobs.c.id.desc()).limit(limit))]
 
 
-def change(connection: sa.Connection, job_id: str, **values: Any) -> bool:
+@writes
+def change(connection: sa.Connection, /, job_id: str, **values: Any) -> bool:
     """Whether the job was still open. One that has ended never changes."""
     return bool(connection.execute(jobs.update().where(jobs.c.id == job_id, _OPEN).values(values)).rowcount)
 
 
-def end(connection: sa.Connection, job_id: str, state: Ending, **values: Any) -> bool:
+@writes
+def end(connection: sa.Connection, /, job_id: str, state: Ending, **values: Any) -> bool:
     return change(connection, job_id, state=state, finished_at=timestamp(), **values)
 
 
+@reads
 def still_open(connection: sa.Connection, job_ids: Collection[str]) -> set[str]:
     return set(connection.scalars(sa.select(jobs.c.id).where(jobs.c.id.in_(job_ids), _OPEN)))
 
@@ -75,5 +81,11 @@ def renew(connection: sa.Connection, job_id: str, progress: dict[str, Any] | Non
     change(connection, job_id, lease=_NOW + LEASE_SECONDS, progress=progress)
 
 
+@reads
 def abandoned(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(jobs.c.id).where(_ABANDONED)))
+
+
+@reads
+def unfinished(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(["failed", "cancelled"]))))

@@ -1,6 +1,6 @@
 """Labels of stored spectra, filed by dataset. Rows are only added, and a spectrum's newest one counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from specsort.errors import NotFoundError
 from specsort.store import audit, logs
 from specsort.store.columns import Text, new_id, timestamp
+from specsort.store.database import reads, writes
 from specsort.store.spectra import SPECTRA_WITH_AXES, regroup, spectra
 from specsort_models.spectra import Spectra
 
@@ -32,6 +33,7 @@ _IN_FORCE = labels.c.label.is_not(None) & ~sa.exists().where(
 _SAMPLE = sa.func.coalesce(labels.c.sample, sa.func.nullif(spectra.c.sample, ""), spectra.c.id)
 
 
+@writes
 def add(
     connection: sa.Connection,
     dataset: str,
@@ -52,6 +54,7 @@ def add(
     audit.record(connection, actor, action, dataset, reason, label=label, sample=sample, spectrum_ids=ids)
 
 
+@reads
 def summaries(connection: sa.Connection, dataset: str | None = None) -> dict[str, list[dict[str, Any]]]:
     """The spectra and samples of each class, for every dataset or for one."""
     counts = sa.func.count().label("spectra"), sa.func.count(_SAMPLE.distinct()).label("samples")
@@ -66,6 +69,7 @@ def summaries(connection: sa.Connection, dataset: str | None = None) -> dict[str
     return found
 
 
+@reads
 def page(
     connection: sa.Connection, dataset: str, spectrum_ids: Sequence[str], after: int, limit: int
 ) -> list[sa.Row[Any]]:
@@ -78,15 +82,18 @@ def page(
     return list(connection.execute(query.order_by(labels.c.seq).limit(limit)))
 
 
-def labelled_spectra(connection: sa.Connection, dataset: str) -> Iterator[Spectra]:
+@reads
+def labelled_spectra(connection: sa.Connection, dataset: str) -> list[Spectra]:
     """One `Spectra` for each axis and pair of units. Messages name a spectrum by its file, or else its id."""
     query = SPECTRA_WITH_AXES.add_columns(labels.c.label, _SAMPLE.label("grouping_sample"))
     query = query.join(labels, labels.c.spectrum_id == spectra.c.id).where(
         _IN_FORCE, labels.c.dataset == dataset
     )
-    for rows, part in regroup(connection.execute(query)):
-        yield part.replace(
+    return [
+        part.replace(
             labels=[row.label for row in rows],
             samples=[row.grouping_sample for row in rows],
             metadata=[{"file": f"spectrum {row.id}", **row.metadata} for row in rows],
         )
+        for rows, part in regroup(connection.execute(query))
+    ]

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from specsort.store.columns import Text, metadata, timestamp
-from specsort.store.database import upsert
+from specsort.store.database import reads, upsert, writes
 
 ledger = sa.Table(
     "folder_ledger",
@@ -33,18 +33,20 @@ class Entry:
     modified_ns: int
 
 
+@writes
 def note(connection: sa.Connection, entry: Entry, arrival_id: str) -> None:
-    seen = {"size": entry.size, "modified_ns": entry.modified_ns, "seen_at": timestamp()}
-    insert = upsert(connection, ledger).values(asdict(entry) | seen | {"arrival_id": arrival_id})
-    connection.execute(insert.on_conflict_do_update(index_elements=list(ledger.primary_key), set_=seen))
+    row = asdict(entry) | {"seen_at": timestamp(), "arrival_id": arrival_id}
+    upsert(connection, ledger, ["size", "modified_ns", "seen_at"], **row)
 
 
+@reads
 def signatures(connection: sa.Connection, instrument: str) -> dict[str, tuple[int, int]]:
     """Each path's size and modification time when it was last taken."""
     query = sa.select(ledger.c.path, ledger.c.size, ledger.c.modified_ns).filter_by(instrument=instrument)
     return {path: (size, time) for path, size, time in connection.execute(query.order_by(ledger.c.seen_at))}
 
 
+@reads
 def arrival_with_content(connection: sa.Connection, entry: Entry) -> str | None:
     query = sa.select(ledger.c.arrival_id).filter_by(instrument=entry.instrument, sha256=entry.sha256)
     arrival_id: str | None = connection.scalar(query.limit(1))

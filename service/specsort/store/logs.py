@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.store.columns import Serial, Text, metadata, new_id, timestamp
+from specsort.store.database import reads
 
 
 def log_table(name: str, *more: sa.Column[Any] | sa.Index) -> sa.Table:
@@ -24,8 +25,9 @@ def append(connection: sa.Connection, table: sa.Table, actor: str, **values: Any
     return connection.execute(table.insert().returning(table), row).one()
 
 
+@reads
 def page(
-    connection: sa.Connection, table: sa.Table, before: int | None, limit: int, **wanted: str | None
+    connection: sa.Connection, /, table: sa.Table, before: int | None, limit: int, **wanted: str | None
 ) -> tuple[list[sa.Row[Any]], int | None]:
     """The newest rows before a cursor with the values that are given, and the cursor of the older ones."""
     query = table.select().filter_by(**{name: value for name, value in wanted.items() if value})

@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ConflictError, NotFoundError, UnusableModelError
 from specsort.names import is_name
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
-from specsort.store.database import Database
+from specsort.store.database import Database, reads, writes
 from specsort.store.snapshot import Snapshot
-from specsort_models.errors import DataError
-from specsort_models.runtime import Model, loads
+from specsort_models.errors import DataError, ModelFileError
+from specsort_models.model import Model, loads
 
 MAX_VERSION = 2**31 - 1
 _KEPT_IN_MEMORY = 32
@@ -64,15 +64,21 @@ class Models:
         serving = self._serving.get(name)
         return serving if serving and serving.version == self._active.peek(name) else None
 
+    def active(self, name: str) -> int | None:
+        return self._active.get(name)
+
     def get(self, name: str, version: int | None = None) -> ModelVersion:
         """A version, by default the active one, loaded and warm."""
         if version is not None:
             return self._load(name, version)
-        if (active := self._active.get(name)) is None:
+        if (active := self.active(name)) is None:
             raise _no_such_model(name)
         serving = self._serving.get(name)
         if serving is None or serving.version != active:
-            serving = self._serving[name] = self._load(name, active)
+            try:
+                serving = self._serving[name] = self._load(name, active)
+            except ModelFileError as error:
+                raise UnusableModelError(f"Version {active} of {name} cannot be loaded. {error}") from error
         return serving
 
     def content(self, name: str, version: int) -> bytes:
@@ -83,15 +89,11 @@ class Models:
 
     def add(self, name: str, content: bytes, actor: str) -> int:
         """Check a model file and keep it as the name's next version. The first version becomes active."""
-        check_name(name)
-        manifest = loads(content).manifest.model_dump(mode="json")
-        with self._database.write() as connection:
-            return add_version(connection, name, content, manifest, actor)
+        return add_version(self._database, check_name(name), content, _manifest(content), actor)
 
     def install(self, name: str, content: bytes, actor: str) -> None:
         """Add and activate a model file, unless the name already has it as a version."""
-        check_name(name)
-        manifest = loads(content).manifest.model_dump(mode="json")
+        name, manifest = check_name(name), _manifest(content)
         with self._database.write() as connection:
             if _find(connection, name, hashlib.sha256(content).hexdigest()) is None:
                 _activate(
@@ -106,7 +108,7 @@ class Models:
 
     def adopt(self, name: str, content: bytes, actor: str, number: int) -> int:
         """Keep another service's model file once, under its number there if that is free here."""
-        manifest = loads(content).manifest.model_dump(mode="json")
+        manifest = _manifest(content)
         taken = sa.select(versions.c.version).filter_by(name=name, version=number)
         with self._database.write() as connection:
             return _find(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
@@ -151,8 +153,18 @@ class Models:
         return ModelVersion(name, version, loads(self.content(name, version)))
 
 
+@reads
 def active_versions(connection: sa.Connection) -> dict[str, int]:
     return {row.name: row.activated[-1] for row in connection.execute(models.select())}
+
+
+@reads
+def digest(connection: sa.Connection, name: str, version: int) -> str:
+    return str(_column(connection, versions.c.sha256, name, version))
+
+
+def _manifest(content: bytes) -> dict[str, Any]:
+    return loads(content).manifest.model_dump(mode="json")
 
 
 def _no_such_model(name: str) -> NotFoundError:
@@ -179,6 +191,7 @@ def _find(connection: sa.Connection, name: str, sha256: str) -> int | None:
     return version
 
 
+@writes
 def add_version(
     connection: sa.Connection,
     name: str,

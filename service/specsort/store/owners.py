@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.store.columns import Text, metadata
-from specsort.store.database import upsert
+from specsort.store.database import reads, upsert
 
 Lease = sa.Row[Any]
 
@@ -24,15 +24,13 @@ owners = sa.Table(
 )
 
 
+@reads
 def every(connection: sa.Connection) -> dict[str, Lease]:
     return {row.instrument: row for row in connection.execute(owners.select())}
 
 
 def hold(connection: sa.Connection, instrument: str, **lease: Any) -> None:
-    insert = upsert(connection, owners).values(instrument=instrument, asked=False, **lease)
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["instrument"], set_=lease | {"asked": False})
-    )
+    upsert(connection, owners, instrument=instrument, asked=False, **lease)
 
 
 def ask(connection: sa.Connection, instrument: str) -> None:

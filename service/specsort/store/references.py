@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from specsort.store.columns import Serial, Text, metadata, timestamp
+from specsort.store.database import reads
 from specsort_drivers.nirscan import WhiteReference
 
 references = sa.Table(
@@ -21,6 +22,7 @@ def add(connection: sa.Connection, serial: str, white: WhiteReference | None) ->
     connection.execute(references.insert(), row)
 
 
+@reads
 def latest(connection: sa.Connection, serial: str) -> WhiteReference | None:
     query = sa.select(references.c.content).filter_by(serial=serial).order_by(references.c.seq.desc())
     content = connection.scalar(query.limit(1))

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from specsort.store.columns import Text, metadata
+from specsort.store.database import reads
 from specsort.store.models import versions
 
 reports = sa.Table(
@@ -19,6 +20,7 @@ def add(connection: sa.Connection, name: str, version: int, html: str) -> None:
     connection.execute(reports.insert().values(name=name, version=version, html=html))
 
 
+@reads
 def find(connection: sa.Connection, name: str, version: int) -> str | None:
     html: str | None = connection.scalar(sa.select(reports.c.html).filter_by(name=name, version=version))
     return html

@@ -1,17 +1,17 @@
 """Results. They are only ever added, and `seq` gives the order in which they became visible."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
-from specsort.errors import NotFoundError
+from specsort.errors import ConflictError, NotFoundError
+from specsort.records import Result
 from specsort.store import checks
 from specsort.store.columns import Serial, Text, metadata
+from specsort.store.database import insert_rows, reads
 from specsort.store.search_keys import facet_key, text_key
 from specsort.store.spectra import spectra
-
-Result = dict[str, Any]
 
 _KEYS = ("facet", "sample_key", "lot_key")
 
@@ -49,8 +49,12 @@ results = sa.Table(
 _SEARCHABLE = [str(column.name) for column in results.c if column.name not in ("seq", "details", *_KEYS)]
 
 
+def add(connection: sa.Connection, new: Iterable[Result]) -> None:
+    insert_rows(connection, results, [to_row(result) for result in new])
+
+
 def to_row(result: Result) -> dict[str, Any]:
-    details = dict(result)
+    details: dict[str, Any] = dict(result)
     row = {name: details.pop(name) for name in _SEARCHABLE}
     row["details"] = details
     row["facet"] = facet_key(row["instrument"], row["verdict"], row["nearest"], row["model"])
@@ -61,7 +65,7 @@ def to_row(result: Result) -> dict[str, Any]:
 def from_row(row: sa.Row[Any]) -> Result:
     """The result in a row of `results.select()`, as it was stored: a hold shows no release."""
     *searchable, details = row[1 : -len(_KEYS)]
-    return dict(zip(_SEARCHABLE, searchable, strict=True), **details)
+    return cast(Result, dict(zip(_SEARCHABLE, searchable, strict=True), **details))
 
 
 def from_rows(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Result]:
@@ -73,11 +77,12 @@ def with_releases(connection: sa.Connection, found: list[Result]) -> list[Result
     holds = [result for result in found if "hold" in result]
     releases = checks.releases(connection, {result["hold"]["id"] for result in holds}) if holds else {}
     for result in holds:
-        release = releases.get(result["hold"]["id"])
-        result.update(held=release is None, hold=result["hold"] | {"released": release})
+        result["hold"]["released"] = release = releases.get(result["hold"]["id"])
+        result["held"] = release is None
     return found
 
 
+@reads
 def get(connection: sa.Connection, result_id: str) -> Result:
     if found := with_ids(connection, [result_id]):
         return found[0]
@@ -90,20 +95,38 @@ def with_ids(connection: sa.Connection, result_ids: Iterable[str]) -> list[Resul
     )
 
 
+@reads
 def after(connection: sa.Connection, cursor: int, limit: int) -> list[tuple[int, Result]]:
     """The next results, oldest first, each with the cursor that follows it."""
     query = results.select().where(results.c.seq > cursor).order_by(results.c.seq).limit(limit)
     rows = connection.execute(query).all()
+    if not rows and cursor > (last := latest_cursor(connection)):
+        raise ConflictError(
+            f"The cursor {cursor} is past the last one, {last}: the database was restored or replaced. "
+            "Start again from an earlier cursor, and skip the result ids that you know."
+        )
     return [(row.seq, result) for row, result in zip(rows, from_rows(connection, rows), strict=True)]
 
 
+@reads
 def latest_cursor(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(results.c.seq))) or 0
 
 
+@reads
 def of_spectra(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[Result]:
     query = results.select().where(results.c.spectrum_id.in_(list(spectrum_ids))).order_by(results.c.seq)
     return from_rows(connection, connection.execute(query))
+
+
+@reads
+def unjudged(
+    connection: sa.Connection, spectrum_ids: Iterable[str], model: str, version: int
+) -> dict[str, int]:
+    """The size in bytes of each of those spectra that has no result from the version."""
+    given = sa.select(results.c.seq).filter_by(spectrum_id=spectra.c.id, model=model, model_version=version)
+    query = sa.select(spectra.c.id, sa.func.length(spectra.c.y)).where(~given.exists())
+    return {row[0]: row[1] for row in connection.execute(query.where(spectra.c.id.in_(list(spectrum_ids))))}
 
 
 def first_of_arrival(connection: sa.Connection, arrival_id: str) -> list[Result]:

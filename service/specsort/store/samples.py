@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from specsort.errors import NotFoundError
 from specsort.store import logs
 from specsort.store.columns import Text, timestamp
+from specsort.store.database import reads
 
 # A sample that somebody walked away from must not take the next person's measurements.
 IDLE_LIMIT = timedelta(minutes=30)
@@ -95,12 +96,14 @@ def find(connection: sa.Connection, **wanted: str) -> Sample | None:
     return next(iter(with_events(connection, rows)), None)
 
 
+@reads
 def get(connection: sa.Connection, sample_id: str) -> Sample:
     if sample := find(connection, id=sample_id):
         return sample
     raise NotFoundError(f"There is no sample with the id {sample_id!r}.")
 
 
+@reads
 def open_on(connection: sa.Connection, instrument: str, moment: str | None = None) -> Sample | None:
     """The sample that takes the instrument's next measurements. Only its latest one can."""
     latest = with_events(connection, connection.execute(_LATEST, {"name": instrument}).all())

@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from specsort.errors import ConfigError
-from specsort.store.database import Database
+from specsort.store.database import Database, reads
 
 
 def migrate(database: Database) -> None:
@@ -26,6 +26,23 @@ def is_current(database: Database) -> bool:
         return revision_of(database, connection) == revisions()[0]
 
 
+@reads
+def is_empty(connection: sa.Connection) -> bool:
+    return not sa.inspect(connection).get_table_names()
+
+
+@reads
+def damage(connection: sa.Connection) -> str | None:
+    """What SQLite's own check finds wrong with its file."""
+    found = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+    return None if found == "ok" else str(found)
+
+
+@reads
+def ping(connection: sa.Connection) -> None:
+    connection.exec_driver_sql("SELECT name FROM keys LIMIT 1").all()
+
+
 def revisions() -> list[str]:
     """Those that this release knows, newest first."""
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
@@ -34,7 +51,7 @@ def revisions() -> list[str]:
 def revision_of(database: Database, connection: sa.Connection) -> str | None:
     """None for an empty database. Raises for a newer or foreign one."""
     revision = MigrationContext.configure(connection).get_current_revision()
-    if revision is None and sa.inspect(connection).get_table_names():
+    if revision is None and not is_empty(connection):
         raise ConfigError(f"{database} holds another program's tables; use an empty database.")
     if revision is not None and revision not in revisions():
         raise ConfigError(

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
 from specsort.store.columns import Text, metadata
+from specsort.store.database import reads
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats
 
@@ -71,6 +72,7 @@ def axis_id(packed: bytes) -> str:
     return hashlib.sha256(packed).hexdigest()[:32]
 
 
+@reads
 def get(connection: sa.Connection, spectrum_id: str) -> sa.Row[Any]:
     """A row of `SPECTRA_WITH_AXES`."""
     if row := connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id)).first():
@@ -78,10 +80,16 @@ def get(connection: sa.Connection, spectrum_id: str) -> sa.Row[Any]:
     raise NotFoundError(f"There is no spectrum {spectrum_id!r}.")
 
 
+@reads
+def with_ids(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[sa.Row[Any]]:
+    return list(connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids)))))
+
+
 def of_arrivals(connection: sa.Connection, arrival_ids: Iterable[str]) -> list[sa.Row[Any]]:
     return list(connection.execute(SPECTRA_WITH_AXES.where(spectra.c.arrival_id.in_(list(arrival_ids)))))
 
 
+@reads
 def original(connection: sa.Connection, spectrum_id: str) -> tuple[str | None, bytes]:
     """The name and bytes of what the spectrum arrived in."""
     query = sa.select(arrivals.c.file_name, arrivals.c.original).join_from(spectra, arrivals)

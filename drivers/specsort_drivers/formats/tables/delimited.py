@@ -1,17 +1,14 @@
 """Delimited text as rows of cells, split only when they are asked for."""
 
 import csv
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specsort_drivers.formats.limits import MAX_POINTS, MAX_SPECTRA, check_limit
-from specsort_drivers.formats.numbers import number
-from specsort_drivers.formats.plain_numbers import parse_numbers
+from specsort_drivers.formats.numbers import number, parse_plain
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats
 
@@ -22,10 +19,6 @@ _BLANK = b' \t\r\n,;|"'
 _IS_BLANK = np.array([byte in _BLANK for byte in range(256)])
 _BYTES_AT_ONCE = 1 << 18
 _CELL_BYTES = 32
-_CELLS_FOR_A_THREAD = 1 << 18
-_MOST_THREADS = 8
-# Below this, loading Numba would cost more than its kernel saves.
-LARGE_BYTES = 2 << 20
 
 
 class Table:
@@ -39,9 +32,7 @@ class Table:
         self._text = text
         self._starts, self._ends = _lines(text)
         self.separator = separator or self._likeliest_separator()
-        self.is_large = len(text) >= LARGE_BYTES
-        self._has_quotes = b'"' in text
-        if self._has_quotes:
+        if b'"' in text:
             self._join_quoted_lines()
         self.ends_inside_line = bool(self._ends) and self._ends[-1] == len(text) and text[-1:] not in b"\r\n"
 
@@ -73,46 +64,25 @@ class Table:
         line = self._text.count(b"\n", 0, self._starts[row]) + 1
         return f"Row {line}"
 
-    def parse_plain(self, rows: range, columns: range, width: int, mark: str, out: Floats) -> bool:
+    def parse_block(self, rows: range, columns: list[int], width: int, mark: str, out: Floats) -> bool:
         """Fill `out` at full speed, if all these rows have `width` cells and plain numbers in `columns`."""
-        if len(columns) == width and self.separator != " ":
+        separator, first, stop = self.separator.encode(), columns[0], columns[-1] + 1
+        if len(columns) == width and len(rows) > 1 and separator != b" ":
             block = self._text[self._starts[rows[0]] : self._ends[rows[-1]]].rstrip(b"\r\n")
-            return parse_numbers(block, self.separator, mark, out)
-        separator = self.separator.encode()
-        lines = []
+            if block.translate(None, _all_but(separator)) != b"\n".join(
+                [separator * (width - 1)] * len(rows)
+            ):
+                return False
+            return parse_plain(block.translate(_to_points(separator, mark)).split(b"\n"), out)
+        wanted: list[bytes] = []
         for line in map(self._line, rows):
             if separator == b" ":
                 line = separator.join(line.split())
-            *before, line = line.split(separator, columns.start)
-            line, *after = line.rsplit(separator, width - columns.stop)
-            others = before + after
-            if len(others) != width - len(columns) or (
-                self._has_quotes and any(cell.count(b'"') % 2 for cell in others)
-            ):
+            cells = line.translate(_to_points(separator, mark)).split(b"\n")
+            if len(cells) != width or (b'"' in line and _splits_a_cell(line, separator)):
                 return False
-            lines.append(line)
-        return parse_numbers(b"\n".join(lines), self.separator, mark, out)
-
-    def parse_large(
-        self, first: int, columns: list[int], width: int, mark: str, out: Floats
-    ) -> NDArray[np.intp]:
-        """Fill `out` from the rows from `first` on. See `kernels.parse_rows`."""
-        from specsort_drivers.formats.tables.kernels import parse_rows
-
-        slots = np.full(width, -1)
-        slots[columns] = range(len(columns))
-        starts, ends = (np.array(bounds[first:], np.intp) for bounds in (self._starts, self._ends))
-        text = np.frombuffer(self._text, np.uint8)
-
-        def parse(rows: slice) -> NDArray[np.intp]:
-            return parse_rows(
-                text, starts[rows], ends[rows], ord(self.separator), ord(mark), slots, out[rows]
-            )
-
-        step = _CELLS_FOR_A_THREAD // width + 1
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-            blocks = (slice(row, row + step) for row in range(0, len(out) + 1, step))
-            return np.concatenate(list(threads.map(parse, blocks)))
+            wanted += cells[first:stop] if stop - first == len(columns) else [cells[at] for at in columns]
+        return parse_plain(wanted, out)
 
     def _line(self, row: int) -> bytes:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
@@ -150,6 +120,25 @@ class Table:
         self._starts, self._ends = starts, ends
         if inside:
             raise ReadError(f"{self.place(len(self) - 1)} opens a quotation mark that is never closed.")
+
+
+@cache
+def _all_but(separator: bytes) -> bytes:
+    return bytes(byte for byte in range(256) if byte not in separator + b"\n")
+
+
+@cache
+def _to_points(separator: bytes, mark: str) -> bytes:
+    """A table for `translate`: a line for each cell, and decimal points. The other mark is no number."""
+    table = bytearray(range(256))
+    table[ord(".")] = ord("?")
+    table[ord(mark)], table[ord(separator)] = ord("."), ord("\n")
+    return bytes(table)
+
+
+def _splits_a_cell(line: bytes, separator: bytes) -> bool:
+    """Whether a separator or a line end stands between quotation marks."""
+    return any(separator in quoted or b"\n" in quoted for quoted in line.split(b'"')[1::2])
 
 
 def cell_at(cells: list[str], column: int) -> str:

@@ -1,15 +1,14 @@
 """The numbers of a table's body, and the tests that the body is whole."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from specsort_drivers.formats.limits import MAX_VALUES, check_limit
-from specsort_drivers.formats.numbers import decimal_mark, number, value
-from specsort_drivers.formats.plain_numbers import parse_numbers
+from specsort_drivers.formats.numbers import decimal_mark, number, parse_plain, value
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import Body
 from specsort_drivers.read_options import ReadOptions
@@ -63,22 +62,14 @@ def read_values(
     width: int,
     mark: str,
     is_aside: Callable[[int, list[str]], bool],
-    keys: Sequence[int] = (),
 ) -> Values:
     """The numbers in `columns`, from row `first` on.
 
-    `is_aside` tells comments and footers from damaged rows. It sees only the rows that are not plain,
-    which include those that lack most values, or one in a column of `keys`.
+    `is_aside` tells comments and footers from damaged rows. It sees only the rows that are not plain.
     """
     check_limit((len(table) - first) * len(columns), MAX_VALUES, "values")
     out = np.empty((len(table) - first, len(columns)))
-    if table.is_large and columns[-1] < width:
-        missing = table.parse_large(first, columns, width, mark, out)
-        is_odd = (missing < 0) | (2 * missing >= len(columns))
-        is_odd |= np.isnan(out[:, np.searchsorted(columns, keys)]).any(axis=1)
-        odd = (first + np.flatnonzero(is_odd)).tolist()
-    else:
-        odd = _parse_blocks(table, first, columns, width, mark, out)
+    odd = _parse_blocks(table, first, columns, width, mark, out)
     is_kept = np.ones(len(out), bool)
     for row in odd:
         if is_aside(row, cells := table.cells(row)):
@@ -106,8 +97,7 @@ def _parse_blocks(
     table: Table, first: int, columns: list[int], width: int, mark: str, out: Floats
 ) -> list[int]:
     """Fill in the plain rows, and return the others."""
-    span = range(columns[0], columns[-1] + 1)
-    if len(span) > len(columns) or span.stop > width:
+    if columns[-1] >= width:
         return list(range(first, len(table)))
     step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
     blocks = [
@@ -116,12 +106,14 @@ def _parse_blocks(
     odd: list[int] = []
     while blocks:
         rows = blocks.pop()
-        if table.parse_plain(rows, span, width, mark, out[rows.start - first : rows.stop - first]):
+        if table.parse_block(rows, columns, width, mark, out[rows.start - first : rows.stop - first]):
             continue
         if len(rows) > 1:  # in halves, so that one odd row slows down few others
             blocks += rows[len(rows) // 2 :], rows[: len(rows) // 2]
         else:
             odd += rows
+    if np.isnan(out.min(initial=0)):  # a row of NaN may be a footer
+        odd = sorted({*odd, *(first + np.flatnonzero(np.isnan(out).any(axis=1))).tolist()})
     return odd
 
 
@@ -136,7 +128,7 @@ def _parse_cells(
     table: Table, row: int, cells: list[str], columns: list[int], mark: str, out: Floats
 ) -> None:
     wanted = [cells[column] for column in columns]
-    if parse_numbers("\t".join(wanted).encode(), "\t", mark, out):
+    if mark == "." and parse_plain(wanted, out):
         return
     own_mark = decimal_mark(wanted) or mark  # rows get pasted together from PCs of different regions
     numbers = [value(cell, own_mark) for cell in wanted]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from specsort_models.runtime.head import Head, Outputs
+from specsort_models.runtime.head import Head, HeadScores
 from specsort_models.runtime.heads.hidden import Hidden
 from specsort_models.runtime.part import Sizes, require
 from specsort_models.units import Floats
@@ -25,13 +25,13 @@ class Ensemble(Head):
         needed = sizes["classes"] + sizes["members"] * sizes["inputs"]
         require(sizes["features"] == needed, "the ensemble needs another number of features")
 
-    def apply(self, features: Floats) -> Outputs:
+    def apply(self, features: Floats) -> HeadScores:
         classes, inputs = self.biases.shape[1], self.landmarks.shape[2]
         scores = features[:classes].copy()
         for number, member in enumerate(self._members):
             first = classes + number * inputs
             scores += member.apply(features[first : first + inputs]).scores
-        return Outputs(scores)
+        return HeadScores(scores)
 
     @cached_property
     def _members(self) -> list[Hidden]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from specsort_models.clustering.kernels import LOWEST_M, Rule, assign
-from specsort_models.runtime.head import Head, Outputs
+from specsort_models.runtime.fuzzy_kernels import LOWEST_M, Rule, assign
+from specsort_models.runtime.head import Head, HeadScores
 from specsort_models.runtime.part import require
 from specsort_models.units import Floats
 
@@ -34,7 +34,7 @@ class Fuzzy(Head):
         require(count in (1, len(self.targets)) if count else rank == features, "the clusters' transforms")
         require(self.rule < Rule.POSSIBILISTIC or bool((self.sizes > 0).all()), "the clusters' sizes")
 
-    def apply(self, features: Floats, scores: bool = True) -> Outputs:
+    def apply(self, features: Floats, scores: bool = True) -> HeadScores:
         class_scores, membership, log_typicality, noise = assign(
             features,
             self.rule,
@@ -46,7 +46,7 @@ class Fuzzy(Head):
             self.sizes,
             self.means if scores else self.means[:0],
         )
-        return Outputs(
+        return HeadScores(
             class_scores,
             membership,
             log_typicality if log_typicality.size else None,

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from specsort_models.columns import TILE, copy, squared_distance, step, transform
-from specsort_models.jit import kernel
-from specsort_models.runtime.head import Head, Outputs
+from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.tiles import TILE, copy, squared_distance, step, transform
+from specsort_models.compiling.vectormath import exp
+from specsort_models.runtime.head import Head, HeadScores
 from specsort_models.units import Floats
-from specsort_models.vectormath import exp
 
 _UNITS_PER_PASS = 12
 # Fewer spectra than this do not fill the processor's vectors, so the units have to.
@@ -27,9 +27,9 @@ class Hidden(Head):
     outputs: Annotated[Floats, "classes", "units"]
     bias: Annotated[Floats, "classes"]
 
-    def apply(self, features: Floats) -> Outputs:
+    def apply(self, features: Floats) -> HeadScores:
         arrays = self.weights, self._columns, self.offsets, self.outputs, self.bias
-        return Outputs(_scores(features, self.radial, *arrays))
+        return HeadScores(_scores(features, self.radial, *arrays))
 
     @cached_property
     def _columns(self) -> Floats:

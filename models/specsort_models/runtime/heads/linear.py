@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from specsort_models.runtime.head import Head, Outputs
+from specsort_models.runtime.head import Head, HeadScores
 from specsort_models.runtime.part import Sizes, require
 from specsort_models.units import Floats
 
@@ -14,5 +14,5 @@ class Linear(Head):
     def check(self, sizes: Sizes) -> None:
         require(sizes["features"] == sizes["classes"], "a linear model needs one score per class")
 
-    def apply(self, features: Floats) -> Outputs:
-        return Outputs(features)
+    def apply(self, features: Floats) -> HeadScores:
+        return HeadScores(features)

@@ -2,21 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
 from specsort.acquisition.cameras.run import Counts, Run
-from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
+from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State
 from specsort.errors import ConflictError
 from specsort.imaging.options import SortingOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import Sorter
 from specsort.store.models import ModelVersion
 from specsort_drivers.specim import FrameInfo
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 
 class CameraSettings(InstrumentSettings, SortingOptions):
@@ -50,7 +47,7 @@ Settings = TypeVar("Settings", bound=CameraSettings)
 
 
 class CameraInstrument(Instrument[Settings]):
-    def __init__(self, name: str, settings: Settings, service: "Service") -> None:
+    def __init__(self, name: str, settings: Settings, service: Host) -> None:
         super().__init__(name, settings, service)
         self.latest: Run | None = None
         self._info: FrameInfo | None = None
@@ -82,7 +79,7 @@ class CameraInstrument(Instrument[Settings]):
             run=run and run.id,
             capture_id=run and run.capture_id,
             rate=info and info.rate,
-            samples=info and info.samples,
+            samples=info and info.columns,
             bands=info and info.bands,
             counts=replace(run.counts) if run else Counts(),
             objects=run.delivery.stored if run else {},
@@ -98,15 +95,17 @@ class CameraInstrument(Instrument[Settings]):
             details={"camera": True, **view.model_dump(include={"counts", "recording", "warnings"})},
         )
 
-    def _sorting(self, version: ModelVersion, signal: Signal, capture: str) -> tuple[ModelVersion, Sorter]:
-        return version, Sorter(version.model, signal, self.settings, capture)
+    def _sorting(
+        self, version: ModelVersion, radiometry: Radiometry, capture: str
+    ) -> tuple[ModelVersion, Sorter]:
+        return version, Sorter(version.model, radiometry, self.settings, capture)
 
     def _model_warnings(self) -> list[str]:
         run, name = self.latest, self.settings.model
         if run is None or run.ended.is_set():
             return []
         if run.version is None:
-            return [f"There is no model{f' named {name}' if name else ''} yet, so nothing is classified."]
+            return [f"There is no model{f' named {name}' if name else ''} to use, so nothing is classified."]
         active = self.service.models.peek(run.version.name)
         if active and active.version != run.version.version:
             return [

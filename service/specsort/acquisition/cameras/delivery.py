@@ -6,8 +6,8 @@ from collections import Counter, deque
 from concurrent.futures import Future
 
 from specsort.errors import UnavailableError
-from specsort.ingest import Arrival, Ingest
-from specsort.store.writer import Receipt
+from specsort.ingest import Arrival, Ingest, Receipt
+from specsort_models.results import label_or_verdict
 
 _MAX_WAITING = 50_000
 _PER_COMMIT = 500
@@ -50,7 +50,7 @@ class Delivery:
         if self._sent and self._sent[1].done():
             (count, future), self._sent = self._sent, None
             results = [result for receipt in future.result() for result in receipt.results]
-            self.stored = self.stored + Counter(result["label"] or result["verdict"] for result in results)
+            self.stored = self.stored + Counter(map(label_or_verdict, results))
             for _ in range(count):
                 self._waiting.popleft()
         if self._waiting and not self._sent and time.monotonic() >= self._retry_at:

@@ -5,29 +5,26 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
-import sqlalchemy as sa
 from pydantic import Field
 
 from specsort.acquisition.cameras.base import CameraInstrument, CameraSettings
 from specsort.acquisition.cameras.run import Run
-from specsort.acquisition.instrument import State, UnreadableFile
+from specsort.acquisition.instrument import Host, State, UnreadableFile
 from specsort.findings import Finding
 from specsort.imaging.options import CaptureOptions
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import needed_references
 from specsort.settings import FilePath
 from specsort.store import captures
 from specsort.store.columns import new_id
+from specsort.store.database import Connection, Row
 from specsort.store.models import ModelVersion
 from specsort_drivers.specim import Cube, find_captures
 from specsort_drivers.specim.capture import dropped_frames, header_warnings
 from specsort_drivers.specim.growing import GrowingCapture, files_of, signature_of
 from specsort_models.errors import DataError, InstrumentError
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 # So many captures are looked at in one round, the oldest first.
 _AT_A_TIME = 32
@@ -52,7 +49,7 @@ class _Refusal(NamedTuple):
 class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
     Settings = CaptureFolderSettings
 
-    def __init__(self, name: str, settings: CaptureFolderSettings, service: "Service") -> None:
+    def __init__(self, name: str, settings: CaptureFolderSettings, service: Host) -> None:
         super().__init__(name, settings, service)
         self._watching = True
         self._taken: dict[Path, str] = {}
@@ -90,8 +87,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         return super().state().model_copy(update={"unreadable": unreadable})
 
     def run(self) -> None:
-        with self.service.database.read() as connection:
-            rows = captures.newest(connection, instrument=self.name)
+        rows = captures.newest(self.service.database, instrument=self.name)
         self._taken = {Path(row.path): row.signature for row in reversed(rows)}
         while not self.stopping.is_set():
             began = time.monotonic()
@@ -119,13 +115,17 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         return [path for path in new if path not in self._refused]
 
     def _circumstances(self, files: list[Path]) -> object:
-        version = self.model_version()
-        return [*map(signature_of, files), version and version.version]
+        return [*map(signature_of, files), self._active_version()]
+
+    def _active_version(self) -> int | None:
+        return self.service.models.active(self.settings.model) if self.settings.model else None
 
     def _try(self, path: Path) -> None:
         settings, files = self.settings, files_of(path, self.settings.reference_files())
         circumstances, version = self._circumstances(files), self.model_version()
         try:
+            if version is None and self._active_version():
+                raise DataError(f"It waits for a version of {settings.model} that can be loaded.")
             if path not in self._waiting:
                 timing = {"settle": settings.settle_seconds, "patience": settings.patience_seconds}
                 self._waiting[path] = GrowingCapture(
@@ -145,8 +145,7 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
     def _take(self, capture: GrowingCapture, version: ModelVersion | None) -> None:
         cube = capture.cube
         first_line, digest = _hash(cube, 1), _hash(cube, 16)
-        with self.service.database.read() as connection:
-            alike = captures.newest(connection, instrument=self.name, first_line=first_line)
+        alike = captures.newest(self.service.database, instrument=self.name, first_line=first_line)
         if original := next((row for row in alike if row.digest == digest), None):
             self._note_again(original, cube.path)
             return
@@ -156,8 +155,8 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         )
         if begun and begun.model_version:
             version = self.model_version(begun.model_version) or version
-        signal = version and Signal.of(cube, capture.references, self.settings)
-        sorting = self._sorting(version, signal, cube.path.stem) if version and signal else None
+        radiometry = version and Radiometry.of(cube, capture.references, self.settings)
+        sorting = self._sorting(version, radiometry, cube.path.stem) if version and radiometry else None
         run = Run(self, begun.id if begun else new_id(), cube.info, sorting)
         run.capture_id, run.source, run.warnings = run.id, self.name, list(capture.references.warnings)
         with self.service.database.write() as connection:
@@ -203,11 +202,10 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
                 "dropped": run.counts.dropped,
                 "objects": run.delivery.stored.total(),
             }
-            with self.service.database.write() as connection:
-                captures.update(connection, run.id, **outcome, **counts)
+            captures.update(self.service.database, run.id, **outcome, **counts)
         self._taken[path] = capture.signature
 
-    def _add_row(self, connection: sa.Connection, run: Run, cube: Cube, first_line: str) -> None:
+    def _add_row(self, connection: Connection, run: Run, cube: Cube, first_line: str) -> None:
         captures.add(
             connection,
             id=run.id,
@@ -215,17 +213,16 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             name=cube.path.stem,
             path=str(cube.path),
             first_line=first_line,
-            samples=cube.info.samples,
+            samples=cube.info.columns,
             bands=cube.info.bands,
             simulated=cube.info.simulated or self.settings.simulated,
             options=self.settings.model_dump(mode="json", include=set(CaptureOptions.model_fields)),
         )
 
-    def _note_again(self, original: sa.Row[Any], path: Path) -> None:
+    def _note_again(self, original: Row, path: Path) -> None:
         """The same capture, touched, moved or copied. A copy is looked at again after a restart."""
         if original.path == str(path) or not Path(original.path).exists():
-            with self.service.database.write() as connection:
-                captures.update(connection, original.id, path=str(path), signature=signature_of(path))
+            captures.update(self.service.database, original.id, path=str(path), signature=signature_of(path))
         self._taken[path] = signature_of(path)
 
 

@@ -57,7 +57,7 @@ class SpecimGige(LiveCamera[GigeSettings]):
         with closing(_connect(settings)) as camera:
             info = camera.info
             yield Finding(
-                "ok", f"{info.sensor} at {settings.address}: {info.samples} samples x {info.bands} bands."
+                "ok", f"{info.sensor} at {settings.address}: {info.columns} columns x {info.bands} bands."
             )
             yield from (Finding("warning", warning) for warning in camera.warnings)
             if not settings.triggered:

@@ -6,28 +6,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pydantic import Field
 
 from specsort.acquisition.cameras.base import CameraInstrument, CameraSettings, CameraView
 from specsort.acquisition.cameras.recording import Recording, close_interrupted
-from specsort.acquisition.cameras.reference_shelf import Kind, ReferenceShelf
 from specsort.acquisition.cameras.run import Run
 from specsort.acquisition.cameras.worker import Worker
-from specsort.acquisition.instrument import ScanRequest
+from specsort.acquisition.instrument import Host, ScanRequest
 from specsort.errors import ConflictError
-from specsort.imaging.signal import Signal
+from specsort.imaging.radiometry import Radiometry
+from specsort.records import Result
 from specsort.store.columns import new_id
-from specsort.store.results import Result
 from specsort_drivers.specim import Camera, FrameInfo
 from specsort_drivers.specim.recording import Recorder
+from specsort_drivers.specim.reference_files import Kind, ReferenceFiles
 from specsort_drivers.specim.references import REFERENCE_LINES, take_dark, take_frames
 from specsort_drivers.specim.stage import Stage, StageSettings
 from specsort_models.errors import InstrumentError, SpecsortError
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 _PING_SECONDS = 2.0
 _PATIENCE_SECONDS = 60.0
@@ -43,7 +40,7 @@ class LiveSettings(CameraSettings):
 
 
 @dataclass(frozen=True)
-class _Order:
+class _PreparedRun:
     run: Run
     recording: Recording | None
 
@@ -54,14 +51,14 @@ Settings = TypeVar("Settings", bound=LiveSettings)
 class LiveCamera(CameraInstrument[Settings]):
     """Its own thread only receives lines; one worker classifies them and another records them."""
 
-    def __init__(self, name: str, settings: Settings, service: "Service") -> None:
+    def __init__(self, name: str, settings: Settings, service: Host) -> None:
         super().__init__(name, settings, service)
         self.can_scan = settings.stage is not None
-        self._folder = service.settings.data_dir / "cameras" / name
-        self._shelf = ReferenceShelf(self._folder)
+        self._folder = service.data_dir / "cameras" / name
+        self._references = ReferenceFiles(self._folder)
         self._camera: Camera | None = None
         self._recording: Recording | None = None
-        self._order: _Order | None = None
+        self._prepared: _PreparedRun | None = None
         self._notes: list[str] = []
         # Held while the camera is used or a run is prepared, but not during a run.
         self._turn = threading.RLock()
@@ -118,12 +115,16 @@ class LiveCamera(CameraInstrument[Settings]):
         with self._idle_camera() as camera:
             take = take_dark if kind == "dark" else take_frames
             reference = take(camera, self.settings.reference_lines)
-            self._shelf.put(kind, replace(reference, info=self._described(camera)))
+            self._references.put(kind, replace(reference, info=self._described(camera)))
             self._notes = list(camera.warnings)
 
     def view(self) -> CameraView:
         view, recording = super().view(), self._recording
-        shown = {"live": True, "references": dict(self._shelf.times), "warnings": self._notes + view.warnings}
+        shown = {
+            "live": True,
+            "references": dict(self._references.times),
+            "warnings": self._notes + view.warnings,
+        }
         if recording:
             shown |= {"recording": recording.state, "recording_message": recording.message}
         return view.model_copy(update=shown)
@@ -134,15 +135,17 @@ class LiveCamera(CameraInstrument[Settings]):
             with self._turn:
                 camera = connection.enter_context(closing(self.open_camera()))
                 self._info = self._described(camera)
-                self._notes = camera.warnings + self._shelf.load(camera.info, self.settings.reference_files())
+                self._notes = camera.warnings + self._references.load(
+                    camera.info, self.settings.reference_files()
+                )
                 self._camera, self._fault = camera, None
             try:
                 yield camera
             finally:
                 with self._turn:
-                    self._camera, order, self._order = None, self._order, None
-                if order:
-                    self._end(order, "The camera was lost before its first line.")
+                    self._camera, prepared, self._prepared = None, self._prepared, None
+                if prepared:
+                    self._end(prepared, "The camera was lost before its first line.")
 
     def _described(self, camera: Camera) -> FrameInfo:
         return replace(camera.info, simulated=camera.info.simulated or self.settings.simulated)
@@ -174,9 +177,9 @@ class LiveCamera(CameraInstrument[Settings]):
         with self._idle_camera() as camera:
             info, run_id, version = self._described(camera), new_id(), self.model_version()
             name = f"{self.name}_{datetime.now(UTC):%Y-%m-%d_%H-%M-%S}_{run_id[-4:]}"
-            references = self._shelf.references.checked(info)
-            signal = Signal(info, references, self.settings)
-            sorting = self._sorting(version, signal, name) if version else None
+            references = self._references.references.checked(info)
+            radiometry = Radiometry(info, references, self.settings)
+            sorting = self._sorting(version, radiometry, name) if version else None
             if sorting and info.rate and (managed := sorting[1].lines_per_second()) < info.rate:
                 raise ConflictError(
                     f"The model {self.settings.model} manages {managed:,.0f} lines/s here, but the "
@@ -198,22 +201,22 @@ class LiveCamera(CameraInstrument[Settings]):
                 run.warnings.append(f"This run is not recorded. {error}")
             self._resume = None if self.settings.stage else record
             self.latest, self._recording, self._fault = run, recording, None
-            self._order = _Order(run, recording)
+            self._prepared = _PreparedRun(run, recording)
             return run
 
     def _serve(self, camera: Camera) -> None:
         waited = 0.0
         while not self.stopping.wait(0.05):
             with self._turn:
-                order, self._order = self._order, None
-                if (waited := waited + 0.05) > _PING_SECONDS and not order:
+                prepared, self._prepared = self._prepared, None
+                if (waited := waited + 0.05) > _PING_SECONDS and not prepared:
                     waited = 0
                     camera.ping()
-            if order:
-                self._acquire(camera, order)
+            if prepared:
+                self._acquire(camera, prepared)
 
-    def _acquire(self, camera: Camera, order: _Order) -> None:
-        run, failure = order.run, None
+    def _acquire(self, camera: Camera, prepared: _PreparedRun) -> None:
+        run, failure = prepared.run, None
         try:
             with ExitStack() as parts:
                 parts.callback(run.finish)
@@ -222,8 +225,8 @@ class LiveCamera(CameraInstrument[Settings]):
                 for block in parts.enter_context(closing(stage.scan(camera) if stage else camera.blocks())):
                     run.counts.add(block)
                     run.counts.unclassified += worker.offer(block)
-                    if order.recording:
-                        order.recording.offer(block)
+                    if prepared.recording:
+                        prepared.recording.offer(block)
                     if worker.error or run.stopping.is_set() or self.stopping.is_set():
                         break
             if worker.error:
@@ -232,11 +235,11 @@ class LiveCamera(CameraInstrument[Settings]):
             failure = self._fault = str(error)
             raise
         finally:
-            self._end(order, failure)
+            self._end(prepared, failure)
 
-    def _end(self, order: _Order, failure: str | None) -> None:
+    def _end(self, prepared: _PreparedRun, failure: str | None) -> None:
         try:
-            if order.recording:
-                order.recording.close(failure)
+            if prepared.recording:
+                prepared.recording.close(failure)
         finally:
-            order.run.ended.set()
+            prepared.run.ended.set()

@@ -10,8 +10,8 @@ KEPT_LINES = 1024
 
 
 class LiveMap:
-    def __init__(self, samples: int) -> None:
-        self._ring, self._next = np.zeros((KEPT_LINES, samples), np.uint8), 0
+    def __init__(self, columns: int) -> None:
+        self._ring, self._next = np.zeros((KEPT_LINES, columns), np.uint8), 0
         self._lock = threading.Lock()
 
     def add(self, codes: Codes) -> None:

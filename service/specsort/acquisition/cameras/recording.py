@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from specsort.acquisition.cameras.run import Run
 from specsort.acquisition.cameras.worker import Worker
+from specsort.acquisition.instrument import Host
 from specsort.errors import UnavailableError
 from specsort.imaging.options import CaptureOptions
 from specsort.store import captures
@@ -13,16 +14,13 @@ from specsort_drivers.specim import Block
 from specsort_drivers.specim.recording import Recorder, mend_recording
 from specsort_models.errors import ReadError
 
-if TYPE_CHECKING:
-    from specsort.service import Service
-
 
 class Recording:
     """It ends by itself at a full disk or after `most_lines`, and the run goes on without it."""
 
     def __init__(
         self,
-        service: "Service",
+        service: Host,
         instrument: str,
         run: Run,
         recorder: Recorder,
@@ -34,20 +32,19 @@ class Recording:
         self.message: str | None = None
         self._incidents = 0
         try:
-            with service.database.write() as connection:
-                captures.add(
-                    connection,
-                    id=run.id,
-                    instrument=instrument,
-                    name=recorder.path.stem,
-                    path=recorder.path.relative_to(service.settings.data_dir).as_posix(),
-                    samples=run.info.samples,
-                    bands=run.info.bands,
-                    simulated=run.info.simulated,
-                    model_version=run.version and run.version.version,
-                    # The frames are recorded upright, and their header has the rest.
-                    options=options.model_dump(include={"panel", "threshold"}),
-                )
+            captures.add(
+                service.database,
+                id=run.id,
+                instrument=instrument,
+                name=recorder.path.stem,
+                path=recorder.path.relative_to(service.data_dir).as_posix(),
+                samples=run.info.columns,
+                bands=run.info.bands,
+                simulated=run.info.simulated,
+                model_version=run.version and run.version.version,
+                # The frames are recorded upright, and their header has the rest.
+                options=options.model_dump(include={"panel", "threshold"}),
+            )
         except BaseException:
             recorder.discard()
             raise
@@ -96,15 +93,13 @@ class Recording:
             )
 
 
-def close_interrupted(service: "Service", instrument: str) -> None:
+def close_interrupted(service: Host, instrument: str) -> None:
     """Recordings that a crash left open keep their whole lines."""
-    with service.database.read() as connection:
-        rows = captures.newest(connection, instrument=instrument, state="recording")
+    rows = captures.newest(service.database, instrument=instrument, state="recording")
     for row in rows:
         lines = 0
         with suppress(ReadError, OSError):
-            lines = mend_recording(Path(service.settings.data_dir, row.path))
-        with service.database.write() as connection:
-            captures.update(
-                connection, row.id, state="stopped", lines=lines, message="The recording was interrupted."
-            )
+            lines = mend_recording(Path(service.data_dir, row.path))
+        captures.update(
+            service.database, row.id, state="stopped", lines=lines, message="The recording was interrupted."
+        )

@@ -7,12 +7,11 @@ from typing import Any
 from specsort.acquisition.cameras.delivery import Delivery
 from specsort.acquisition.cameras.live_map import LiveMap
 from specsort.acquisition.instrument import Instrument
-from specsort.imaging.sorter import Sorter
+from specsort.imaging.sorter import FoundObject, Sorter
 from specsort.ingest import Arrival
 from specsort.store.models import ModelVersion
 from specsort.store.spectra import LOCAL_PART
 from specsort_drivers.specim import Block, FrameInfo
-from specsort_models.spectra import Spectra
 
 _BOUNDS = ("first_line", "last_line", "first_sample", "last_sample")
 
@@ -46,7 +45,7 @@ class Run:
         self._instrument, self.id, self.info = instrument, run_id, info
         self.version = sorting[0] if sorting else None
         self.sorter = sorting[1] if sorting else None
-        self.counts, self.map = Counts(), LiveMap(info.samples)
+        self.counts, self.map = Counts(), LiveMap(info.columns)
         self.delivery = Delivery(instrument.service.ingest)
         self.stopping, self.ended = threading.Event(), threading.Event()
         self.capture_id: str | None = None
@@ -54,7 +53,7 @@ class Run:
         self.source = run_id
         self.warnings: list[str] = []
         # A stage scan keeps its objects here, to store them together as one measurement.
-        self.held: list[Spectra] | None = None
+        self.held: list[FoundObject] | None = None
 
     def classify(self, block: Block, skipped: int = 0) -> None:
         if self.sorter:
@@ -68,17 +67,18 @@ class Run:
         self._deliver(self.sorter.flush() if self.sorter else [])
         self.delivery.drain(self._instrument.service.stopping)
 
-    def arrival(self, objects: list[Spectra], **more: Any) -> Arrival:
-        extras = [{"capture_id": self.capture_id, "object": each.metadata[0]["object"]} for each in objects]
-        return replace(self._instrument.arrival(objects, extras=extras, **more), model=self.version)
+    def arrival(self, objects: list[FoundObject], **more: Any) -> Arrival:
+        means, seen = [each.mean for each in objects], [each.seen for each in objects]
+        arrival = self._instrument.arrival(means, objects=seen, capture_id=self.capture_id, **more)
+        return replace(arrival, model=self.version)
 
-    def _deliver(self, objects: list[Spectra]) -> None:
+    def _deliver(self, objects: list[FoundObject]) -> None:
         if self.held is not None:
             self.held += objects
         else:
             self.delivery.add([self.arrival([each], key=self._key(each)) for each in objects])
 
-    def _key(self, spectrum: Spectra) -> str:
+    def _key(self, found: FoundObject) -> str:
         """No two objects of a run have the same bounds, since they would have to cross."""
-        bounds = (str(spectrum.metadata[0]["object"][name]) for name in _BOUNDS)
+        bounds = (str(found.seen.get(name)) for name in _BOUNDS)
         return "\n".join(["object", self.source, *bounds]) + LOCAL_PART + self.id

@@ -4,27 +4,24 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import structlog
 
-from specsort.acquisition.instrument import Instrument, ScanRequest, State
-from specsort.acquisition.nirscan.checks import examine_nirscan
+from specsort.acquisition.instrument import Host, Instrument, ScanRequest, State
+from specsort.acquisition.nirscan.examination import examine_nirscan
 from specsort.acquisition.nirscan.settings import NirscanSettings
 from specsort.acquisition.nirscan.turns import Turns
 from specsort.errors import UnavailableError
 from specsort.findings import Finding
 from specsort.ingest import Arrival
-from specsort.store import audit, references, writer
+from specsort.records import Result
+from specsort.store import arrivals, audit, references
 from specsort.store.columns import new_id, timestamp
-from specsort.store.results import Result
 from specsort_drivers.nirscan import Device, WhiteReference, connect, find_transports, measure
 from specsort_drivers.nirscan.errors import LinkError
 from specsort_drivers.nirscan.transports import Transport
 from specsort_models.errors import DataError, InstrumentError, SpecsortError
-
-if TYPE_CHECKING:
-    from specsort.service import Service
 
 _CHECK_SECONDS = 1.0
 
@@ -34,7 +31,7 @@ log = structlog.get_logger(__name__)
 class Nirscan(Instrument[NirscanSettings]):
     Settings = NirscanSettings
 
-    def __init__(self, name: str, settings: NirscanSettings, service: "Service") -> None:
+    def __init__(self, name: str, settings: NirscanSettings, service: Host) -> None:
         super().__init__(name, settings, service)
         self.interval_seconds = settings.interval_seconds
         self._turns = Turns()
@@ -92,10 +89,8 @@ class Nirscan(Instrument[NirscanSettings]):
     def scan(self, request: ScanRequest) -> list[Result]:
         with self._turn("Scanning.") as device:
             # A repeat can arrive while its first attempt is still measuring.
-            if request.key and request.fingerprint:
-                with self.service.database.read() as connection:
-                    if earlier := writer.earlier_results(connection, request.key, request.fingerprint):
-                        return earlier
+            if earlier := arrivals.earlier_results(self.service.database, request.key, request.fingerprint):
+                return earlier
             return self.service.ingest(self._measure(device, request))
 
     def take_reference(self, request: ScanRequest) -> None:
@@ -183,8 +178,7 @@ class Nirscan(Instrument[NirscanSettings]):
             unless_ready.callback(device.link.transport.close)
             try:
                 configuration = device.configuration_for(settings.routine)
-                with self.service.database.read() as connection:
-                    self._white = references.latest(connection, device.identity.serial)
+                self._white = references.latest(self.service.database, device.identity.serial)
             except SpecsortError as error:
                 raise LinkError(str(error)) from error
             unless_ready.pop_all()

@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.filters import TheFilters
 from specsort.api.routes.jobs import Job
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import NotFoundError
+from specsort.imaging.captures import finished_capture
 from specsort.jobs.mapping import MapFile, map_folder, start_mapping
 from specsort.jobs.reclassifying import start_reclassifying
-from specsort.store import captures
 from specsort.store.models import MAX_VERSION
 
 MAX_CAPTURES = 500
@@ -21,13 +21,11 @@ MAX_CAPTURES = 500
 router = APIRouter(tags=["jobs"])
 
 
-class WithVersion(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class WithVersion(BaseModel, extra="forbid"):
     version: int | None = Field(default=None, ge=1, le=MAX_VERSION, description="By default, the active one.")
 
 
-class MapOrder(WithVersion):
+class MapRequest(WithVersion):
     """An option that is left out is as it was when the capture was taken."""
 
     captures: list[Annotated[str, Field(max_length=64)]] = Field(min_length=1, max_length=MAX_CAPTURES)
@@ -43,25 +41,22 @@ def reclassify_archive(
     service: TheService,
     caller: Manager,
     filters: TheFilters,
-    order: Annotated[WithVersion, Body(default_factory=WithVersion)],
+    wanted: Annotated[WithVersion, Body(default_factory=WithVersion)],
 ) -> Any:
     """Start a job that adds a version's result to each of the model's stored spectra that lacks one.
 
     The filters are those of the history. Samples' verdicts, checks and holds stay as they are.
     """
-    version = service.models.get(name, order.version)
+    version = service.models.get(name, wanted.version)
     return start_reclassifying(service.jobs, version, replace(filters, model=name), caller.name)
 
 
 @router.post("/models/{name}/maps", status_code=202, response_model=Job)
-def map_captures(name: str, order: MapOrder, service: TheService, caller: Manager) -> Any:
+def map_captures(name: str, wanted: MapRequest, service: TheService, caller: Manager) -> Any:
     """Start a job that makes each capture's class image, picture and table of objects. It adds no results."""
-    version = service.models.get(name, order.version)
-    options = order.model_dump(exclude={"version", "captures"}, exclude_none=True)
-    with service.database.read() as connection:
-        rows = [captures.get(connection, capture_id) for capture_id in order.captures]
-    if growing := next((row for row in rows if row.state == "recording"), None):
-        raise ConflictError(f"{growing.name} is still being recorded.")
+    version = service.models.get(name, wanted.version)
+    options = wanted.model_dump(exclude={"version", "captures"}, exclude_none=True)
+    rows = [finished_capture(service.database, capture_id) for capture_id in wanted.captures]
     return start_mapping(service.jobs, version, rows, options, caller.name)
 
 

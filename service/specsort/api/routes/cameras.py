@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from specsort.acquisition.cameras.base import CameraInstrument, CameraView
@@ -27,9 +27,7 @@ class CameraList(BaseModel):
     cameras: list[CameraView]
 
 
-class Start(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Start(BaseModel, extra="forbid"):
     record: bool | None = Field(default=None, description="By default, as the settings say.")
 
 

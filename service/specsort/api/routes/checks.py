@@ -27,8 +27,7 @@ def chart_checks(
     """An instrument's latest checks as a control chart. On a hub, a box's instrument is BOX/NAME."""
     if "/" not in instrument:
         instrument = service.instruments[instrument].name
-    with service.database.read() as connection:
-        return control_chart(connection, instrument, limit)
+    return control_chart(service.database, instrument, limit)
 
 
 @router.put("/instruments/{instrument_id}/check-schedule")
@@ -37,15 +36,11 @@ def set_check_schedule(
 ) -> Checks:
     """Results are held once the last check is older than this. Changing it ends no hold."""
     name = service.instruments[instrument_id].name
-    with service.database.write() as connection:
-        checks.set_schedule(connection, name, schedule.every_hours, caller.name, schedule.reason)
-        return checks.standing(connection, name)
+    return checks.set_schedule(service.database, name, schedule.every_hours, caller.name, schedule.reason)
 
 
 @router.post("/instruments/{instrument_id}/release")
 def release_hold(instrument_id: str, why: Justification, service: TheService, caller: Manager) -> Checks:
     """End the hold and release its results. A check must have passed since it began."""
     name = service.instruments[instrument_id].name
-    with service.database.write() as connection:
-        checks.release(connection, name, caller.name, why.reason)
-        return checks.standing(connection, name)
+    return checks.release(service.database, name, caller.name, why.reason)

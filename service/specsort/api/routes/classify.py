@@ -1,57 +1,45 @@
 """Classify spectra sent as JSON or as files.
 
-Benches call this route far more than any other, so it reads the request itself rather than through
-FastAPI's dependencies, and small requests never leave the event loop until their commit.
+Benches call this route far more than any other, so the gateway calls it directly: FastAPI's routing costs
+as much as parsing, classifying and storing a spectrum. A small request stays on the event loop.
 """
 
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from specsort.api import uploads
-from specsort.api.access import require
-from specsort.api.idempotency import arrival_key, fingerprint
-from specsort.api.json_spectra import JsonSpectra, parse_spectra
+from specsort.api.access import TheService, require
+from specsort.api.idempotency import arrival_key
 from specsort.api.problems import problem
 from specsort.api.replies import Json
 from specsort.api.schemas import Results
-from specsort.ingest import Arrival
+from specsort.ingest import Arrival, fingerprint
+from specsort.ingest.json_spectra import JsonSpectra, parse_spectra
+from specsort.records import Result
+from specsort.review.reclassifying import reclassify
 from specsort.roles import Role
 from specsort.service import Service
 from specsort.store.models import ModelVersion
-from specsort.store.results import Result
 from specsort_drivers.formats import read_bytes
 
 _INLINE_BYTES = 100_000
-_FORM = uploads.form_schema(sample={"type": "string", "description": "Replaces the files' sample ids."})
-_DESCRIPTION = {
-    "parameters": [
-        {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
-        {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}},
-    ],
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {"schema": JsonSpectra.model_json_schema()},
-            "multipart/form-data": {"schema": _FORM},
-        },
-    },
-}
+_SAMPLE = {"type": "string", "description": "Replaces the files' sample ids."}
+_KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
+_DESCRIPTION = uploads.json_or_form(JsonSpectra.model_json_schema(), sample=_SAMPLE) | {"parameters": [_KEY]}
 
 router = APIRouter(tags=["classify"])
 
 
 @router.post("/models/{name}/classify", response_model=Results, openapi_extra=_DESCRIPTION)
-async def classify(request: Request) -> Response:
+async def classify(name: str, request: Request, service: TheService) -> Response:
     """Store spectra and classify them with the model's active version.
 
     The reply comes after a durable commit. Spectra on an axis that the model cannot use are stored too;
     the reply is then 422, and still holds `results`.
     """
     caller = require(request, Role.OPERATOR)
-    service: Service = request.app.state.service
-    name, headers = request.path_params["name"], request.headers
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
-    key = arrival_key(caller, headers.get("idempotency-key"))
+    key = arrival_key(caller, request.headers.get("idempotency-key"))
     if uploads.is_upload(request):
         upload = await uploads.receive(request)
         results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key)
@@ -99,9 +87,7 @@ def _classify_files(
     for receipt in service.ingest.submit(arrivals).result():
         # A file seen again is not stored again, but the model that is asked now may be another.
         if receipt.repeat_of and not key:
-            results += service.ingest.reclassify(
-                [result["spectrum_id"] for result in receipt.results], version
-            )
+            results += reclassify(service.database, receipt.results, version)
         else:
             results += receipt.results
     return results

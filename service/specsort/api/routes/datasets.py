@@ -58,25 +58,22 @@ class LabelPage(BaseModel):
 
 @router.get("/datasets", response_model=DatasetList)
 def list_datasets(service: TheService, _: Viewer) -> Any:
-    with service.database.read() as connection:
-        found = labels.summaries(connection)
+    found = labels.summaries(service.database)
     return {"datasets": [{"name": name, "classes": classes} for name, classes in found.items()]}
 
 
 @router.get("/datasets/{dataset}", response_model=Dataset)
 def get_dataset(dataset: DatasetName, service: TheService, _: Viewer) -> Any:
     """What a training would use. A name that has no labels has no classes."""
-    with service.database.read() as connection:
-        return {"name": dataset, "classes": labels.summaries(connection, dataset).get(dataset, [])}
+    return {"name": dataset, "classes": labels.summaries(service.database, dataset).get(dataset, [])}
 
 
 @router.post("/datasets/{dataset}/labels", status_code=201, response_model=Dataset)
 def label_spectra(dataset: DatasetName, given: Labelling, service: TheService, caller: Manager) -> Any:
     """A new label takes the place of a spectrum's earlier one, which stays in the audit trail."""
-    with service.database.write() as connection:
-        labels.add(
-            connection, dataset, given.spectrum_ids, given.label, given.sample, caller.name, given.reason
-        )
+    labels.add(
+        service.database, dataset, given.spectrum_ids, given.label, given.sample, caller.name, given.reason
+    )
     return get_dataset(dataset, service, caller)
 
 
@@ -90,6 +87,5 @@ def list_labels(
     limit: Annotated[int, Query(ge=1, le=_MOST)] = _MOST,
 ) -> Any:
     """The labels in force, oldest first. `spectrum_id` may be repeated."""
-    with service.database.read() as connection:
-        rows = labels.page(connection, dataset, spectrum_id or [], after, limit)
+    rows = labels.page(service.database, dataset, spectrum_id or [], after, limit)
     return {"labels": [row._asdict() for row in rows], "next": rows[-1].seq if rows else after}

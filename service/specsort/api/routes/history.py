@@ -10,7 +10,7 @@ from specsort.api.access import TheService, Viewer
 from specsort.api.filters import Before, Limit, SampleFilters, TheFilters
 from specsort.api.replies import Json, attachment
 from specsort.api.schemas import Results
-from specsort.lab import exports
+from specsort.review import exports
 from specsort.store import audit, history, logs
 
 _CURSOR = r"^([0-9T:.Z-]{27}_[0-9]{1,18})?$"
@@ -56,17 +56,14 @@ def search_history(
 ) -> Json:
     """Results, newest first. A filter matches the whole value, in any letter case."""
     moment, _separator, seq = before.partition("_")
-    with service.database.read() as connection:
-        search = history.Search(connection, filters)
-        page, more = search.page(connection, (moment, int(seq)) if before else None, limit)
+    page, more = history.Search(service.database, filters).page((moment, int(seq)) if before else None, limit)
     return Json({"results": page, "next": more and f"{more[0]}_{more[1]}"})
 
 
 @router.get("/history/choices")
 def list_history_choices(service: TheService, _: Viewer) -> Choices:
     """The instruments and classes that stored results have."""
-    with service.database.read() as connection:
-        facets = history.facets(connection)
+    facets = history.facets(service.database)
     return Choices(
         instruments=sorted({facet.instrument for facet in facets if facet.instrument}),
         classes=sorted({facet.nearest for facet in facets if facet.nearest}),
@@ -75,17 +72,17 @@ def list_history_choices(service: TheService, _: Viewer) -> Choices:
 
 @router.get("/exports/results.csv", response_class=Csv)
 def export_results(service: TheService, _: Viewer, filters: TheFilters) -> Csv:
-    with service.database.read() as connection:
-        search = history.Search(connection, filters)
-    return Csv(exports.results_csv(service.database, search), headers=attachment("results.csv"))
+    return Csv(
+        exports.results_csv(history.Search(service.database, filters)), headers=attachment("results.csv")
+    )
 
 
 @router.get("/exports/spectra.csv", response_class=Csv)
 def export_spectra(service: TheService, _: Viewer, filters: TheFilters) -> Csv:
     """The unconverted values, a row for each spectrum. Cells off a spectrum's own axis are empty."""
-    with service.database.read() as connection:
-        search = history.Search(connection, filters)
-    return Csv(exports.spectra_csv(service.database, search), headers=attachment("spectra.csv"))
+    return Csv(
+        exports.spectra_csv(history.Search(service.database, filters)), headers=attachment("spectra.csv")
+    )
 
 
 @router.get("/exports/samples.csv", response_class=Csv)
@@ -99,6 +96,5 @@ def read_audit_trail(
     service: TheService, _: Viewer, subject: str = "", before: Before = None, limit: Limit = 50
 ) -> Any:
     """Who did what, when and why, newest first. A subject is a key, model, instrument or sample."""
-    with service.database.read() as connection:
-        rows, more = logs.page(connection, audit.audit, before, limit, subject=subject)
+    rows, more = logs.page(service.database, audit.audit, before, limit, subject=subject)
     return {"entries": [row._asdict() for row in rows], "next": more}

@@ -36,12 +36,7 @@ class JobList(BaseModel):
 
 
 @router.get("/jobs", response_model=JobList)
-def list_jobs(
-    service: TheService,
-    _: Viewer,
-    subject: str | None = None,
-    limit: Limit = 50,
-) -> Any:
+def list_jobs(service: TheService, _: Viewer, subject: str | None = None, limit: Limit = 50) -> Any:
     """Newest first. A job's subject is its model's name."""
     return {"jobs": service.jobs.newest(subject, limit)}
 

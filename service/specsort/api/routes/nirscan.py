@@ -1,21 +1,19 @@
 """What only a NIRscan can be told."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from specsort.acquisition.nirscan import Nirscan
+from specsort.acquisition.bench import InstrumentView, view
+from specsort.acquisition.nirscan.instrument import Nirscan
 from specsort.acquisition.nirscan.settings import Interval
 from specsort.api.access import Operator, TheService
-from specsort.api.routes.instruments import InstrumentView, view
 from specsort.errors import ConflictError
 from specsort.service import Service
 
 router = APIRouter(tags=["instruments"])
 
 
-class Repetition(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Repetition(BaseModel, extra="forbid"):
     seconds: Interval | None = Field(description="From one scan's start to the next; null stops scanning.")
 
 
@@ -24,7 +22,7 @@ def set_interval(instrument_id: str, wanted: Repetition, service: TheService, _:
     """Start or stop repeated scanning. After a restart, `interval_seconds` in the settings holds again."""
     instrument = _nirscan(service, instrument_id)
     instrument.interval_seconds = wanted.seconds
-    return view(service, instrument)
+    return view(service.instruments, instrument)
 
 
 @router.delete("/instruments/{instrument_id}/reference")
@@ -32,7 +30,7 @@ def use_factory_reference(instrument_id: str, service: TheService, caller: Opera
     """Stop using the white reference."""
     instrument = _nirscan(service, instrument_id)
     instrument.use_factory_reference(caller.name)
-    return view(service, instrument)
+    return view(service.instruments, instrument)
 
 
 def _nirscan(service: Service, instrument_id: str) -> Nirscan:

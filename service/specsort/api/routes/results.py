@@ -14,7 +14,8 @@ from starlette.concurrency import run_in_threadpool
 from specsort.api import schemas
 from specsort.api.access import TheService, Viewer, authenticate
 from specsort.api.replies import UNBUFFERED, EventStream, Json
-from specsort.errors import ConflictError, RequestError
+from specsort.errors import RequestError
+from specsort.records import Result
 from specsort.service import Service
 from specsort.store import results
 from specsort.store.columns import MAX_SERIAL
@@ -42,10 +43,9 @@ def poll_results(
     return Json({"results": [result for _, result in page], "next": cursor})
 
 
-@router.get("/results/{result_id}", response_model=schemas.Result)
+@router.get("/results/{result_id}", response_model=Result)
 def get_result(result_id: str, service: TheService, _: Viewer) -> Json:
-    with service.database.read() as connection:
-        return Json(results.get(connection, result_id))
+    return Json(results.get(service.database, result_id))
 
 
 @router.get("/events", response_class=EventStream)
@@ -58,7 +58,7 @@ async def stream_results(
 ) -> EventStream:
     """The same as polling, as server-sent events. An event's id is its cursor, so a client can resume."""
 
-    async def events(page: list[tuple[int, results.Result]], cursor: int) -> AsyncIterator[bytes]:
+    async def events(page: list[tuple[int, Result]], cursor: int) -> AsyncIterator[bytes]:
         last_sent = float("-inf")
         # A revoked key or a lost database ends the stream; the client's next request learns which.
         with suppress(RequestError):
@@ -78,13 +78,7 @@ async def stream_results(
     return EventStream(events(*first), headers=UNBUFFERED)
 
 
-def _page(service: Service, after: int | str, limit: int) -> tuple[list[tuple[int, results.Result]], int]:
-    with service.database.read() as connection:
-        cursor = results.latest_cursor(connection) if after == "latest" else int(after or 0)
-        page = results.after(connection, cursor, limit)
-        if not page and cursor > (last := results.latest_cursor(connection)):
-            raise ConflictError(
-                f"The cursor {cursor} is past the last one, {last}: the database was restored or replaced. "
-                "Start again from an earlier cursor, and skip the result ids that you know."
-            )
+def _page(service: Service, after: int | str, limit: int) -> tuple[list[tuple[int, Result]], int]:
+    cursor = results.latest_cursor(service.database) if after == "latest" else int(after or 0)
+    page = results.after(service.database, cursor, limit)
     return page, page[-1][0] if page else cursor

@@ -8,11 +8,10 @@ from pydantic import BaseModel, Field
 
 from specsort.api.access import TheService, Viewer
 from specsort.api.filters import TheFilters
-from specsort.api.json_spectra import parse_spectra
 from specsort.api.replies import Json
-from specsort.api.schemas import Result, VersionInPath
-from specsort.errors import ConflictError
-from specsort.lab import comparison, recomputation
+from specsort.api.schemas import VersionInPath
+from specsort.records import Result
+from specsort.review import comparison, recomputation
 from specsort.store.history import Search
 
 MAX_COMPARED = 100_000
@@ -24,7 +23,7 @@ class Explanation(BaseModel):
     x: list[float]
     x_unit: str | None
     y_unit: str | None
-    spectrum: list[float | None] | None = Field(description="Corrected for offset and strength.")
+    spectrum: list[float | None] | None = Field(description="Corrected for offset and scale.")
     band: dict[str, Any] | None = Field(description="The nearest `class`: its `mean`, `low` and `high`.")
     position: list[float | None] | None = Field(description="Its place in the score plot.")
     training: dict[str, list[list[float]]] = Field(description="Each class's places in the score plot.")
@@ -57,18 +56,13 @@ class Comparison(BaseModel):
 @router.get("/results/{result_id}/explanation", response_model=Explanation)
 def explain_result(result_id: str, service: TheService, _: Viewer) -> Json:
     """Pictures of the answer, from the version that gave it."""
-    case = recomputation.case_of(service, result_id)
-    if "error" in case.result:
-        raise ConflictError(f"No model judged this spectrum. {case.result['reason']}")
-    model = case.version.model
-    units = {"x_unit": model.x_unit or case.spectrum.x_unit, "y_unit": model.y_unit or case.spectrum.y_unit}
-    return Json(model.explain(case.spectrum) | units)
+    return Json(recomputation.explain(service.database, service.models, result_id))
 
 
 @router.get("/results/{result_id}/recomputation", response_model=Recomputation)
 def recompute_result(result_id: str, service: TheService, _: Viewer) -> Json:
     """Read the original again and classify it with the same version. Nothing is stored."""
-    return Json(recomputation.recompute(service, recomputation.case_of(service, result_id), parse_spectra))
+    return Json(recomputation.recompute(service.database, service.models, result_id))
 
 
 @router.get("/models/{name}/versions/{version}/comparison", response_model=Comparison)
@@ -82,6 +76,5 @@ def compare_with_active_version(
 ) -> Json:
     """Both versions judge the newest spectra that this model has a result for. Nothing is stored."""
     active, candidate = service.models.get(name), service.models.get(name, version)
-    with service.database.read() as connection:
-        search = Search(connection, replace(filters, model=name))
+    search = Search(service.database, replace(filters, model=name))
     return Json(comparison.compare(service.database, search, active, candidate, limit))

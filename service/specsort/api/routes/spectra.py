@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from specsort.api.access import TheService, Viewer
 from specsort.api.replies import Download, Json, attachment
-from specsort.api.schemas import Result
+from specsort.records import Result
 from specsort.store import results, spectra
 
 router = APIRouter(tags=["spectra"])
@@ -30,9 +30,8 @@ class Spectrum(BaseModel):
 @router.get("/spectra/{spectrum_id}", response_model=Spectrum)
 def get_spectrum(spectrum_id: str, service: TheService, _: Viewer) -> Json:
     """The unconverted values, x ascending, and every result that they have had."""
-    with service.database.read() as connection:
-        row = spectra.get(connection, spectrum_id)
-        given = results.of_spectra(connection, [spectrum_id])
+    row = spectra.get(service.database, spectrum_id)
+    given = results.of_spectra(service.database, [spectrum_id])
     stored = row._asdict() | {"x": spectra.unpack(row.x), "y": spectra.unpack(row.y), "results": given}
     return Json({name: stored[name] for name in Spectrum.model_fields})
 
@@ -40,6 +39,5 @@ def get_spectrum(spectrum_id: str, service: TheService, _: Viewer) -> Json:
 @router.get("/spectra/{spectrum_id}/original", response_class=Download)
 def download_original(spectrum_id: str, service: TheService, _: Viewer) -> Download:
     """The file or request body that the spectrum arrived in, byte for byte."""
-    with service.database.read() as connection:
-        name, content = spectra.original(connection, spectrum_id)
+    name, content = spectra.original(service.database, spectrum_id)
     return Download(content, headers=attachment(name or f"{spectrum_id}.json"))

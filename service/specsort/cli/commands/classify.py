@@ -19,23 +19,24 @@ def command(
     from specsort.cli.output import complain, print_json
     from specsort.cli.result_table import print_results
     from specsort_drivers.formats import read_all
-    from specsort_models.errors import AxisError, DataError
-    from specsort_models.runtime import load
+    from specsort_models.errors import DataError
+    from specsort_models.model import analyse, load
 
     loaded, failed = load(model), False
     results: list[dict[str, Any]] = []
     for file in files:
         try:
             for part in read_all(file, options):
-                records = loaded.classify(part).records()
+                answers = analyse(part, loaded)
+                if "error" in answers[0]:
+                    raise DataError(f"{file.name}: {answers[0]['reason']}")
                 samples = [None] * len(part) if part.samples is None else part.samples.tolist()
-                shared = {"model": model.stem, "simulated": part.simulated or loaded.simulated}
                 results += [
-                    {"file": facts.get("file", file.name), "sample": sample, **record, **shared}
-                    for sample, facts, record in zip(samples, part.metadata, records, strict=True)
+                    {"file": facts.get("file", file.name), "sample": sample, **answer, "model": model.stem}
+                    for sample, facts, answer in zip(samples, part.metadata, answers, strict=True)
                 ]
         except (DataError, OSError) as error:
-            complain(AxisError(f"{file.name}: {error}") if isinstance(error, AxisError) else error)
+            complain(error)
             failed = True
     if json:
         print_json(results)

@@ -7,7 +7,7 @@ from specsort.cli.read_options import with_read_options
 from specsort_drivers.read_options import ReadOptions
 
 if TYPE_CHECKING:
-    from specsort_models.clustering.batch import Batch
+    from specsort_models.clustering.batch import BatchClusters
 
 
 @with_read_options
@@ -38,24 +38,21 @@ def command(
     from specsort_drivers.formats import read_all
     from specsort_drivers.formats.joining import join
     from specsort_models.clustering.batch import cluster, cluster_with_model
-    from specsort_models.runtime import load
+    from specsort_models.model import load
 
     model = load(paths.pop(0)) if clusters is None else None
     spectra = join([part for path in paths for part in read_all(path, options)])
-    changes: dict[str, Any] = {
-        key: value for key, value in (("method", method), ("m", m)) if value is not None
-    }
     if model:
-        batch = cluster_with_model(model, spectra, **changes)
+        batch = cluster_with_model(model, spectra, method=method, m=m)
     else:
-        batch = cluster(spectra, clusters or 0, recipe or "fkhkcn", **changes)
+        batch = cluster(spectra, clusters or 0, recipe, method=method, m=m)
     if json:
         print_json(batch)
     else:
         _print(batch)
 
 
-def _print(batch: "Batch") -> None:
+def _print(batch: "BatchClusters") -> None:
     from rich import box
     from rich.table import Column, Table
 

@@ -39,7 +39,7 @@ def command(
         for instrument in operated if interval else ():
             lab.operate(service, instrument, interval)
         # The camera's kernels go on compiling, and their notices would push the link off the screen.
-        logging.getLogger("specsort_models.jit").disabled = True
+        logging.getLogger("specsort_models.compiling.jit").disabled = True
         url = server.address(listener, settings)
         print(f"The demo is at {url} (Ctrl+C stops it). All its data are simulated.")
         # A browser sends no fragment to the server, so the key reaches no log.

@@ -25,8 +25,8 @@ def command(
     from specsort.cli.figures import print_figures
     from specsort.cli.output import out, plain, print_json
     from specsort_models.evaluation import evaluate
+    from specsort_models.model import load
     from specsort_models.report import evaluation_report
-    from specsort_models.runtime import load
 
     loaded, spectra = load(model), read_training_data(data, options, capture_options)
     found, simulated = evaluate(loaded, spectra), loaded.simulated or spectra.simulated

@@ -53,6 +53,7 @@ def command(
     ] = 1,
 ) -> None:
     """Measure with a NIRscan Nano or an InnoSpectra module. The service is not needed."""
+    import specsort
     from specsort.cli import scanning
     from specsort_drivers.nirscan import Settings, WhiteReference, connect, identify, measure
     from specsort_drivers.nirscan.transports.recording import recorded
@@ -60,7 +61,7 @@ def command(
     # Whatever can be refused is refused before the sample is measured.
     settings = Settings(configuration, points, scanning.parse_sections(section or []), repeats, gain, scans)
     reference = WhiteReference.from_json(white.read_bytes()) if white else None
-    classifier = scanning.load_model(model) if model else None
+    classifier = specsort.load(model) if model else None
     scanning.check_destinations(output, raw, take_white)
     with ExitStack() as stack:
         log = stack.enter_context(traffic.open("a", encoding="utf-8")) if traffic else None

@@ -15,7 +15,8 @@ def command(
     data: Annotated[Path, typer.Argument(help="A labelled table or cube, or a subfolder per class.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     recipe: Annotated[
-        str | None, typer.Option(help="A built-in recipe's name, or a TOML file.", show_default="auto")
+        str | None,
+        typer.Option(help="A built-in recipe's name, or a TOML file.", show_default="chosen for the data"),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the folds and random draws.")] = 0,
     report: ReportOption = None,

@@ -1,4 +1,4 @@
-// Drawing regions on a picture of a capture. A point is `[sample, line]`; two are a rectangle's corners.
+// Drawing regions on a picture of a capture. A point is `[column, line]`; two are a rectangle's corners.
 
 import { fill, h, svg } from "../dom.js";
 
@@ -21,14 +21,14 @@ function outline(points, kind) {
 }
 
 /** Drag for a rectangle, or click corners and double-click for a polygon. `onDrawn` gets the points. */
-export function regionEditor({ samples, first, lines }, onDrawn) {
+export function regionEditor({ columns, first, lines }, onDrawn) {
   const [saved, draft] = [svg("g", {}), svg("g", {})];
   let corners = [];
   let press = null;
-  let pointer = [Math.round(samples / 2), first + Math.round(lines / 2)];
+  let pointer = [Math.round(columns / 2), first + Math.round(lines / 2)];
 
   const within = ([x, y]) => [
-    Math.min(Math.max(Math.round(x), 0), samples),
+    Math.min(Math.max(Math.round(x), 0), columns),
     Math.min(Math.max(Math.round(y), first), first + lines),
   ];
   const place = (event) => {
@@ -54,7 +54,7 @@ export function regionEditor({ samples, first, lines }, onDrawn) {
     "svg",
     {
       class: "regions",
-      viewBox: `0 ${first} ${samples} ${lines}`,
+      viewBox: `0 ${first} ${columns} ${lines}`,
       preserveAspectRatio: "none",
       tabindex: 0,
       role: "application",
@@ -80,7 +80,7 @@ export function regionEditor({ samples, first, lines }, onDrawn) {
         const step = KEY_STEPS[event.key];
         if (step) {
           pointer = within(
-            pointer.map((value, axis) => value + step[axis] * Math.ceil(samples / KEY_STEPS_ACROSS)),
+            pointer.map((value, axis) => value + step[axis] * Math.ceil(columns / KEY_STEPS_ACROSS)),
           );
           preview();
         } else if (event.key === " ") addCorner();
@@ -96,7 +96,7 @@ export function regionEditor({ samples, first, lines }, onDrawn) {
 
   const numbers = h("div.slot");
   const number = ({ points: [[x, y]] }, index) =>
-    h("span.region-number", { "--x": x / samples, "--y": (y - first) / lines }, index + 1);
+    h("span.region-number", { "--x": x / columns, "--y": (y - first) / lines }, index + 1);
   return {
     layers: [surface, numbers],
     show(regions) {

@@ -76,8 +76,8 @@ export async function capturePage({ query, ids: [id] }) {
   const route = path`/captures/${id}`;
   const capture = await get(route);
   const first = Number(query.line) || 0;
-  const view = { samples: capture.samples, first, lines: Math.min(LINES_SHOWN, capture.lines - first) };
-  const size = `${format.count(capture.lines, "line")} of ${capture.samples} samples and ${capture.bands} bands`;
+  const view = { columns: capture.samples, first, lines: Math.min(LINES_SHOWN, capture.lines - first) };
+  const size = `${format.count(capture.lines, "line")} of ${capture.samples} columns and ${capture.bands} bands`;
   const title = heading(capture.name, {
     about: `${format.moment(capture.created_at)} · ${size}`,
     marks: simulated(capture),
@@ -92,7 +92,7 @@ export async function capturePage({ query, ids: [id] }) {
   const picture = h("img", {
     src: url(`${route}/preview.png`, { first_line: first, lines: view.lines }),
     alt: "The capture in false colour",
-    width: view.samples,
+    width: view.columns,
     height: view.lines,
   });
   picture.onerror = () =>

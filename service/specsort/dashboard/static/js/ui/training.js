@@ -18,6 +18,8 @@ export function datasetSize({ classes }) {
   return `${format.count(spectra, "spectrum", "spectra")} in ${format.count(classes.length, "class", "classes")}`;
 }
 
+const USUAL = "Usually auto; for many camera pixels of few objects, pixels.";
+
 export const fileInput = (attributes) => h("input", { type: "file", required: true, ...attributes });
 
 async function askToTrain(name) {
@@ -37,15 +39,14 @@ async function askToTrain(name) {
     [FILE, "A labelled table from this computer"],
   ];
   const source = select("dataset", sources, datasets.some((dataset) => dataset.name === name) ? name : FILE);
-  const recipe = select(
-    "recipe",
-    recipes.map((each) => each.name),
-    "auto",
-  );
+  const recipe = select("recipe", [
+    ["", "Chosen for the data"],
+    ...recipes.map((each) => [each.name, each.name]),
+  ]);
   const description = h("span");
   const update = () => {
     tableField.hidden = table.disabled = source.value !== FILE;
-    fill(description, recipes[recipe.selectedIndex].description);
+    fill(description, recipes.find((each) => each.name === recipe.value)?.description ?? USUAL);
   };
   source.onchange = recipe.onchange = update;
   update();

@@ -1,0 +1,1 @@
+"""The fuzzy clustering estimators."""

@@ -1,0 +1,121 @@
+"""The model file's container: a zip of `manifest.json` and `.npy` arrays, read without trusting it."""
+
+import io
+import json
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from specsort_models.errors import ModelFileError
+from specsort_models.model.version1 import entry_name, manifest_fields
+from specsort_models.runtime.manifest import FORMAT_VERSION, Manifest
+from specsort_models.runtime.part import Part
+
+MAX_BYTES = 256 * 2**20
+MAX_MANIFEST_BYTES = 4 * 2**20
+_MANIFEST = "manifest.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+)
+_P = TypeVar("_P", bound=Part)
+
+
+def pack(manifest: Manifest, parts: Mapping[str, Part]) -> bytes:
+    """The same model always gives the same bytes: entries carry no date."""
+    buffer, current = io.BytesIO(), manifest.model_copy(update={"format_version": FORMAT_VERSION})
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), current.model_dump_json(indent=1))
+        for folder, part in parts.items():
+            for name, array in part.arrays().items():
+                with archive.open(zipfile.ZipInfo(f"{folder}/{name}.npy"), "w") as entry:
+                    npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
+    check_size(buffer.tell())
+    return buffer.getvalue()
+
+
+def check_size(size: int, what: str = "model") -> None:
+    limit = MAX_MANIFEST_BYTES if what == _MANIFEST else MAX_BYTES
+    if size > limit:
+        raise ModelFileError(f"The {what} takes {size / 2**20:,.0f} MiB; the limit is {limit // 2**20} MiB.")
+
+
+class Archive:
+    def __init__(self, data: bytes) -> None:
+        check_size(len(data))
+        if not data:
+            raise ModelFileError("The model file is empty.")
+        if not data.startswith(b"PK"):
+            raise ModelFileError("This is not a specsort model file. `specsort train` writes one.")
+        with _reading("it is cut off or altered"):
+            self._zip = zipfile.ZipFile(io.BytesIO(data))
+        check_size(sum(entry.file_size for entry in self._zip.infolist()), what="unpacked model")
+
+        self.manifest = self._read_manifest()
+
+    def _read_manifest(self) -> Manifest:
+        with _reading(f"{_MANIFEST} cannot be read"):
+            fields = json.loads(self._read(_MANIFEST))
+            if (version := fields["format_version"]) == 1:
+                fields = manifest_fields(fields, len(self._array("projection/offset.npy")))
+            elif version != FORMAT_VERSION:
+                raise ModelFileError(
+                    f"The model file has format version {version!s:.20}, but this specsort reads up to "
+                    f"version {FORMAT_VERSION}. Upgrade specsort."
+                )
+            try:
+                return Manifest.model_validate_json(json.dumps(fields))
+            except ValidationError as error:
+                field = error.errors()[0]["loc"][:1]
+                raise ModelFileError(
+                    f"The model file is damaged: its manifest has invalid {''.join(map(str, field))}."
+                ) from error
+
+    def part(self, folder: str, kind: type[_P]) -> _P:
+        entry = entry_name if self.manifest.format_version == 1 else str
+        return kind.from_arrays(lambda name: self._array(entry(f"{folder}/{name}.npy")))
+
+    def _array(self, name: str) -> NDArray[Any]:
+        # `np.load` would allocate whatever size the header claims.
+        with _reading(f"{name} cannot be read"):
+            stream = io.BytesIO(self._read(name))
+            npy.read_magic(stream)
+            shape, fortran, dtype = npy.read_array_header_1_0(stream)
+            values = np.frombuffer(stream.getbuffer()[stream.tell() :], dtype)
+            return values.reshape(shape, order="F" if fortran else "C").copy()
+
+    def _read(self, name: str) -> bytes:
+        if name not in self._zip.namelist():
+            raise ModelFileError(
+                f"The model file is damaged, or is another kind of zip file: it lacks {name}."
+            )
+        entry = self._zip.getinfo(name)
+        check_size(entry.file_size, name)
+        # Only for these two methods does `zipfile` stop unpacking at the size that it is asked for.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ModelFileError(f"The model file is damaged: {name} has an unsupported compression.")
+        with self._zip.open(entry) as stream:
+            return stream.read(entry.file_size)
+
+
+@contextmanager
+def _reading(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelFileError:
+        raise
+    except (*_DAMAGE, KeyError, SyntaxError, TypeError, ValueError) as error:
+        raise ModelFileError(f"The model file is damaged: {problem}.") from error

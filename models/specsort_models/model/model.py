@@ -1,0 +1,197 @@
+"""A trained model as users hold it."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specsort_models.atomic_write import atomic_write
+from specsort_models.errors import AxisError, DataError, ModelFileError
+from specsort_models.model.archive import Archive, check_size, pack
+from specsort_models.model.class_profiles import ClassProfiles
+from specsort_models.model.probes import Probes
+from specsort_models.runtime.align import Resampler
+from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.frozen import Axis, Frozen
+from specsort_models.runtime.gate import Gate
+from specsort_models.runtime.heads import head_of_kind
+from specsort_models.runtime.manifest import Manifest, OutputEntry
+from specsort_models.runtime.outputs import ClassOutput, Decision
+from specsort_models.runtime.part import require
+from specsort_models.runtime.projection import Projection
+from specsort_models.spectra import Spectra, as_floats, describe_axis
+from specsort_models.units import NEVER_CLASSIFIED, Floats, XUnit, convert_y
+
+if TYPE_CHECKING:
+    from specsort_models.camera import LineClassifier
+
+
+class Model:
+    """A frozen pipeline. An answer depends on the spectrum alone, and threads may share one model.
+
+    Attributes:
+        classes: class names, in the order of the membership columns.
+        x, x_unit, y_unit: the ascending axis and the units of the training spectra.
+        simulated: whether the training spectra were simulated.
+        manifest: the recipe, notes and validation figures.
+    """
+
+    def __init__(self, manifest: Manifest, frozen: Frozen, profiles: ClassProfiles, probes: Probes) -> None:
+        self.manifest, self.frozen, self._profiles, self._probes = manifest, frozen, profiles, probes
+        self.classes, self.simulated = manifest.classes, manifest.simulated
+        self.x, self.x_unit, self.y_unit = frozen.x, manifest.x_unit, manifest.y_unit
+
+    def __repr__(self) -> str:
+        return f"Model({', '.join(self.classes)}; {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
+
+    def classify(self, spectra: Spectra | ArrayLike) -> Classification:
+        """Judge `Spectra` on any axis that covers the model's, or an array (p,) or (n, p) on `self.x`."""
+        simulated = self.simulated or (isinstance(spectra, Spectra) and spectra.simulated)
+        return Classification(self.classes, self.frozen.answer(self.align(spectra)), simulated)
+
+    def align(self, spectra: Spectra | ArrayLike) -> Floats:
+        """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
+        if isinstance(spectra, Spectra):
+            return self._convert(spectra)
+        y = as_floats(spectra, "y")
+        if y.ndim == 1:
+            y = y[None]
+        if y.ndim != 2:
+            raise DataError(f"y must be one spectrum or a list of spectra, but it has {y.ndim} dimensions.")
+        if y.shape[1] != len(self.x):
+            raise AxisError(
+                f"The spectrum has {y.shape[1]} points, but the model was trained on {len(self.x)} "
+                f"({describe_axis(self.x, self.x_unit)}). Give its x axis too, and it will be resampled."
+            )
+        return y
+
+    def explain(self, spectrum: Spectra | ArrayLike) -> dict[str, Any]:
+        """JSON-ready pictures of one spectrum's answer. What cannot be computed is None.
+
+        Returns:
+            x: the points that the model uses.
+            spectrum: its values there, corrected for offset and scale.
+            band: `class`, `mean`, `low` and `high` of the nearest class, corrected alike (two deviations).
+            position, training: its place in the score plot, and each class's training places.
+            misfits: ranges that the training spectra cannot account for: `from`, `to`, `peak`, `deviations`.
+        """
+        y = self.align(spectrum)
+        if len(y) != 1:
+            raise DataError(f"explain takes one spectrum, not {len(y)}.")
+        return self._profiles.explain(self.frozen, self.classes, y)
+
+    def has_seen(self, spectra: Spectra | ArrayLike) -> bool:
+        """Whether any of the few training spectra that the model keeps as probes is among these."""
+        kept = self.frozen.kept
+        y = self.align(spectra).take(kept, axis=1)
+        # A copy may have been saved with six digits; a second scan differs by more.
+        return any(
+            (np.abs(y - probe).max(axis=1) <= 1e-5 * np.abs(probe).max()).any()
+            for probe in self._probes.spectra[:, kept]
+        )
+
+    def importance(self) -> Floats:
+        """(p,) how strongly each point varies with the class scores in training, from 0 to 1."""
+        importance = np.zeros(len(self.x))
+        importance[self.frozen.kept] = self._profiles.importance
+        return importance
+
+    def for_camera(
+        self, wavelengths: ArrayLike, dark: ArrayLike, white: ArrayLike | None = None, **options: Any
+    ) -> "LineClassifier":
+        """A `camera.LineClassifier` for raw frames; the references are (bands, samples)."""
+        from specsort_models.camera import LineClassifier  # only a camera pays for its import
+
+        return LineClassifier(self.manifest, self.frozen, wavelengths, dark, white, **options)
+
+    def to_bytes(self) -> bytes:
+        frozen = self.frozen
+        parts = {
+            "axis": frozen.axis,
+            "gate": frozen.gate,
+            "projection": frozen.projection,
+            "outputs/0/head": frozen.classes.head,
+            "outputs/0/decision": frozen.classes.decision,
+            "class_profiles": self._profiles,
+            "probes": self._probes,
+        }
+        return pack(self.manifest, parts)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. A file of that name is replaced only once the new one is whole."""
+        try:
+            with atomic_write(Path(path), 0o666) as file:
+                file.write(self.to_bytes())
+        except OSError as error:
+            raise ModelFileError(f"Cannot write the model to {path}: {error.strerror}.") from error
+
+    def _convert(self, spectra: Spectra) -> Floats:
+        if spectra.y_unit in NEVER_CLASSIFIED:
+            raise AxisError(f"This is a background or raw scan ({spectra.y_unit}), not a sample's spectrum.")
+        y = convert_y(spectra.y, spectra.y_unit, self.y_unit)
+        axis, kept = spectra.x.tobytes(), self.frozen.kept
+        same_unit = spectra.x_unit == self.x_unit or None in (spectra.x_unit, self.x_unit)
+        if same_unit and axis == self.x.tobytes():
+            return y
+        values = _resampler(axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit)(y)
+        if len(kept) == len(self.x):
+            return values
+        whole = np.full((len(y), len(self.x)), np.nan)
+        whole[:, kept] = values
+        return whole
+
+
+@lru_cache(maxsize=16)
+def _resampler(
+    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None
+) -> Resampler:
+    """An instrument sends the same axis every time."""
+    return Resampler(np.frombuffer(source), source_unit, np.frombuffer(target), target_unit)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. It is checked and its kernels are warm when this returns."""
+    try:
+        check_size(Path(path).stat().st_size)
+        return loads(Path(path).read_bytes())
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except ModelFileError as error:
+        raise ModelFileError(f"{path}: {error}") from error
+
+
+def loads(data: bytes) -> Model:
+    """`load`, from the file's bytes."""
+    source = Archive(data)
+    manifest = source.manifest
+    classes = len(manifest.classes)
+    require(len(set(manifest.classes)) == classes, "two classes have one name")
+    require(
+        {len(manifest.validation.confusion), *map(len, manifest.validation.confusion)} == {classes},
+        "the confusion matrix has the wrong shape",
+    )
+    axis, gate = source.part("axis", Axis), source.part("gate", Gate)
+    projection, probes = source.part("projection", Projection), source.part("probes", Probes)
+    profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes}
+    for part in (axis, gate, projection, profiles, probes):
+        part.check(sizes)
+    outputs = [_read_output(source, number, entry) for number, entry in enumerate(manifest.outputs)]
+    require(len(outputs) == 1, "it has several sets of classes")
+    require(sum(entry.features for entry in manifest.outputs) == sizes["features"], "a feature has no output")
+    with np.errstate(all="ignore"):
+        frozen = Frozen(axis, gate, projection, *outputs)
+        probes.verify(frozen)
+    return Model(manifest, frozen, profiles, probes)
+
+
+def _read_output(source: Archive, number: int, entry: OutputEntry) -> ClassOutput:
+    if entry.kind != "classes":
+        raise ModelFileError(f"The model reports {entry.kind!r:.40}, which this specsort cannot. Upgrade it.")
+    head = source.part(f"outputs/{number}/head", head_of_kind(entry.head))
+    decision = source.part(f"outputs/{number}/decision", Decision)
+    for part in (head, decision):
+        part.check({"classes": len(source.manifest.classes), "features": entry.features})
+    return ClassOutput(head, decision)

@@ -1,0 +1,43 @@
+"""What a model says of one spectrum. Every door, message and export takes its fields from here."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+Verdict = Literal["classified", "ambiguous", "unknown", "bad_scan"]
+Failure = Literal["axis", "no_model"]
+ByClass = dict[str, float | None]
+
+
+class Answer(TypedDict):
+    verdict: Verdict
+    label: Annotated[str | None, Field(description="Set only when the verdict is classified.")]
+    nearest: Annotated[str | None, Field(description="The most likely class, wherever it can be computed.")]
+    confidence: Annotated[float | None, Field(description="The calibrated probability of the nearest class.")]
+    membership: ByClass
+    reason: str
+    gate_score: Annotated[float | None, Field(description="Distance from training; above 1 is unknown.")]
+    simulated: Annotated[bool, Field(description="Whether a simulator made it or the training data.")]
+    typicality: NotRequired[ByClass]
+    noise: NotRequired[float | None]
+    error: NotRequired[Annotated[Failure, Field(description="Why no model could judge it.")]]
+
+
+def unanswered(error: Failure, reason: str, simulated: bool) -> Answer:
+    """For a spectrum that no model could judge."""
+    return Answer(
+        verdict="bad_scan" if error == "axis" else "unknown",
+        label=None,
+        nearest=None,
+        confidence=None,
+        membership={},
+        reason=reason,
+        gate_score=None,
+        simulated=simulated,
+        error=error,
+    )
+
+
+def label_or_verdict(answer: Answer) -> str:
+    return answer["label"] or answer["verdict"]

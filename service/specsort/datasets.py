@@ -1,0 +1,24 @@
+"""Labelled stored spectra as a training set."""
+
+from specsort.store import labels
+from specsort.store.database import Database
+from specsort_drivers.formats.joining import join
+from specsort_models.errors import DataError
+from specsort_models.spectra import Spectra
+from specsort_models.units import NEVER_CLASSIFIED
+
+
+def check_trainable(database: Database, dataset: str) -> None:
+    if (classes := len(labels.summaries(database, dataset).get(dataset, []))) < 2:
+        raise DataError(
+            f"Training needs two classes or more, but the dataset {dataset!r} has {classes}. "
+            "Label stored spectra, or upload files."
+        )
+
+
+def training_spectra(database: Database, dataset: str) -> Spectra:
+    if not (parts := labels.labelled_spectra(database, dataset)):
+        raise DataError(f"The dataset {dataset!r} has no labelled spectra.")
+    if background := next((part for part in parts if part.y_unit in NEVER_CLASSIFIED), None):
+        raise DataError(f"{background.metadata[0]['file']} is a background or raw scan. Withdraw its label.")
+    return join(parts)

@@ -1,0 +1,90 @@
+"""A hub's boxes as people see them, and the models that each is assigned."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from specsort.edge.messages import AssignedModel, BoxInstrument
+from specsort.store import boxes, checks, forwarding
+from specsort.store.columns import timestamp
+from specsort.store.database import Connection, Row, reads, writes
+
+_OFFLINE_AFTER = timedelta(seconds=30)
+_REFUSALS_SHOWN = 20
+
+
+class Refusal(BaseModel):
+    kind: str
+    id: str
+    records: int
+    reason: str
+    refused_at: str
+
+
+class Box(BaseModel):
+    name: str
+    status: Literal["online", "offline", "never_seen"]
+    last_contact: str | None
+    release: str | None = None
+    backlog: int | None = Field(default=None, description="Records that waited at its last check-in.")
+    oldest_waiting: str | None = None
+    instruments: list[BoxInstrument] = []
+    on_hold: list[str] = Field(description="Its instruments whose results are held, as far as the hub knows.")
+    models: list[AssignedModel]
+    refused: int = Field(description="Records that the hub would not take. They are still on the box.")
+    refusals: list[Refusal]
+
+
+@reads
+def every(connection: Connection) -> list[Box]:
+    return [_view(connection, row) for row in boxes.every(connection)]
+
+
+@reads
+def get(connection: Connection, box: str) -> Box:
+    return _view(connection, boxes.get(connection, box))
+
+
+@writes
+def assign(
+    connection: Connection, box: str, name: str, version: int | None, actor: str, reason: str | None
+) -> Box:
+    boxes.assign(connection, box, name, version, actor, reason)
+    return get(connection, box)
+
+
+@writes
+def unassign(connection: Connection, box: str, name: str, actor: str) -> Box:
+    row = boxes.get(connection, box)
+    boxes.unassign(connection, box, name, actor)
+    return _view(connection, row)
+
+
+@writes
+def retry_refused(connection: Connection, box: str) -> Box:
+    forwarding.make_refusals_due(connection, box)
+    return get(connection, box)
+
+
+def _view(connection: Connection, row: Row) -> Box:
+    report = row.report or {"models": []}
+    states = {(each["name"], each["sha256"]): each for each in report["models"]}
+    online = row.last_contact and row.last_contact > timestamp(datetime.now(UTC) - _OFFLINE_AFTER)
+    facts = {
+        "name": row.name,
+        "status": "online" if online else "offline" if row.last_contact else "never_seen",
+        "last_contact": row.last_contact,
+        "models": [
+            states.get((each["name"], each["sha256"]), {"state": "pending"}) | each
+            for each in boxes.assigned(connection, row.name)
+        ],
+        "on_hold": [
+            each["id"]
+            for each in report.get("instruments", ())
+            if checks.status(connection, f"{row.name}/{each['id']}").open_hold
+        ],
+        "refused": forwarding.count_refused(connection, row.name),
+        "refusals": forwarding.first_refusals(connection, row.name, _REFUSALS_SHOWN),
+    }
+    return Box.model_validate(report | facts)

@@ -1,0 +1,70 @@
+"""What a hub does when a box calls."""
+
+import threading
+
+from specsort.edge import batches
+from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
+from specsort.edge.receiving import receive
+from specsort.errors import ConflictError, ForbiddenError, UnavailableError
+from specsort.store import boxes, forwarding
+from specsort.store.database import Connection, Database, reads, writes
+from specsort.store.models import Models
+
+# A batch that came in pieces can be many times larger than a request, so one is in memory at a time.
+_assembling = threading.Lock()
+
+
+@reads
+def instructions(connection: Connection, box: str) -> Instructions:
+    refused = forwarding.count_refused(connection, box)
+    return Instructions.model_validate(
+        {"box": box, "models": boxes.assigned(connection, box), "refused": refused}
+    )
+
+
+@writes
+def check_in(connection: Connection, box: str, report: BoxReport) -> Instructions:
+    require_protocol(report.protocol)
+    boxes.note_report(connection, box, report.model_dump())
+    answer = instructions(connection, box)
+    answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
+    return answer
+
+
+def assigned_model(database: Database, models: Models, box: str, name: str, version: int) -> bytes:
+    if not any((each["name"], each["version"]) == (name, version) for each in boxes.assigned(database, box)):
+        raise ForbiddenError(f"Version {version} of {name!r} is not assigned to {box}.")
+    return models.content(name, version)
+
+
+@writes
+def keep_piece(connection: Connection, box: str, position: int, piece: bytes) -> None:
+    forwarding.add_piece(connection, box, position, piece)
+    boxes.note_contact(connection, box)
+
+
+def take_batch(
+    database: Database, models: Models, box: str, pieces: int, end: bytes, crc32: int
+) -> BatchReceipt:
+    """`end` follows so many pieces that were kept before."""
+    if not pieces:
+        if batches.checksum(end) != crc32:
+            raise UnavailableError("The batch was damaged on its way. Send it again.")
+        return receive(database, models, box, batches.decode(end))
+    if not _assembling.acquire(timeout=20):
+        raise UnavailableError("The hub is storing another long batch. Try again.")
+    try:
+        with database.write() as connection:
+            body = b"".join([*forwarding.read_pieces(connection, box, pieces), end])
+            forwarding.drop_pieces(connection, box)
+        return take_batch(database, models, box, 0, body, crc32)
+    finally:
+        _assembling.release()
+
+
+def require_protocol(protocol: int) -> None:
+    if protocol != PROTOCOL:
+        older = "box" if protocol < PROTOCOL else "hub"
+        raise ConflictError(
+            f"The box and the hub run releases that cannot work together. Upgrade the {older}."
+        )

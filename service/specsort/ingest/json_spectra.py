@@ -1,0 +1,94 @@
+"""Spectra sent as JSON."""
+
+import struct
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
+
+from specsort.errors import describe_faults
+from specsort_models.errors import AxisError, DataError, LimitError
+from specsort_models.model import Model
+from specsort_models.spectra import Spectra, as_floats, describe_axis
+from specsort_models.units import Floats, parse_x_unit
+
+MAX_VALUES = 5_000_000
+_USAGE = "Send JSON with 'y', or files as the multipart field 'file'."
+
+Values = Annotated[list[float | None], Field(fail_fast=True)]
+
+
+class JsonSpectra(BaseModel, strict=True, extra="forbid"):
+    y: Values | Annotated[list[Values], Field(fail_fast=True)] = Field(
+        union_mode="left_to_right", description="One spectrum, or a list of them. null is a missing value."
+    )
+    x: Values | None = Field(default=None, description="By default, the model's axis, ascending.")
+    x_unit: str | None = None
+    y_unit: str | None = None
+    sample: str | int | Annotated[list[str | int], Field(fail_fast=True)] | None = Field(
+        default=None, description="One id for all the spectra, or one for each."
+    )
+    simulated: bool = False
+
+
+def parse_spectra(body: bytes, model: Model) -> Spectra:
+    if len(body) > MAX_VALUES and body.count(b",") + body.count(b"[") > MAX_VALUES:
+        raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
+    try:
+        sent = JsonSpectra.model_validate(_decode(body))
+    except ValidationError as error:
+        raise DataError(_explain(error)) from None
+    y = _array(sent.y, "y")
+    if y.size == 0:
+        raise DataError("y is empty.")
+    if sent.x is None and y.shape[-1] != len(model.x):
+        raise AxisError(
+            f"y has {y.shape[-1]} points, but the model's axis has {len(model.x)} "
+            f"({describe_axis(model.x, model.x_unit)}). Send x with it."
+        )
+    if sent.x is None and sent.x_unit and model.x_unit not in (None, parse_x_unit(sent.x_unit)):
+        raise AxisError(
+            f"x_unit is {sent.x_unit}, but the model's axis is in {model.x_unit}. Send x with it."
+        )
+    return Spectra(
+        model.x if sent.x is None else _array(sent.x, "x"),
+        y,
+        x_unit=model.x_unit if sent.x is None else sent.x_unit,
+        y_unit=sent.y_unit,
+        samples=str(sent.sample) if isinstance(sent.sample, int) else sent.sample,
+        simulated=sent.simulated,
+    )
+
+
+def _decode(body: bytes) -> object:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass  # NaN is not JSON, but Python and MATLAB clients write it, and the slower parser takes it
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise DataError(f"Invalid JSON: {error}. {_USAGE}") from None
+
+
+def _array(values: list[Any], name: str) -> Floats:
+    """`as_floats`, in a third of the time where no value is missing."""
+    try:
+        if not values or not isinstance(values[0], list):
+            return np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values)))
+        pack = struct.Struct(f"{len(values[0])}d").pack
+        return np.frombuffer(bytearray().join([pack(*row) for row in values])).reshape(len(values), -1)
+    except (struct.error, ValueError):
+        return as_floats(values, name)
+
+
+def _explain(error: ValidationError) -> str:
+    faults = error.errors(include_input=False)
+    if not faults[0]["loc"]:
+        return f"The body must be an object. {_USAGE}"
+    # Of a union's alternatives, the one that got furthest tells what is wrong; its own name does not.
+    fault = max(faults, key=lambda fault: (len(fault["loc"]), fault["loc"][-1:] != (0,)))
+    place = [*fault["loc"][:1], *(step for step in fault["loc"][1:] if isinstance(step, int))]
+    return describe_faults([{**fault, "loc": place}])

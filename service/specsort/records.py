@@ -1,0 +1,70 @@
+"""What the service keeps and reports. The API's schema, the hub's checks and the exports derive from here."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from specsort_models.results import Answer
+
+MAX_SAMPLE_LENGTH = 256
+TIMESTAMP_PATTERN = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$"
+
+Id = Annotated[str, Field(min_length=32, max_length=32)]
+Timestamp = Annotated[str, Field(pattern=TIMESTAMP_PATTERN)]
+HoldCause = Literal["failed_check", "overdue_check"]
+Conformance = Literal["conforms", "does_not_conform", "inconclusive"]
+SampleVerdict = Conformance | Literal["pending", "on_hold", "cancelled"]
+
+
+class Release(TypedDict):
+    at: str
+    by: str
+    reason: str
+
+
+class Hold(TypedDict):
+    id: Id
+    cause: HoldCause
+    since: Timestamp
+    released: Release | None
+
+
+class CameraObject(TypedDict):
+    """Where an object lay, and how its pixels were classified. As in ENVI, `sample` is the pixel column."""
+
+    line: float
+    sample: float
+    first_line: int
+    last_line: int
+    first_sample: int
+    last_sample: int
+    pixels: int
+    shares: dict[str, float]
+    voted: NotRequired[Annotated[bool, Field(description="Whether the pixels could withhold the label.")]]
+
+
+class LabFields(TypedDict, total=False):
+    """What holds for a spectrum whichever model judges it."""
+
+    lot: str | None
+    claimed: str
+    check: bool
+    held: Annotated[bool, Field(description="True until the instrument's checks vouch for it.")]
+    hold: Hold
+
+
+class Result(Answer, LabFields):
+    id: Id
+    spectrum_id: Id
+    created_at: Timestamp
+    instrument: str | None
+    sample: str | None
+    model: str | None
+    model_version: int | None
+    sample_id: NotRequired[Annotated[str, Field(description="The sample that it is a replicate of.")]]
+    job: NotRequired[Annotated[str, Field(description="The job that added it: it is no new measurement.")]]
+    capture_id: NotRequired[str | None]
+    object: NotRequired[CameraObject]
+    box: NotRequired[str]
+    box_model_version: NotRequired[int | None]

@@ -1,0 +1,1 @@
+"""Second looks at what is stored: recomputing, comparing, reclassifying and exporting."""

@@ -1,0 +1,64 @@
+"""What would change if another version of a model were active. Nothing is stored."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from specsort.store import labels, spectra
+from specsort.store.database import Database
+from specsort.store.history import Search
+from specsort.store.models import ModelVersion
+from specsort.store.search_keys import text_key
+from specsort_models.model import analyse
+from specsort_models.results import label_or_verdict
+
+_EXAMPLES = 100
+
+
+def compare(
+    database: Database, search: Search, active: ModelVersion, candidate: ModelVersion, limit: int
+) -> dict[str, Any]:
+    """Both versions judge the newest `limit` spectra of a search."""
+    judged = list(itertools.islice(_judged(database, search, active, candidate), limit))
+    changed = [one for one in judged if one["from"] != one["to"]]
+    changes = Counter((one["from"], one["to"]) for one in changed)
+    labelled = [one for one in judged if one["label"] is not None]
+    tallies = {"active": _tally(labelled, "from", active), "candidate": _tally(labelled, "to", candidate)}
+    return {
+        "model": candidate.name,
+        "version": candidate.version,
+        "active_version": active.version,
+        "spectra": len(judged),
+        "changed": len(changed),
+        "active": Counter(one["from"] for one in judged),
+        "candidate": Counter(one["to"] for one in judged),
+        "changes": [{"from": old, "to": new, "count": count} for (old, new), count in changes.most_common()],
+        "examples": changed[:_EXAMPLES],
+        "labelled": {"spectra": len(labelled), **tallies} if labelled else None,
+    }
+
+
+def _judged(
+    database: Database, search: Search, active: ModelVersion, candidate: ModelVersion
+) -> Iterator[dict[str, Any]]:
+    for page in search.spectra():
+        if not (ids := [row.id for _, row in page]):
+            continue
+        known = {row.spectrum_id: row.label for row in labels.page(database, active.name, ids, 0, len(ids))}
+        outcomes = {
+            row.id: {"from": label_or_verdict(old), "to": label_or_verdict(new), "label": known.get(row.id)}
+            for rows, part in spectra.regroup(row for _, row in page)
+            for row, old, new in zip(
+                rows, analyse(part, active.model), analyse(part, candidate.model), strict=True
+            )
+        }
+        for result, row in page:
+            yield {"spectrum_id": row.id, "result_id": result["id"], "sample": row.sample, **outcomes[row.id]}
+
+
+def _tally(labelled: list[dict[str, Any]], side: str, version: ModelVersion) -> dict[str, int]:
+    """A spectrum that gets no class is neither right nor wrong."""
+    classified = [one for one in labelled if one[side] in version.model.classes]
+    right = sum(text_key(one[side]) == text_key(one["label"]) for one in classified)
+    return {"right": right, "wrong": len(classified) - right}

@@ -1,0 +1,120 @@
+"""Results, spectra and samples as CSV, a page at a time."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import orjson
+
+from specsort.lab.verdict import SampleView, page
+from specsort.records import Result
+from specsort.spreadsheets import as_cells
+from specsort.store.database import Database
+from specsort.store.history import Search
+from specsort.store.spectra import unpack
+from specsort_models.errors import LimitError
+from specsort_models.units import Floats
+
+MAX_COLUMNS = 50_000
+
+# Programs may read these by position. Any other field of a result follows them.
+_FIRST_COLUMNS = (
+    *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "held", "label", "nearest"),
+    *("confidence", "gate_score", "membership", "reason", "model", "model_version", "simulated"),
+    *("hold_cause", "released_at", "released_by", "release_reason", "id", "spectrum_id", "sample_id"),
+)
+_RESULT_COLUMNS = (
+    *_FIRST_COLUMNS,
+    *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold")),
+)
+# A column named "label" would have a model trained on its own answers.
+_SPECTRUM_COLUMNS = (
+    *("sample", "spectrum_id", "created_at", "instrument", "lot", "verdict", "held", "predicted"),
+    *("simulated", "x_unit", "y_unit"),
+)
+_SAMPLE_COLUMNS = (
+    *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
+    *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
+    *("warnings", "actor", "model", "simulated", "id"),
+)
+_SAMPLES_AT_ONCE = 200
+
+
+def results_csv(search: Search) -> Iterator[bytes]:
+    yield _header(_RESULT_COLUMNS)
+    for found in search.results():
+        yield _lines(map(_flat(result).get, _RESULT_COLUMNS) for result in found)
+
+
+def spectra_csv(search: Search) -> Iterator[bytes]:
+    """A row for each spectrum, and a column for each x that any of them has."""
+    x, axes = np.empty(0), {}
+    for axis in search.axes():
+        axes[axis.id] = unpack(axis.x)
+        x = np.union1d(x, axes[axis.id])
+        if len(axes) > 1 and len(x) > MAX_COLUMNS:
+            raise LimitError(f"Their axes have over {MAX_COLUMNS:,} points together; choose one instrument.")
+    places = {name: np.searchsorted(x, axis) for name, axis in axes.items()}
+
+    def lines() -> Iterator[bytes]:
+        yield _header([*_SPECTRUM_COLUMNS, *x.tolist()])
+        for found in search.spectra():
+            chunk = []
+            for result, row in found:
+                y = np.full(len(x), np.nan)
+                y[places[row.axis_id]] = unpack(row.y)
+                facts = {**result, "predicted": result["label"], "x_unit": row.x_unit, "y_unit": row.y_unit}
+                cells = _lines([map(facts.get, _SPECTRUM_COLUMNS)]).removesuffix(b"\r\n")
+                chunk.append(b"%b,%b\r\n" % (cells, _numbers(y)))
+            yield b"".join(chunk)
+
+    return lines()
+
+
+def samples_csv(database: Database, wanted: dict[str, str | None]) -> Iterator[bytes]:
+    yield _header(_SAMPLE_COLUMNS)
+    before, more = None, True
+    while more:
+        found, before = page(database, before, _SAMPLES_AT_ONCE, **wanted)
+        yield _lines(map(_flat_sample(sample).get, _SAMPLE_COLUMNS) for sample in found)
+        more = before is not None
+
+
+def _flat_sample(sample: SampleView) -> dict[str, object]:
+    spreads = {
+        f"{name}_{statistic}": value
+        for name, spread in sample.spread.items()
+        for statistic, value in spread or ()
+    }
+    return (
+        dict(sample) | spreads | {"replicates": len(sample.replicates), "warnings": " ".join(sample.warnings)}
+    )
+
+
+def _flat(result: Result) -> dict[str, object]:
+    flat: dict[str, object] = {"check": False, **result}
+    if hold := result.get("hold"):
+        flat["hold_cause"] = hold["cause"]
+        if release := hold["released"]:
+            flat |= {
+                "released_at": release["at"],
+                "released_by": release["by"],
+                "release_reason": release["reason"],
+            }
+    return flat
+
+
+def _header(names: Sequence[object]) -> bytes:
+    return codecs.BOM_UTF8 + _lines([names])  # without the mark, Excel does not take a file for UTF-8
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(map(as_cells, rows))
+    return text.getvalue().encode()
+
+
+def _numbers(y: Floats) -> bytes:
+    """The shortest digits that read back to the same values; a missing value is an empty cell."""
+    return orjson.dumps(y, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b"null", b"")

@@ -1,0 +1,58 @@
+"""Storing arrivals, each once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.errors import ConflictError
+from specsort.records import Result
+from specsort.store import results, spectra
+from specsort.store.database import insert_rows, reads
+
+Fields = dict[str, Any]
+
+
+@dataclass(slots=True)
+class ArrivalRows:
+    arrival: Fields
+    axes: list[Fields] = field(default_factory=list)
+    spectra: list[Fields] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+
+def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
+    axes = {axis["id"]: axis for rows in new for axis in rows.axes}
+    insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
+    insert_rows(connection, spectra.arrivals, [rows.arrival for rows in new])
+    insert_rows(connection, spectra.spectra, [row for rows in new for row in rows.spectra])
+    results.add(connection, (result for rows in new for result in rows.results))
+
+
+@reads
+def earlier_results(
+    connection: sa.Connection, key: str | None, fingerprint: str | None
+) -> list[Result] | None:
+    """The results of the stored arrival with this key, if there is one."""
+    [first] = first_arrivals(connection, [{"key": key, "fingerprint": fingerprint}])
+    return results.first_of_arrival(connection, first) if first else None
+
+
+def first_arrivals(connection: sa.Connection, arrivals: list[Fields]) -> list[str | None]:
+    """For each arrival, the id of an earlier one with its key, stored or in this list."""
+    keyed = {index: arrival for index, arrival in enumerate(arrivals) if arrival["key"]}
+    firsts: list[str | None] = [None] * len(arrivals)
+    if not keyed:
+        return firsts
+    columns = spectra.arrivals.c
+    query = sa.select(columns.key, columns.id, columns.fingerprint)
+    stored = connection.execute(query.where(columns.key.in_([arrival["key"] for arrival in keyed.values()])))
+    seen = {row.key: row._asdict() for row in stored}
+    for index, arrival in keyed.items():
+        first = seen.setdefault(arrival["key"], arrival)
+        if first["fingerprint"] != arrival["fingerprint"]:
+            raise ConflictError("This Idempotency-Key was already used for a different request.")
+        if first is not arrival:
+            firsts[index] = first["id"]
+    return firsts

@@ -1,0 +1,92 @@
+"""Read a box's records for sending. Nothing is written for the outbox when they are stored."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.store.database import reads
+from specsort.store.results import from_row, results
+from specsort.store.spectra import arrivals, axes, spectra
+from specsort.store.streams import RESULTS, STREAMS, Row, Stream, travelling
+
+# With its rows' other columns, a batch still fits in one piece.
+_BATCH_BYTES = 6 * 2**20
+
+_earlier = results.alias("earlier")
+# A spectrum and its arrival travel with the first result, and not again with a later model's.
+_IS_FIRST = ~sa.exists().where(
+    _earlier.c.spectrum_id == results.c.spectrum_id, _earlier.c.seq < results.c.seq
+)
+
+
+@reads
+def heads(connection: sa.Connection) -> dict[str, int]:
+    """Each stream's last serial number, all at one moment, so that no row's references lie beyond them."""
+    lasts = (sa.select(sa.func.max(stream.table.c.seq)).scalar_subquery() for stream in STREAMS)
+    found = connection.execute(sa.select(*lasts)).one()
+    return {stream.name: last or 0 for stream, last in zip(STREAMS, found, strict=True)}
+
+
+@reads
+def id_at(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
+    """The id of the last record up to a serial number."""
+    columns = stream.table.c
+    query = sa.select(columns.id).where(columns.seq <= seq).order_by(columns.seq.desc())
+    record_id: str | None = connection.scalar(query.limit(1))
+    return record_id
+
+
+def time_after(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
+    columns = stream.table.c
+    query = sa.select(columns.created_at).where(columns.seq > seq).order_by(columns.seq)
+    created_at: str | None = connection.scalar(query.limit(1))
+    return created_at
+
+
+def batch_end(connection: sa.Connection, stream: Stream, after: int, head: int, most: int) -> int:
+    """The serial number that ends the next batch. It has `most` records or fewer, but only whole arrivals."""
+    seq = stream.table.c.seq
+    waiting = sa.select(seq).where(seq > after, seq <= head).order_by(seq).limit(most)
+    if stream is not RESULTS:
+        return max(connection.scalars(waiting), default=head)
+    sizes = sa.func.length(spectra.c.y), sa.func.length(arrivals.c.original)
+    query = waiting.add_columns(arrivals.c.id, _IS_FIRST, *sizes).join_from(results, spectra).join(arrivals)
+    end, open_arrival, size = head, None, 0
+    with connection.execute(query) as rows:
+        for end, arrival_id, is_first, values, original in rows:  # noqa: B007
+            if is_first:
+                size += values + (0 if arrival_id == open_arrival else original or 0)
+            open_arrival = arrival_id if is_first else None
+            if size >= _BATCH_BYTES:
+                break
+    its_last = sa.select(sa.func.max(seq)).join_from(results, spectra).where(_IS_FIRST)
+    return connection.scalar(its_last.where(spectra.c.arrival_id == open_arrival)) if open_arrival else end
+
+
+def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> dict[str, Any]:
+    """The stream's `rows` and, for results, the `spectra`, `arrivals` and `axes` that they bring."""
+    seq = stream.table.c.seq
+    span = sa.and_(seq > after, seq <= last)
+    if stream is not RESULTS:
+        query = sa.select(*travelling(stream.table)).where(span).order_by(seq)
+        return {"rows": _rows(connection, query)}
+    found = [from_row(row) for row in connection.execute(results.select().where(span).order_by(seq))]
+    new = _rows(
+        connection, sa.select(spectra).join_from(results, spectra).where(span, _IS_FIRST).order_by(seq)
+    )
+    return {
+        "rows": found,
+        "spectra": new,
+        "arrivals": _referred_to(connection, arrivals, {row["arrival_id"] for row in new}),
+        "axes": _referred_to(connection, axes, {row["axis_id"] for row in new}),
+    }
+
+
+def _referred_to(connection: sa.Connection, table: sa.Table, ids: set[str]) -> list[Row]:
+    return _rows(connection, table.select().where(table.c.id.in_(ids)).order_by(table.c.id))
+
+
+def _rows(connection: sa.Connection, query: sa.Select[Any]) -> list[Row]:
+    found = connection.execute(query)
+    names = list(map(str, found.keys()))
+    return [dict(zip(names, row, strict=True)) for row in found.all()]
