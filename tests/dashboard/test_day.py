@@ -205,7 +205,7 @@ def train_compare_activate_and_roll_back(visitor, http):
     assert "high residue" in visitor.reads("Read the report")
     visitor.link("Compare").click()
     visitor.arrives_at("cabbage: v2 against v1")
-    visitor.sees("AnswerArrays that change")
+    visitor.sees("Answers that change")
     for button, version in (("Activate", 2), ("Roll back", 1)):
         visitor.button(button).click()
         visitor.confirms(button, {"Reason": f"{button}, as a trial"})

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from specsort.lab.verdict import combine
+from specsort.lab.conformance import combine
 from specsort.store import samples
 from tests.lab.bench import export, open_lab, spectrum
 from tests.serving import AXIS, two_columns, wait_for

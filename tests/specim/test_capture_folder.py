@@ -111,7 +111,7 @@ def test_regions_drawn_on_a_preview_become_labelled_spectra(tmp_path, database_u
         assert np.array_equal(picture[..., 0] > 150, BELT.truth(0, 48) > 0)
         one, two = BELT.row(1)[:2]
         box = [[one.column - 3, one.line - 3], [one.column + 3, one.line + 3]]
-        triangle = [[two.sample - 4, two.line], [two.sample + 4, two.line], [two.sample, two.line + 4]]
+        triangle = [[two.column - 4, two.line], [two.column + 4, two.line], [two.column, two.line + 4]]
         regions = [
             {"label": one.label, "points": box},
             {"label": two.label, "points": triangle, "sample": "s"},

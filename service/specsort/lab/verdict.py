@@ -1,4 +1,4 @@
-"""A sample's replicates, combined into one verdict."""
+"""A sample as people see it: its verdict, replicates and warnings."""
 
 import itertools
 import math
@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from specsort.lab.conformance import combine
 from specsort.lab.names import mentions
 from specsort.records import Conformance, Result, SampleVerdict
 from specsort.store import logs, results, samples
@@ -67,23 +68,6 @@ class SampleView(BaseModel):
     skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
     warnings: list[str]
     classes: list[str] = Field(description="The classes that the model can tell apart.")
-
-
-def combine(replicates: Sequence[Result], claimed: str) -> tuple[Conformance, str]:
-    count = len(replicates)
-    if not count:
-        return "inconclusive", "No replicate was measured."
-    if any(result["membership"] and claimed not in result["membership"] for result in replicates):
-        return "inconclusive", f"The model version that judged it has no class {claimed}."
-    agreeing = sum(result["label"] == claimed for result in replicates)
-    against = sum(result["verdict"] in ("classified", "unknown") for result in replicates) - agreeing
-    if agreeing == count:
-        return "conforms", f"Every replicate is classified as {claimed}."
-    if against == count:
-        found = dict.fromkeys(result["label"] or "unknown to the model" for result in replicates)
-        return "does_not_conform", f"No replicate is {claimed}: each is {' or '.join(found)}."
-    tally = f"{agreeing} {claimed}, {against} another class or unknown, {count - agreeing - against} unclear"
-    return "inconclusive", f"The replicates do not settle it: {tally}."
 
 
 @reads
