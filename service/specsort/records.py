@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import Field
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from specsort_models.results import Answer
@@ -50,10 +50,10 @@ class LabFields(TypedDict, total=False):
     lot: str | None
     claimed: str
     check: bool
-    held: Annotated[bool, Field(description="True until the instrument's checks vouch for it.")]
     hold: Hold
 
 
+@with_config(extra="allow")  # a hub passes on the fields of a newer box
 class Result(Answer, LabFields):
     id: Id
     spectrum_id: Id
@@ -62,6 +62,7 @@ class Result(Answer, LabFields):
     sample: str | None
     model: str | None
     model_version: int | None
+    held: Annotated[bool, Field(description="True until the instrument's checks vouch for it: do not act.")]
     sample_id: NotRequired[Annotated[str, Field(description="The sample that it is a replicate of.")]]
     job: NotRequired[Annotated[str, Field(description="The job that added it: it is no new measurement.")]]
     capture_id: NotRequired[str | None]

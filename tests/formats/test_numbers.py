@@ -16,6 +16,8 @@ def test_numbers_round_as_float_does(style):
     assert out.tolist() == list(map(float, cells)) == list(map(number, cells))
 
 
-@pytest.mark.parametrize("cell", ["", "n", "-", ".", "1e", "1,5", "1 2", "1.2.3", "1_0", "0x10", '"1"'])
+@pytest.mark.parametrize(
+    "cell", ["四", "½", "n", "-", ".", "1e", "1,5", "1 2", "1.2.3", "1_0", "0x10", '"1"']
+)
 def test_what_is_no_plain_number_is_passed_on(cell):
     assert not parse_plain([cell.encode()], np.empty(1))

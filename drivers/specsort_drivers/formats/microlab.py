@@ -83,9 +83,8 @@ def _digits(line: bytes) -> int:
 
 
 def _asp_numbers(lines: list[bytes]) -> Floats:
-    if parse_plain(lines, plain := np.empty(len(lines))) or parse_plain(
-        [n.replace(b",", b".") for n in lines], plain
-    ):
+    plain = np.empty(len(lines))
+    if parse_plain(lines, plain) or parse_plain([line.replace(b",", b".") for line in lines], plain):
         return plain
     numbers = [value(line.decode(errors="replace")) for line in lines]
     if None in numbers:

@@ -91,7 +91,7 @@ def _read_table(table: Table, start: int, options: ReadOptions) -> tuple[Floats,
     width = max(len(headings), len(first))
     # Whole rows parse fastest, and show where the last one was cut.
     columns = sorted({x_column, y_column, *(at for at, cell in enumerate(first) if number(cell) is not None)})
-    rows, values, _ = read_values(table, start + 1, columns, width, mark, is_aside)
+    rows, values, _ = read_values(table, start + 1, columns, width, mark, is_aside, [x_column])
     values = values[np.array(rows) < end]
     return values[:, columns.index(x_column)], values[:, columns.index(y_column)], unit
 

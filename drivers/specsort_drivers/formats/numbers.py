@@ -3,8 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 
 from fastnumbers import try_array, try_float
 
@@ -21,30 +20,35 @@ _GROUPED = re.compile(
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _SPOILT = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:\D{1,3}|\D\d+)|[+-]?\d+[.,]\d{4}.*|\D{1,12}\d{3,5}[.,]\d+")
 _OTHER_MARK = {".": ",", ",": "."}
-_float: Callable[[str], float | None] = partial(try_float, on_fail=None)
 
 
-def parse_plain(cells: Sequence[bytes] | Sequence[str], out: Floats) -> bool:
-    """Fill `out` from cells with decimal points; or return False, if one of them needs a closer look."""
+def parse_plain(cells: Sequence[bytes], out: Floats) -> bool:
+    """Fill `out` from cells with decimal points, or empty ones. False if one is anything else."""
     try:
-        try_array(cells, out.reshape(-1))
+        try_array(cells, out.reshape(-1), on_fail=_empty)
     except ValueError:
         return False
     return True
 
 
+def _empty(cell: bytes) -> float:
+    if cell.strip() not in (b"", b"NA"):
+        raise ValueError
+    return math.nan
+
+
 def number(cell: str, mark: str | None = None) -> float | None:
     """The cell's number, or None. The decimal `mark` settles 1,234 and 1.234, which are otherwise small."""
-    if mark != "," and cell[-1:].isdecimal() and (plain := _float(cell)) is not None:
+    if mark != "," and cell[-1:].isdecimal() and isinstance(plain := try_float(cell), float):
         return plain
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     cell = cell.strip()
     is_thousands = mark is not None and mark not in cell and _EITHER_WAY.fullmatch(cell)
     if not is_thousands and _PLAIN.fullmatch(cell):
-        return _float(cell.replace(",", "."))
+        return float(try_float(cell.replace(",", ".")))
     if grouped := _GROUPED.fullmatch(cell):
-        return _float(cell.replace(grouped["group"], "").replace(",", "."))
+        return float(try_float(cell.replace(grouped["group"], "").replace(",", ".")))
     return None
 
 

@@ -1,7 +1,7 @@
 """The passes over a camera's counts, a panel of LANES pixels at a time.
 
 `measure` gives what `runtime.measuring` gives for point spectra; everything after that is shared with them.
-A panel's spectra stay in the first-mean cache from flat_field to the last product.
+A panel's spectra stay in the first-level cache from calibration to the last product.
 """
 
 from typing import Any, NamedTuple

@@ -102,7 +102,7 @@ class Model:
     def for_camera(
         self, wavelengths: ArrayLike, dark: ArrayLike, white: ArrayLike | None = None, **options: Any
     ) -> "LineClassifier":
-        """A `camera.LineClassifier` for raw frames; the references are (bands, samples)."""
+        """A `camera.LineClassifier` for raw frames; the references are (bands, columns)."""
         from specsort_models.camera import LineClassifier  # only a camera pays for its import
 
         return LineClassifier(self.manifest, self.frozen, wavelengths, dark, white, **options)

@@ -36,8 +36,8 @@ class MSC(Transformer):
 
     def transform(self, X: ArrayLike) -> Floats:
         values = self._applying(X)
-        strength = values @ self.slope_
+        scale = values @ self.slope_
         corrected: Floats = values - values.mean(axis=1, keepdims=True)
-        corrected /= np.where(strength > LEAST_SCALE, strength, np.inf)[:, None]
+        corrected /= np.where(scale > LEAST_SCALE, scale, np.inf)[:, None]
         corrected += self.reference_.mean()
         return corrected

@@ -129,9 +129,7 @@ def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) ->
     )
     if result:
         answer = f"{result['label']}, confidence {result['confidence']:.3f}" if result["label"] else None
-        _say(
-            f"Result      {result['verdict']}: {answer or result['reason']}{' (simulated)' if simulated else ''}"
-        )
+        _say(f"Result      {result['verdict']}: {answer or result['reason']}{' (simulated)' * simulated}")
 
 
 def _answer(spectrum: Spectra, model: "Model") -> "Answer":

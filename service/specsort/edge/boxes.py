@@ -50,8 +50,9 @@ def get(connection: Connection, box: str) -> Box:
 def assign(
     connection: Connection, box: str, name: str, version: int | None, actor: str, reason: str | None
 ) -> Box:
+    row = boxes.get(connection, box)
     boxes.assign(connection, box, name, version, actor, reason)
-    return get(connection, box)
+    return _view(connection, row)
 
 
 @writes

@@ -22,7 +22,7 @@ from specsort_models.runtime.legend import BACKGROUND
 from specsort_models.spectra import Spectra, describe_axis
 
 _REGIONS_FOR_MEANS = 8
-# With fewer, the flat_field has too little evidence to let any answer reach the usual confidence.
+# With fewer, the confidence has too little evidence to let any answer reach the usual confidence.
 _CAPTURES_FOR_SPLITTING = 5
 _PIXELS_PER_CLASS = 1500
 _BACKGROUND_STRIPS = 6

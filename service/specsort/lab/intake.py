@@ -44,11 +44,11 @@ class Intake:
         if sample and marks.get("check"):
             checks.conclude(connection, sample, results)
         elif self.instrument and (hold := checks.hold_on(connection, self.instrument)):
-            marks["held"], marks["hold"] = True, hold
+            marks["hold"] = hold
         elif not sample and not self.named:
             quiet.add(self.instrument)
         # Copies, since a commit that fails is tried again with the same rows.
-        return replace(rows, results=[{**result, **marks} for result in results])
+        return replace(rows, results=[{**result, **marks, "held": "hold" in marks} for result in results])
 
     def _sample(self, connection: Connection, rows: ArrivalRows) -> Sample | None:
         if self.sample_id:

@@ -15,6 +15,7 @@ from specsort_models.model import analyse
 from specsort_models.results import Answer
 from specsort_models.spectra import Spectra
 
+_INHERITED = {*LabFields.__annotations__, "held"}
 _BATCH_BYTES = 8 * 2**20
 
 
@@ -60,7 +61,7 @@ def add_results(
     latest, now, added = {one["spectrum_id"]: one for one in stored}, timestamp(), []
     for old, answer in zip(earlier, answers, strict=True):
         if (id_ := old["spectrum_id"]) not in judged:
-            kept = {name: value for name, value in latest[id_].items() if name in LabFields.__annotations__}
+            kept = {name: value for name, value in latest[id_].items() if name in _INHERITED}
             result = new_result(answer, now, id_, old["instrument"], old["sample"], model, version)
             added.append(cast(Result, {**result, **kept, **({"job": job} if job else {})}))
     results.add(connection, added)

@@ -47,13 +47,14 @@ def without_strays(x: Floats) -> slice:
         return slice(0, len(x))
     margins = 10 * edge * np.diff(core)[[0, -1]]
     ends = np.concatenate([x[:edge], x[-edge:]])
+    is_far = (ends < core[0] - margins[0]) | (ends > core[-1] + margins[1])
+    if not is_far.any():
+        return slice(0, len(x))
     # An end that has a neighbour is part of a short second range.
     is_alone = [
         not ((x != end) & (np.abs(x - end) <= margins.max() / (5 * edge))).any() for end in ends.tolist()
     ]
-    is_stray = (
-        (ends == ends.round()) & ((ends < core[0] - margins[0]) | (ends > core[-1] + margins[1])) & is_alone
-    )
+    is_stray = (ends == ends.round()) & is_far & is_alone
     return slice(
         int(is_stray[:edge].cumprod().sum()), len(x) - int(is_stray[: edge - 1 : -1].cumprod().sum())
     )

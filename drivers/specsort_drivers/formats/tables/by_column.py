@@ -41,8 +41,10 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
 
     mark = value_mark(table, body, y_columns, axis.titles[-3:], options)
-    rows, numbers, odd = read_values(table, len(axis.titles), columns, body.width, mark, is_aside)
-    asides = {row: table.cells(row) for row in sorted(odd.difference(rows))}
+    rows, numbers, odd = read_values(
+        table, len(axis.titles), columns, body.width, mark, is_aside, [*x_columns]
+    )
+    asides = {row: table.cells(row) for row in sorted(odd and odd.difference(rows))}
     # Classes and sample ids may stand below the values too.
     named = {row: cells for row, cells in asides.items() if _names_columns(cells, axis, y_columns)}
     _refuse_lost_points(

@@ -69,8 +69,9 @@ class Table:
         separator, first, stop = self.separator.encode(), columns[0], columns[-1] + 1
         if len(columns) == width and len(rows) > 1 and separator != b" ":
             block = self._text[self._starts[rows[0]] : self._ends[rows[-1]]].rstrip(b"\r\n")
-            if block.translate(None, _all_but(separator)) != b"\n".join(
-                [separator * (width - 1)] * len(rows)
+            if (
+                block.translate(None, _all_but(separator))
+                != ((separator * (width - 1) + b"\n") * len(rows))[:-1]
             ):
                 return False
             return parse_plain(block.translate(_to_points(separator, mark)).split(b"\n"), out)
@@ -78,8 +79,8 @@ class Table:
         for line in map(self._line, rows):
             if separator == b" ":
                 line = separator.join(line.split())
-            cells = line.translate(_to_points(separator, mark)).split(b"\n")
-            if len(cells) != width or (b'"' in line and _splits_a_cell(line, separator)):
+            cells = _plain_cells(line, separator, mark)
+            if len(cells) != width:
                 return False
             wanted += cells[first:stop] if stop - first == len(columns) else [cells[at] for at in columns]
         return parse_plain(wanted, out)
@@ -136,9 +137,19 @@ def _to_points(separator: bytes, mark: str) -> bytes:
     return bytes(table)
 
 
-def _splits_a_cell(line: bytes, separator: bytes) -> bool:
-    """Whether a separator or a line end stands between quotation marks."""
-    return any(separator in quoted or b"\n" in quoted for quoted in line.split(b'"')[1::2])
+def _plain_cells(line: bytes, separator: bytes, mark: str) -> list[bytes]:
+    """A row's cells for `parse_plain`; none if its quotation marks need the CSV rules."""
+    if b'"' not in line:
+        return line.translate(_to_points(separator, mark)).split(b"\n")
+    pieces = line.split(b'"')
+    # Every quotation mark opens or closes a cell, and no cell holds a separator.
+    outside = {*pieces[2:-1:2], separator + pieces[0], pieces[-1] + separator}
+    if len(pieces) % 2 == 0 or any(piece[:1] != separator or piece[-1:] != separator for piece in outside):
+        return []
+    quoted = b"".join(pieces[1::2])
+    if separator in quoted or b"\n" in quoted:
+        return []
+    return line.translate(_to_points(separator, mark), b'"').split(b"\n")
 
 
 def cell_at(cells: list[str], column: int) -> str:

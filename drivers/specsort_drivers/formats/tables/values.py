@@ -1,14 +1,14 @@
 """The numbers of a table's body, and the tests that the body is whole."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from specsort_drivers.formats.limits import MAX_VALUES, check_limit
-from specsort_drivers.formats.numbers import decimal_mark, number, parse_plain, value
+from specsort_drivers.formats.numbers import decimal_mark, number, value
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import Body
 from specsort_drivers.read_options import ReadOptions
@@ -62,14 +62,16 @@ def read_values(
     width: int,
     mark: str,
     is_aside: Callable[[int, list[str]], bool],
+    keys: Sequence[int] = (),
 ) -> Values:
     """The numbers in `columns`, from row `first` on.
 
-    `is_aside` tells comments and footers from damaged rows. It sees only the rows that are not plain.
+    `is_aside` tells comments and footers from damaged rows. It sees only the rows that are not plain,
+    which include those that lack most values, or one in a column of `keys`.
     """
     check_limit((len(table) - first) * len(columns), MAX_VALUES, "values")
     out = np.empty((len(table) - first, len(columns)))
-    odd = _parse_blocks(table, first, columns, width, mark, out)
+    odd = _parse_blocks(table, first, columns, width, mark, out, keys)
     is_kept = np.ones(len(out), bool)
     for row in odd:
         if is_aside(row, cells := table.cells(row)):
@@ -94,7 +96,7 @@ def keep_rows(numbers: Floats, rows: ArrayLike) -> Floats:
 
 
 def _parse_blocks(
-    table: Table, first: int, columns: list[int], width: int, mark: str, out: Floats
+    table: Table, first: int, columns: list[int], width: int, mark: str, out: Floats, keys: ArrayLike
 ) -> list[int]:
     """Fill in the plain rows, and return the others."""
     if columns[-1] >= width:
@@ -112,8 +114,12 @@ def _parse_blocks(
             blocks += rows[len(rows) // 2 :], rows[: len(rows) // 2]
         else:
             odd += rows
-    if np.isnan(out.min(initial=0)):  # a row of NaN may be a footer
-        odd = sorted({*odd, *(first + np.flatnonzero(np.isnan(out).any(axis=1))).tolist()})
+    if np.isnan(out.min(initial=0)):  # a row that lacks most values, or its x, may be a footer
+        missing = np.isnan(out)
+        sparse = (2 * missing.sum(axis=1) >= len(columns)) | missing[:, np.searchsorted(columns, keys)].any(
+            axis=1
+        )
+        odd = sorted({*odd, *(first + np.flatnonzero(sparse)).tolist()})
     return odd
 
 
@@ -128,8 +134,6 @@ def _parse_cells(
     table: Table, row: int, cells: list[str], columns: list[int], mark: str, out: Floats
 ) -> None:
     wanted = [cells[column] for column in columns]
-    if mark == "." and parse_plain(wanted, out):
-        return
     own_mark = decimal_mark(wanted) or mark  # rows get pasted together from PCs of different regions
     numbers = [value(cell, own_mark) for cell in wanted]
     if None in numbers:

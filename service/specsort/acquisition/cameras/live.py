@@ -96,7 +96,7 @@ class LiveCamera(CameraInstrument[Settings]):
                 f"{self.name} has no stage to scan with; start it, and it runs until stopped."
             )
         if self.model_version() is None:
-            raise ConflictError(f"{self.name} has no model yet; start it instead, to record a capture.")
+            raise ConflictError(f"{self.name} has no model to use; start it instead, to record a capture.")
         run = self._begin(self.settings.record, held=True)
         run.ended.wait()
         if self._fault or run.stopping.is_set() or self.stopping.is_set():
@@ -176,6 +176,8 @@ class LiveCamera(CameraInstrument[Settings]):
         """Prepare a run and hand it to the camera's thread. `insist` does without a recording that fails."""
         with self._idle_camera() as camera:
             info, run_id, version = self._described(camera), new_id(), self.model_version()
+            if version is None and self.settings.model and self.service.models.active(self.settings.model):
+                version = self.service.models.get(self.settings.model)  # raises why it cannot be loaded
             name = f"{self.name}_{datetime.now(UTC):%Y-%m-%d_%H-%M-%S}_{run_id[-4:]}"
             references = self._references.references.checked(info)
             radiometry = Radiometry(info, references, self.settings)

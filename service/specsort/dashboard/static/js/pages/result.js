@@ -148,7 +148,7 @@ export async function resultPage({ ids: [id] }) {
         "Spectrum",
         h(
           "small",
-          picture.band ? "Corrected for offset and strength. " : "As stored. ",
+          picture.band ? "Corrected for offset and scale. " : "As stored. ",
           "Drag to zoom; double-click to return.",
         ),
       ],
