@@ -56,14 +56,18 @@ def folded_numpy(model, dark, white):
     shift, centre_squared = (gate.loadings @ gate.centre)[:, None], gate.centre @ gate.centre
     cross, lengths = -2 * gate.means * gate.precision, (gate.means**2 @ gate.precision)[:, None]
     q_weight, m_weight, weakest, strongest, lowest, highest = gate.limits
-    values = np.empty_like(gain)
+    values, fit = np.empty_like(gain), frozen.fit
+    bins = np.searchsorted(fit.edges, np.arange(points), "right") - 1
+    binning = ((bins[:, None] == np.arange(len(fit.centre))) / np.diff(fit.edges)).T.astype(np.float32)
 
     def classify_some(frames):
         table = np.empty((len(frames), len(bank) + 1, frames.shape[2]), np.float32)
-        for frame, out in zip(frames, table, strict=True):
+        whitened = np.empty((len(frames), len(fit.whitening), frames.shape[2]), np.float32)
+        for frame, out, white in zip(frames, table, whitened, strict=True):
             np.copyto(values, frame)
             np.multiply(np.subtract(values, offset, out=values), gain, out=values)
             np.matmul(bank, values, out=out[1:])
+            np.matmul(fit.whitening, binning @ values - fit.centre[:, None], out=white)
             np.einsum("bs,bs->s", values, values, out=out[0])
         table = table.swapaxes(0, 1).reshape(len(bank) + 1, -1)
         level, strength = table[1] / points, table[2] + np.float32(gate.fixed_scale)
@@ -74,11 +78,17 @@ def folded_numpy(model, dark, white):
         m = gate.precision @ squared + (cross @ components + lengths).min(axis=0)
         usual = (weakest <= strength) & (strength <= strongest) & (lowest <= level) & (level <= highest)
         scores = table[4 + k :] / np.sqrt(squares / (points - 1)) + projection.offset[:, None]
-        membership = np.exp((scores - scores.max(axis=0)) / np.float32(frozen.classes.decision.temperature))
+        nearest = scores.argmax(axis=0)
+        membership = np.exp((scores - scores.max(axis=0)) / frozen.classes.decision.temperatures[nearest].T)
         membership /= membership.sum(axis=0)
         good = usual & (q_weight * q + m_weight * m <= 1) & (frames.max(axis=1).ravel() < FULL_SCALE)
         good &= membership.max(axis=0) >= frozen.classes.decision.min_confidence
-        return np.where(good, scores.argmax(axis=0), -1), membership
+        white = whitened.swapaxes(0, 1).reshape(len(fit.whitening), -1)
+        span = ((white[: fit.means.shape[1]] - fit.means[nearest].T) ** 2).sum(axis=0)
+        whole = span + np.einsum("kn,kn->n", white[fit.means.shape[1] :], white[fit.means.shape[1] :])
+        by_whole, by_span, constant = fit.coefficients[nearest].T
+        good &= by_whole * np.log(whole) + by_span * span**0.25 + constant <= fit.limits[nearest]
+        return np.where(good, nearest, -1), membership
 
     def classify(frames):
         parts = [classify_some(frames[at : at + 8]) for at in range(0, len(frames), 8)]

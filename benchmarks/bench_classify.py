@@ -34,7 +34,8 @@ SHARED_RECIPE = """steps = [
 
 def onnx_session(model):
     """The same folded arithmetic in float64, with every row in one matrix product."""
-    frozen, gate = model.frozen, model.frozen.gate
+    frozen, gate, fit = model.frozen, model.frozen.gate, model.frozen.fit
+    span, bins = fit.means.shape[1], np.searchsorted(fit.edges, np.arange(len(model.x)), "right") - 1
     k, rows = len(gate.loadings), frozen.projection.rows
     constants = {
         "slope": gate.slope[:, None],
@@ -43,7 +44,14 @@ def onnx_session(model):
         "split": np.array([k, len(rows)]),
         "last": np.array([1]),
         "offset": frozen.projection.offset + rows @ gate.centre,
-        "sharpness": np.array(1 / frozen.classes.decision.temperature),
+        "sharpness": 1 / frozen.classes.decision.temperatures,
+        "binning": (bins[:, None] == np.arange(len(fit.centre))) / np.diff(fit.edges),
+        "whitening": fit.whitening.T,
+        "white_offset": -fit.whitening @ fit.centre,
+        "spanned": np.array([span, len(fit.whitening) - span]),
+        "class_cross": -2 * fit.means.T,
+        "class_lengths": (fit.means**2).sum(axis=1),
+        **dict(zip(["by_whole", "by_span", "constant"], fit.coefficients.T, strict=True)),
         "precision": gate.precision[:, None],
         "cross": -2 * (gate.means * gate.precision).T,
         "lengths": gate.means**2 @ gate.precision,
@@ -70,13 +78,31 @@ def onnx_session(model):
         m_part = Mul(m, m_weight)
         gate_score = Add(q_part, m_part)
         scores = Add(features, offset)
-        logits = Mul(scores, sharpness)
-        membership = Softmax<axis=1>(logits)
         nearest = ArgMax<axis=1, keepdims=0>(scores)
+        top = ReduceMax(scores, last)
+        gaps = Sub(scores, top)
+        by_pair = Gather(sharpness, nearest)
+        logits = Mul(gaps, by_pair)
+        membership = Softmax<axis=1>(logits)
+        binned = MatMul(y, binning)
+        white = Gemm(binned, whitening, white_offset)
+        inside, outside = Split<axis=1>(white, spanned)
+        rest = ReduceSumSquare(outside, last)
+        length = ReduceSumSquare(inside, last)
+        crossed = Gemm(inside, class_cross, class_lengths)
+        span = Add(crossed, length)
+        all = Add(span, rest)
+        logarithm = Log(all)
+        root = Sqrt(span)
+        fourth = Sqrt(root)
+        first = Mul(logarithm, by_whole)
+        second = Mul(fourth, by_span)
+        distance = Sum(first, second, constant)
     """
     graph = onnx.parser.parse_model(
         f'<ir_version: 9, opset_import: ["": 18]> classify (double[n, {len(model.x)}] y) => '
-        f"(double[n, c] membership, int64[n] nearest, double[n, 1] gate_score) {{{steps}}}"
+        "(double[n, c] membership, int64[n] nearest, double[n, 1] gate_score, double[n, c] distance)"
+        f"{{{steps}}}"
     )
     graph.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in constants.items())
     options = onnxruntime.SessionOptions()
@@ -111,9 +137,11 @@ def measure(points, count, recipes):
     training, batch = synthetic(160, points), synthetic(count, points, seed=1).y
     one, shared = batch[:1], train(training, parse_recipe(SHARED_RECIPE))
     session, plain = onnx_session(shared), scikit_learn_classifier(training)
-    membership, _, gate_score = session.run(None, {"y": batch[:100]})
+    membership, _, gate_score, distance = session.run(None, {"y": batch[:100]})
     np.testing.assert_allclose(membership, shared.classify(batch[:100]).membership, atol=1e-9)
     np.testing.assert_allclose(gate_score[:, 0], shared.classify(batch[:100]).gate_score, rtol=1e-9)
+
+    np.testing.assert_allclose(distance.T, shared.classify(batch[:100]).answers.class_distance, atol=1e-6)
 
     def in_chunks(size):
         return lambda: [session.run(None, {"y": batch[i : i + size]}) for i in range(0, count, size)]

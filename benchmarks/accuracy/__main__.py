@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy import contest, verdicts
+from benchmarks.accuracy import authenticity, contest, verdicts
 from tests.support import DATA
 
 
@@ -22,6 +22,10 @@ def main():
     labels = tables.add_parser("labels", help="how often each recipe's labels are right")
     labels.add_argument("--splits", type=int, default=3)
     labels.set_defaults(run=lambda options: verdicts.labels(options.splits))
+    lots = tables.add_parser("authenticity", help="substitutes, one class, bad training scans and powders")
+    lots.add_argument("parts", nargs="*", help="of: substitutes, one-class, bad-scans, powders")
+    lots.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3])
+    lots.set_defaults(run=lambda options: authenticity.run(options.seeds, options.parts))
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"{DATA} is absent; set SPECSORT_TEST_DATA to the folder that holds labelled/")

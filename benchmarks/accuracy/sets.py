@@ -28,14 +28,22 @@ def labelled(name):
     return specsort.read(DATA / "labelled" / f"{name}.csv")
 
 
+def challenge(name, label):
+    return specsort.read(DATA / "challenges" / f"{name}.csv", label_from=label, sample_from="sample")
+
+
+def training_rows(data, share, seed):
+    """A mask of that share of each class's samples."""
+    class_of, random = data.truth[np.unique(data.groups, return_index=True)[1]], np.random.default_rng(seed)
+    by_class = (random.permutation(np.flatnonzero(class_of == c)) for c in range(len(data.classes)))
+    return np.isin(data.groups, np.concatenate([ids[: round(share * len(ids))] for ids in by_class]))
+
+
 def splits(name, count):
     """Pairs of training and test spectra, with 60% of each class's samples in the first."""
     data = Dataset.of(labelled(name))
-    class_of = data.truth[np.unique(data.groups, return_index=True)[1]]
     for seed in range(count):
-        random = np.random.default_rng(seed)
-        by_class = (random.permutation(np.flatnonzero(class_of == c)) for c in range(len(data.classes)))
-        learnt = np.isin(data.groups, np.concatenate([ids[: round(0.6 * len(ids))] for ids in by_class]))
+        learnt = training_rows(data, 0.6, seed)
         yield data.spectra[learnt], data.spectra[~learnt]
 
 

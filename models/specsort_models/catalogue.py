@@ -25,6 +25,7 @@ METHODS = {
     "FKHM": "specsort_models.fuzzy.estimators",
     "FKCN": "specsort_models.fuzzy.estimators",
     "FKHKCN": "specsort_models.fuzzy.estimators",
+    "DDSIMCA": "specsort_models.classifiers.ddsimca",
     "PLSDA": "specsort_models.classifiers.plsda",
     "LSSVM": "specsort_models.classifiers.lssvm",
     "BPANN": "specsort_models.classifiers.networks",

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +18,7 @@ from specsort_models.recipes import Recipe, builtin_recipes, load_recipe
 from specsort_models.recipes.variants import Sweeps, combinations, with_values
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, Pipeline, Progress, validate
+from specsort_models.training.outliers import without_outliers
 from specsort_models.units import Floats
 
 MAX_ENTRIES = 500
@@ -68,6 +70,10 @@ def compare(
     """
     data, variants = Dataset.of(spectra), _variants(recipes, sweeps or {})
     data.folds()  # Data that no recipe could validate is one error, not one for each.
+    if len(data.classes) < 2:
+        raise DataError("Recipes differ in how they tell classes apart, so comparing them needs two classes.")
+    with suppress(DataError):  # values that only a Crop makes usable
+        data, _ = without_outliers(data, np.arange(len(data.x)))
     report, credits = progress or (lambda *_: None), {}
     for index, (entry, recipe) in enumerate(variants):
         report(index, len(variants), entry.recipe)

@@ -35,3 +35,7 @@ class ModelFileError(DataError):
 
 class InstrumentError(SpecsortError):
     """An instrument that is missing, busy or failed to measure."""
+
+
+class OutlierWarning(UserWarning):
+    """A training spectrum that was left out."""

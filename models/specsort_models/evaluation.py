@@ -1,11 +1,11 @@
 """A frozen model on an independent, labelled test set."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.diagnostics.warnings import general_warnings, listing
 from specsort_models.errors import DataError
@@ -15,27 +15,22 @@ from specsort_models.spectra import Spectra
 from specsort_models.training.dataset import sample_groups
 
 
-@dataclass(frozen=True)
-class Untrained:
-    """What became of the spectra of a class that the model does not know. Every label it got is wrong."""
-
-    spectra: int
-    share_rejected: float
-    labelled_as: dict[str, int]
-
-
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`outcome` and `figures` cover the spectra of the model's classes, and `untrained` the rest."""
+    """`outcome` and `figures` cover the spectra of the model's classes, and `untrained` the rest.
+
+    Both are None for a challenge set of foreign material alone.
+    """
 
     model: Model
-    outcome: LabelledAnswers
+    outcome: LabelledAnswers | None
+    simulated: bool
     untrained: dict[str, Untrained]
     warnings: list[str]
 
     @property
-    def figures(self) -> Figures:
-        return self.outcome.figures
+    def figures(self) -> Figures | None:
+        return self.outcome.figures if self.outcome else None
 
 
 def evaluate(model: Model, spectra: Spectra) -> Evaluation:
@@ -48,27 +43,21 @@ def evaluate(model: Model, spectra: Spectra) -> Evaluation:
     labels: list[str] = spectra.labels.tolist()
     truth = np.array([index.get(label, index.get(label.strip().casefold(), -1)) for label in labels])
     others = sorted({label for label, c in zip(labels, truth, strict=True) if c < 0})
+    untrained = {name: Untrained.of(model.classify(aligned[spectra.labels == name])) for name in others}
+    simulated, warnings = model.simulated or spectra.simulated, list(_foreign_warnings(untrained))
     if (truth < 0).all():
-        raise DataError(
-            f"None of the labels ({listing(others)}) is a class of the model ({listing(model.classes)})."
+        classes = (
+            f"None of the labels is a class of the model ({listing(model.classes)}), so all count as foreign."
         )
-    known = aligned[truth >= 0]
-    scores = model.frozen.scores(known.y)
-    outcome = LabelledAnswers(known, truth[truth >= 0], sample_groups(known), model.classify(known), scores)
-    untrained = {name: _untrained(model, aligned[spectra.labels == name]) for name in others}
-    warnings = [*_test_warnings(model, outcome, untrained), *general_warnings(outcome)]
-    return Evaluation(model, outcome, untrained, warnings)
+        return Evaluation(model, None, simulated, untrained, [classes, *warnings])
+    known, numbers = aligned[truth >= 0], np.flatnonzero(truth >= 0) + 1
+    result, scores = model.classify(known), model.frozen.scores(known.y)
+    outcome = LabelledAnswers(known, truth[truth >= 0], sample_groups(known), result, scores, numbers)
+    warnings += [*_test_warnings(model, outcome), *general_warnings(outcome)]
+    return Evaluation(model, outcome, simulated, untrained, warnings)
 
 
-def _untrained(model: Model, spectra: Spectra) -> Untrained:
-    result = model.classify(spectra)
-    given = Counter(label for label in result.label if label is not None)
-    return Untrained(len(spectra), float(np.mean(result.verdict == "unknown")), dict(given.most_common()))
-
-
-def _test_warnings(model: Model, outcome: LabelledAnswers, untrained: dict[str, Untrained]) -> Iterator[str]:
-    if model.has_seen(outcome.spectra):
-        yield "The model was trained on some of these spectra, so this is not an independent test."
+def _foreign_warnings(untrained: dict[str, Untrained]) -> Iterator[str]:
     if untrained:
         wrong = sum(sum(fate.labelled_as.values()) for fate in untrained.values())
         total = sum(fate.spectra for fate in untrained.values())
@@ -76,6 +65,11 @@ def _test_warnings(model: Model, outcome: LabelledAnswers, untrained: dict[str, 
             f"The figures leave out {total} spectra of classes that the model does not know: "
             f"{listing(list(untrained))}. It gave {wrong} of them a wrong label."
         )
+
+
+def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
+    if model.has_seen(outcome.spectra):
+        yield "The model was trained on some of these spectra, so this is not an independent test."
     found, expected = outcome.figures, model.manifest.validation
     if found.balanced_accuracy + max(outcome.recalls.balanced_margin(), 0.05) < expected.balanced_accuracy:
         yield (

@@ -14,11 +14,19 @@ class Answer(TypedDict):
     verdict: Verdict
     label: Annotated[str | None, Field(description="Set only when the verdict is classified.")]
     nearest: Annotated[str | None, Field(description="The most likely class, wherever it can be computed.")]
-    confidence: Annotated[float | None, Field(description="The calibrated probability of the nearest class.")]
+    confidence: Annotated[
+        float | None, Field(description="Of the nearest class; null if unknown or a bad scan.")
+    ]
     membership: ByClass
     reason: str
     gate_score: Annotated[float | None, Field(description="Distance from training; above 1 is unknown.")]
     simulated: Annotated[bool, Field(description="Whether a simulator made it or the training data.")]
+    conformity: NotRequired[
+        Annotated[ByClass, Field(description="The share of each class's own samples that fit it worse.")]
+    ]
+    min_conformity: NotRequired[
+        Annotated[dict[str, float], Field(description="What each class asks for a label.")]
+    ]
     typicality: NotRequired[ByClass]
     noise: NotRequired[float | None]
     error: NotRequired[Annotated[Failure, Field(description="Why no model could judge it.")]]

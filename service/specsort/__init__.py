@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from specsort.records import Result as Result
     from specsort_drivers.formats import read as read
     from specsort_drivers.formats import read_all as read_all
+    from specsort_models.errors import OutlierWarning as OutlierWarning
     from specsort_models.errors import SpecsortError as SpecsortError
     from specsort_models.model import Model as Model
     from specsort_models.model import load as load
@@ -22,6 +23,7 @@ _HOMES = {
     "Classification": "specsort_models.runtime.classification",
     "Client": "specsort.client",
     "Model": "specsort_models.model",
+    "OutlierWarning": "specsort_models.errors",
     "Result": "specsort.records",
     "ServiceError": "specsort.client",
     "SpecsortError": "specsort_models.errors",

@@ -9,16 +9,13 @@ from specsort_models.units import NEVER_CLASSIFIED
 
 
 def check_trainable(database: Database, dataset: str) -> None:
-    if (classes := len(labels.summaries(database, dataset).get(dataset, []))) < 2:
-        raise DataError(
-            f"Training needs two classes or more, but the dataset {dataset!r} has {classes}. "
-            "Label stored spectra, or upload files."
-        )
+    if not labels.summaries(database, dataset):
+        raise DataError(f"The dataset {dataset!r} has no labelled spectra. Label some, or upload files.")
 
 
 def training_spectra(database: Database, dataset: str) -> Spectra:
-    if not (parts := labels.labelled_spectra(database, dataset)):
-        raise DataError(f"The dataset {dataset!r} has no labelled spectra.")
+    check_trainable(database, dataset)
+    parts = labels.labelled_spectra(database, dataset)
     if background := next((part for part in parts if part.y_unit in NEVER_CLASSIFIED), None):
         raise DataError(f"{background.metadata[0]['file']} is a background or raw scan. Withdraw its label.")
     return join(parts)

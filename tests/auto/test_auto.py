@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
 from sklearn.utils.estimator_checks import check_estimator
 
 import specsort
@@ -16,7 +15,7 @@ from specsort_models.spectra import Spectra
 from specsort_models.training import fit, train
 from specsort_models.training.folding import freeze
 from tests.auto.samples import crossed
-from tests.runtime.samples import X, labelled, recipe, synthetic
+from tests.runtime.samples import X, labelled, probabilities, recipe, synthetic
 from tests.support import needs_data
 
 SHORT = X[::2]
@@ -46,7 +45,7 @@ def test_the_folded_model_matches_the_plain_one(trained):
     plain = training.pipeline.steps[-1].class_scores(fresh.y)
     frozen = training.model.frozen
     assert_allclose(frozen.scores(fresh.y).T, plain, atol=1e-9)
-    expected = softmax(plain / frozen.classes.decision.temperature, axis=1)
+    expected = probabilities(plain, frozen.classes.decision.temperatures)
     assert_allclose(training.model.classify(fresh).membership, expected, atol=1e-9)
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from specsort_models.charts import Chart, Style
 from specsort_models.diagnostics import diagnose
-from specsort_models.errors import DataError
 from specsort_models.evaluation import evaluate
 from specsort_models.recipes import Recipe
 from specsort_models.report import evaluation_report, model_report, training_report
@@ -39,7 +38,7 @@ def report(spectra, recipe):
 def test_the_training_report_has_every_part(cabbage):
     text = Page(training_report(cabbage, diagnose(cabbage))).text
     parts = "As measured: absorbance", "After preprocessing", "Score plot", "Confusion matrix", "Memberships"
-    for part in (*parts, "76% to 100%", "Class left out", "false-reject target is 1.0%", "Wavenumber (cm⁻¹)"):
+    for part in (*parts, "76% to 100%", "Class left out", "also needs a fit", "Wavenumber (cm⁻¹)"):
         assert part in text
     assert "Simulated" not in text
 
@@ -116,8 +115,7 @@ def test_classes_that_the_model_lacks_are_reported_apart(fruit_model):
     assert found.figures.spectra == 12
     assert list(found.untrained["damson"].labelled_as) == ["plum"]
     assert "not tested" in Page(evaluation_report(found)).text
-    with pytest.raises(DataError, match=r"None of the labels \(fig\) is a class"):
-        evaluate(fruit_model, test.replace(labels="fig"))
+    assert "None of the labels is a class" in evaluate(fruit_model, test.replace(labels="fig")).warnings[0]
 
 
 def test_a_test_set_of_bad_scans_still_gets_a_report(fruit_model):

@@ -20,7 +20,8 @@ def test_clean_data_gets_no_warning(cabbage):
     diagnosis = diagnose(cabbage)
     assert diagnosis.warnings == []
     assert diagnosis.baseline.accuracy == 1
-    assert diagnosis.left_out == {"apple": 1, "pear": 1, "plum": 1}
+    rejected = {name: fate.share_rejected for name, fate in diagnosis.left_out.items()}
+    assert rejected == {"apple": 1, "pear": 1, "plum": 1}
 
 
 def test_duplicates_are_named():
@@ -28,13 +29,19 @@ def test_duplicates_are_named():
     spectra.y[1], spectra.y[13] = spectra.y[0], spectra.y[2]
     found = warnings(spectra)
     assert "remove the copies: apple-0-0 = apple-0-1 (spectra 1 and 2)" in found
-    assert "one of each pair is wrong: apple-0-2 = pear-0-13" in found
+    assert "pear-0-13, spectrum 14 (labelled pear, but like apple" in found
+    alike = fruit()[:12].replace(labels=["a", "b"] * 6)
+    alike.y[3] = alike.y[2]
+    assert "one of each pair is wrong: apple-0-2 = apple-0-3" in warnings(alike)
 
 
 def test_a_wrong_label_is_named():
     spectra = fruit(20)
     spectra.labels[5] = "plum"
-    assert "labels are wrong: apple-0-5 (labelled plum, but like apple)." in warnings(spectra)
+    assert "outliers: apple-0-5, spectrum 6 (labelled plum, but like apple" in warnings(spectra)
+    # In noise it is no gross outlier.
+    noisy = spectra.replace(y=spectra.y + np.random.default_rng(0).normal(0, 0.02, spectra.y.shape))
+    assert "labels are wrong: apple-0-5 (labelled plum, but like apple)." in warnings(noisy)
 
 
 def test_an_id_with_two_labels_is_named():

@@ -21,6 +21,7 @@ from specsort_models.model.class_profiles import ClassProfiles
 from specsort_models.model.probes import Probes
 from specsort_models.recipes import Recipe, parse_recipe
 from specsort_models.runtime import heads
+from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import Axis
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.heads import head_of_kind
@@ -36,6 +37,7 @@ from tests.serving import fruit
 PARTS = {
     "axis": Axis,
     "outputs/0/decision": Decision,
+    "outputs/0/conformity": Conformity,
     "gate": Gate,
     "projection": Projection,
     "class_profiles": ClassProfiles,
@@ -65,6 +67,12 @@ def crafted(manifest, kind, random):
     needed = {"linear": sizes["classes"], "ensemble": sizes["classes"] + sizes["members"] * sizes["inputs"]}
     sizes["features"] = needed.get(kind, random.choice([1, 2, 7]))
     sizes |= {"rank": random.choice([sizes["features"], 1, 9]), "width": random.choice([1, 3, 9])}
+    sizes |= {"bins": random.integers(2, sizes["points"] + 1), "terms": 3}
+    sizes |= {
+        "edges": sizes["bins"] + 1,
+        "directions": sizes["bins"] - 1,
+        "span": random.integers(sizes["bins"]),
+    }
     arrays = {}
     for folder, part in (PARTS | {"outputs/0/head": head_of_kind(kind)}).items():
         for name, (dtype, axes) in _layout(part).items():
@@ -73,6 +81,11 @@ def crafted(manifest, kind, random):
     arrays |= {
         "axis/x": 500.0 + 10 * np.arange(sizes["axis"]),
         "axis/kept": np.sort(random.choice(sizes["axis"], sizes["points"], replace=False)),
+        "outputs/0/conformity/edges": np.sort(
+            random.choice(sizes["points"] + 1, sizes["edges"], replace=False)
+        ),
+        "outputs/0/conformity/knots": np.array([0.0, 1.0]),
+        "outputs/0/conformity/normalised": np.array(random.random() < 0.5),
         "projection/targets": random.integers(sizes["features"], size=sizes["rows"]),
         "projection/divisors": random.integers(3 + sizes["filters"] + sizes["slopes"], size=sizes["rows"]),
         "projection/widths": random.integers(sizes["width"], size=sizes["filters"]) | 1,
@@ -86,7 +99,7 @@ def crafted(manifest, kind, random):
     classes = [f"c{at}" for at in range(sizes["classes"])]
     figures = manifest["validation"] | {"confusion": [[0] * len(classes)] * len(classes)}
     units = {"x_unit": "nm", "y_unit": random.choice(["absorbance", "reflectance", "intensity"])}
-    outputs = [{"kind": "classes", "head": kind, "features": int(sizes["features"])}]
+    outputs = [{"kind": "classes", "head": kind, "features": int(sizes["features"]), "test_of_fit": True}]
     manifest = manifest | units | {"outputs": outputs, "classes": classes, "validation": figures}
     return zipped(
         {f"{name}.npy": npy(a) for name, a in arrays.items()} | {"manifest.json": json.dumps(manifest)}, 0

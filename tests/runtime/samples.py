@@ -46,3 +46,9 @@ def recipe(*steps, **settings):
 
 
 PCA_LDA = ("PCA", {"n_components": 8}), "LDA", "NearestMean"
+
+
+def probabilities(scores, temperatures):
+    """The plain formula, for scores (n, classes): each class's odds against the top one."""
+    odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperatures[scores.argmax(axis=1)])
+    return odds / odds.sum(axis=1, keepdims=True)

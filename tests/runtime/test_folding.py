@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
 from scipy.stats import chi2
 
 from specsort_models.runtime.measuring import filtered_spreads, measure, stencil
 from specsort_models.training import Dataset, fit
 from specsort_models.training.gate import fit_gate
-from tests.runtime.samples import PCA_LDA, recipe, synthetic
+from tests.runtime.samples import PCA_LDA, probabilities, recipe, synthetic
 
 TRAINING, FRESH = synthetic(contrast=0.03), synthetic(21, 1, seed=1, contrast=0.03)
 SLOPE = "SavitzkyGolay", {"window": 9, "derivative": 1}
@@ -35,9 +34,10 @@ def test_the_folded_model_matches_the_plain_pipeline(steps):
     scores = -0.5 * ((pipeline.features(FRESH.y)[:, None] - means) ** 2).sum(axis=2)
     result = model.classify(FRESH)
     assert_allclose(
-        result.membership, softmax(scores / model.frozen.classes.decision.temperature, axis=1), atol=1e-9
+        result.membership, probabilities(scores, model.frozen.classes.decision.temperatures), atol=1e-9
     )
-    assert_allclose(result.confidence, result.membership.max(axis=1))
+    known = result.verdict != "unknown"
+    assert_allclose(result.confidence, np.where(known, result.membership.max(axis=1), np.nan))
     assert (result.nearest_index == scores.argmax(axis=1)).all()
 
 
@@ -104,7 +104,9 @@ def test_single_precision_concludes_alike():
     y[0], y[1, 0] = 1, np.nan
     moments, products = measure(y, stencil(frozen.gate.slope, frozen.gate.centre, frozen.bank), 0.0)
     moments = np.vstack([moments, filtered_spreads(y, frozen.projection.windows[0])])
-    single = frozen.astype(np.float32).conclude(moments.astype(np.float32), products.astype(np.float32))
+    single = frozen.astype(np.float32).conclude(
+        *(each.astype(np.float32) for each in (moments, products, frozen.fit.whitened(y)))
+    )
     double = frozen.answer(y)
     assert single.membership.dtype == np.float32
     assert (single.code == double.code).all()

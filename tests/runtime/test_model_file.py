@@ -14,7 +14,7 @@ from specsort_models.model import archive, load, loads
 from specsort_models.training import train
 from tests.runtime.samples import PCA_LDA, recipe, synthetic
 
-OUTPUT = {"kind": "classes", "head": "linear", "features": 3}
+OUTPUT = {"kind": "classes", "head": "linear", "features": 3, "test_of_fit": True}
 FRESH = synthetic(6, 1, seed=1)
 
 

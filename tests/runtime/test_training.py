@@ -10,11 +10,12 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from specsort_models.errors import DataError, RecipeError
-from specsort_models.fitting.temperature import cautious_temperature, fit_temperature
+from specsort_models.fitting.temperature import fit_temperature
 from specsort_models.model import loads
 from specsort_models.recipes import load_recipe, parse_recipe
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, fit, train
+from specsort_models.training.confidence import pair_temperatures
 from tests.runtime.samples import PCA_LDA, X, recipe, synthetic
 
 SPECTRA = synthetic()
@@ -105,7 +106,6 @@ def spoilt(row, value, column=slice(None)):
     ("spectra", "message"),
     [
         (SPECTRA.replace(labels=None), "no labels"),
-        (SPECTRA.replace(labels="beef"), "at least two classes"),
         (SPECTRA.replace(labels=[" ", *SPECTRA.labels[1:]]), "Spectrum 1 (sample 0) has no label"),
         (SPECTRA[:10], "only one of: pork"),
         (SPECTRA.replace(y_unit="interferogram"), "interferogram"),
@@ -154,7 +154,10 @@ def test_malformed_recipes_are_named(text, message):
 
 def test_a_recipe_file_sets_steps_and_thresholds(tmp_path):
     path = tmp_path / "lax.toml"
-    path.write_text('min_confidence = 0\nsteps = [{method = "snv"}, {method = "nearest-mean"}]', "utf-8-sig")
+    path.write_text(
+        'min_confidence = 0\nclass_reject = 0.01\nsteps = [{method = "snv"}, {method = "nearest-mean"}]',
+        "utf-8-sig",
+    )
     model = train(synthetic(contrast=0), path)
     assert model.manifest.recipe["name"] == "lax"
     assert model.manifest.validation.share_classified > 0.9
@@ -203,7 +206,7 @@ def test_confident_answers_are_right_even_where_one_temperature_fits_badly():
         return ((odds > 0) == truth)[confident].mean()
 
     assert precision(fit_temperature(scores, truth, 2000)) < 0.95
-    assert precision(cautious_temperature(scores, truth, 2000)) >= 0.95
+    assert precision(pair_temperatures(scores, truth, np.bincount(truth), 0.9)[0, 1]) >= 0.95
 
 
 def test_a_small_set_trains_on_one_thread_and_gives_the_others_back():

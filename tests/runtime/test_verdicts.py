@@ -58,9 +58,12 @@ def test_a_spectrum_that_msc_cannot_correct_has_no_nearest_class():
 def test_a_spectrum_between_two_classes_is_ambiguous():
     model = train(synthetic(contrast=0.02), "pca-lda")
     a, b = synthetic(2, 1, seed=4, contrast=0.02).y
-    result = model.classify(np.linspace(a, b, 50))
-    assert result.verdict[result.confidence.argmin()] == "ambiguous"
-    assert ((result.confidence >= 0.9) == (result.verdict == "classified")).all()
+    result = model.classify(np.linspace(a, b, 500))
+    assert result.verdict[np.nanargmin(result.confidence)] == "ambiguous"
+    fits = result.conformity[np.arange(500), result.nearest_index] >= np.take(
+        model.frozen.fit.least_shares, result.nearest_index
+    )
+    assert (((result.confidence >= 0.75) & fits) == (result.verdict == "classified")).all()
 
 
 def test_a_shifted_baseline_matters_only_to_a_model_that_it_can_sway(model):

@@ -107,7 +107,9 @@ def test_fruit_gets_its_class_a_stone_none_and_the_belt_is_background():
     assert np.array_equal(names == "background", TRUTH == 0)
     assert set(names[TRUTH == 5]) <= {"unknown", "saturated"}
     for number, name in enumerate(BELT.classes, 1):
-        assert (result.label[number == TRUTH] == name).mean() > 0.85
+        assert (result.nearest[number == TRUTH] == name).mean() > 0.95
+        # These classes lie close, so each refuses a fifth of its own pixels, and more of an unusual fruit.
+        assert (result.label[number == TRUTH] == name).mean() > 0.5
 
 
 def test_a_background_class_hides_the_belt_but_not_what_is_foreign():

@@ -20,6 +20,7 @@ class LabelledAnswers:
     spectra: on the model's axis.
     truth, groups: (n,) each spectrum's index into the result's classes, and its sample's number.
     scores: (classes, n) class scores.
+    numbers: (n,) each spectrum's place in the user's data, from 1.
     """
 
     spectra: Spectra
@@ -27,6 +28,7 @@ class LabelledAnswers:
     groups: Ints
     result: Classification
     scores: Floats
+    numbers: Ints
 
     @property
     def classes(self) -> Sequence[str]:
@@ -47,4 +49,4 @@ class LabelledAnswers:
     def name(self, row: int) -> str:
         """A spectrum as its user knows it."""
         samples = self.spectra.samples
-        return f"spectrum {row + 1}" if samples is None or not samples[row] else str(samples[row])
+        return f"spectrum {self.numbers[row]}" if samples is None or not samples[row] else str(samples[row])

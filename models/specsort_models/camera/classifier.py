@@ -70,6 +70,8 @@ class LineClassifier:
         self._colours = np.array([*colours, *range(len(named) + 1, len(self.legend))], np.uint8)
         self._frozen = frozen.astype(self._dtype)
         self._route, self._rows = self._plan_route(), self._plan_rows()
+        fit = self._frozen.fit
+        self._bins = kernels.Bins(fit.edges, fit.normalised, fit.centre, _grouped(fit.whitening))
         self.dead = self._dead_columns()
 
     def classify(self, frames: ArrayLike) -> PixelMap:
@@ -79,29 +81,30 @@ class LineClassifier:
         parts = [self._judge(lines[start : start + step]) for start in range(0, max(len(lines), 1), step)]
         codes = np.concatenate([codes for codes, _ in parts]).reshape(len(lines), columns)
         answers = AnswerArrays.join([answers for _, answers in parts])
-        return PixelMap(codes, self.legend, Classification(self._manifest.classes, answers))
+        return PixelMap(
+            codes,
+            self.legend,
+            Classification(self._manifest.classes, answers, self._frozen.classes.conformity),
+        )
 
     def _judge(self, lines: Frames) -> tuple[NDArray[np.uint8], AnswerArrays]:
         flat_field, rows, dtype = self.flat_field, self._rows, self._dtype
-        heights = MOMENTS + len(rows.widths), kernels.LEADING + len(rows.groups) * kernels.GROUP, 2
-        table = np.empty((sum(heights), len(lines) * flat_field.padded_columns), dtype)
+        banked, binned = (len(each.groups) * kernels.GROUP for each in (rows, self._bins))
+        ends = np.cumsum([MOMENTS + len(rows.widths), kernels.LEADING + banked, binned, 2]).tolist()
+        table = np.empty((ends[-1], len(lines) * flat_field.padded_columns), dtype)
         scratch = aligned((4, max(flat_field.bands, len(rows.centre)), LANES), dtype)
-        outputs = table[: heights[0]], table[heights[0] : -2], table[-2:]
-        kernels.measure(
-            flat_field.prepare(lines), flat_field.cells(dtype), self._route, rows, scratch, *outputs
-        )
+        inputs = flat_field.prepare(lines), flat_field.cells(dtype), self._route, rows, self._bins
+        kernels.measure(*inputs, scratch, *np.split(table, ends[:-1]))
         if flat_field.padded_columns != flat_field.columns:
             by_line = table.reshape(len(table), len(lines), flat_field.padded_columns)
             table = np.ascontiguousarray(by_line[..., : flat_field.columns]).reshape(len(table), -1)
-        moments, products, light = (
-            table[: heights[0]],
-            table[heights[0] :][: len(self._frozen.bank)],
-            table[-2:],
-        )
+        moments, products, whitened, light = np.split(table, ends[:-1])
         saturated = light[kernels.PEAK] >= flat_field.full_scale
         # Without a spread a spectrum is a bad scan, and gets no class.
         moments[SPREAD, saturated] = np.nan
-        answers = self._frozen.conclude(moments, products)
+        answers = self._frozen.conclude(
+            moments, products[: len(self._frozen.bank)], whitened[: len(self._frozen.fit.whitening)]
+        )
         dim = light[kernels.BRIGHTNESS] < (self.threshold or -np.inf)
         return paint(answers.code, answers.nearest, saturated, dim, self._colours, not self.regions), answers
 
@@ -122,14 +125,14 @@ class LineClassifier:
 
     def _plan_rows(self) -> kernels.Rows:
         gate, projection, bank = self._frozen.gate, self._frozen.projection, self._frozen.bank
-        padded = np.pad(bank, [(0, (kernels.LEADING - len(bank)) % kernels.GROUP), (0, 0)])
-        leading, rest = np.split(padded, [kernels.LEADING])
-        groups = rest.reshape(-1, kernels.GROUP, bank.shape[1]).transpose(0, 2, 1)
+        leading, rest = np.split(
+            np.pad(bank, [(0, max(kernels.LEADING - len(bank), 0)), (0, 0)]), [kernels.LEADING]
+        )
         arrays: tuple[Frames, ...] = (
             gate.slope,
             gate.centre,
             leading.T,
-            groups,
+            _grouped(rest),
             projection.filters,
             projection.widths,
         )
@@ -148,6 +151,14 @@ class LineClassifier:
                 "the model without that range."
             )
         return dead
+
+
+def _grouped(rows: Frames) -> Frames:
+    """Rows as (groups, points, GROUP), padded with rows of zeros."""
+    padded = np.pad(rows, [(0, -len(rows) % kernels.GROUP), (0, 0)])
+    return (
+        padded.reshape(len(padded) // kernels.GROUP, kernels.GROUP, rows.shape[1]).transpose(0, 2, 1).copy()
+    )
 
 
 def background_class(classes: list[str], wanted: str | None) -> str | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from specsort_models.compiling.jit import kernel
 from specsort_models.compiling.lanes import LANES, inlined, larger, like, load, prefetch, store
 from specsort_models.compiling.vectormath import log
-from specsort_models.runtime.kernels import MEAN, MOMENTS, RESIDUAL, SCALE, SPREAD
+from specsort_models.runtime.kernels import LEAST_SQUARES, MEAN, MOMENTS, RESIDUAL, SCALE, SPREAD
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
@@ -70,6 +70,15 @@ class Rows(NamedTuple):
     widths: Ints
 
 
+class Bins(NamedTuple):
+    """The test of fit's bins, and its whitening as `groups` (groups, bins, GROUP)."""
+
+    edges: Ints
+    normalised: bool
+    centre: Array
+    groups: Array
+
+
 @kernel
 def calibrate(frames: Array, cells: Cells, wanted: Array, values: Array, peaks: Array) -> None:
     """Fill the panels of `values` and `peaks` that are `wanted`."""
@@ -95,12 +104,14 @@ def measure(
     cells: Cells,
     route: Route,
     rows: Rows,
+    bins: Bins,
     scratch: Array,
     moments: Array,
     products: Array,
+    whitened: Array,
     light: Array,
 ) -> None:
-    """Fill `moments`, `products` and `light`, whose columns are the pixels, line after line."""
+    """Fill `moments`, `products`, `whitened` and `light`, whose columns are the pixels, line after line."""
     bands, points = route.stop - route.first, len(rows.centre)
     tile, peak, spare = scratch[0, :bands], scratch[1, :1], scratch[3]
     spectra = tile if route.direct else scratch[2, :points]
@@ -123,6 +134,7 @@ def measure(
             for index in range(len(rows.widths)):
                 squares = _filtered_squares(spectra, rows.filters[index], rows.widths[index], spare)
                 store(moments, MOMENTS + index, at, squares)
+            _whiten(spectra, bins, spare, whitened, at)
             squares, residual = _deviate(spectra, mean, scale, rows.centre, rows.leading, products, at)
             store(moments, MEAN, at, mean)
             store(moments, SPREAD, at, squares)
@@ -208,6 +220,44 @@ def _filtered_squares(spectra: Array, window: Array, width: int, filtered: Array
 
 
 @inlined
+def _whiten(spectra: Array, bins: Bins, binned: Array, whitened: Array, at: int) -> None:
+    """`runtime.measuring.whiten`, for a panel."""
+    for index in range(len(bins.centre)):
+        start, stop, total = bins.edges[index], bins.edges[index + 1], like(spectra, 0)
+        for point in range(start, stop):
+            total = total + load(spectra, point, 0)
+        store(binned, index, 0, total * (1 / (stop - start)))
+    factor = like(spectra, 1)
+    if bins.normalised:
+        squares = like(spectra, LEAST_SQUARES)
+        for index in range(1, len(bins.centre)):
+            step = load(binned, index, 0) - load(binned, index - 1, 0)
+            squares = squares + step * step
+        store(whitened, 0, at, squares)
+        for pixel in range(at, at + LANES):
+            whitened[0, pixel] = 1 / np.sqrt(whitened[0, pixel])
+        factor = load(whitened, 0, at)
+    for index in range(len(bins.centre)):
+        store(binned, index, 0, load(binned, index, 0) * factor - bins.centre[index])
+    for group in range(len(bins.groups)):
+        weights = bins.groups[group]
+        a = b = c = d = e = f = like(spectra, 0)
+        for index in range(len(bins.centre)):
+            a, b, c, d, e, f = _add_products(a, b, c, d, e, f, load(binned, index, 0), weights, index)
+        for row, total in enumerate((a, b, c, d, e, f)):
+            store(whitened, GROUP * group + row, at, total)
+
+
+@inlined
+def _add_products(
+    a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, value: Any, weights: Array, point: int
+) -> Any:
+    a, b, c = a + value * weights[point, 0], b + value * weights[point, 1], c + value * weights[point, 2]
+    d, e, f = d + value * weights[point, 3], e + value * weights[point, 4], f + value * weights[point, 5]
+    return a, b, c, d, e, f
+
+
+@inlined
 def _deviate(
     spectra: Array, mean: Any, scale: Any, centre: Array, leading: Array, products: Array, at: int
 ) -> tuple[Any, Any]:
@@ -251,16 +301,6 @@ def _multiply(
             if group == last:
                 prefetch(coming, point, LANES)
                 prefetch(coming, point, LANES + LANES // 2)
-            value = load(deviations, point, 0)
-            a, b, c = (
-                a + value * weights[point, 0],
-                b + value * weights[point, 1],
-                c + value * weights[point, 2],
-            )
-            d, e, f = (
-                d + value * weights[point, 3],
-                e + value * weights[point, 4],
-                f + value * weights[point, 5],
-            )
+            a, b, c, d, e, f = _add_products(a, b, c, d, e, f, load(deviations, point, 0), weights, point)
         for row, total in enumerate((a, b, c, d, e, f)):
             store(products, LEADING + GROUP * group + row, at, total)

@@ -54,6 +54,11 @@ class PixelMap:
         return self._pixels.membership.reshape(*self.codes.shape, len(self.classes))
 
     @property
+    def conformity(self) -> Floats | None:
+        values = self._pixels.conformity
+        return None if values is None else values.reshape(*self.codes.shape, len(self.classes))
+
+    @property
     def typicality(self) -> Floats | None:
         values = self._pixels.typicality
         return None if values is None else values.reshape(*self.codes.shape, len(self.classes))
@@ -80,7 +85,7 @@ def paint(
         verdict = verdicts[pixel]
         code = colours[max(nearest[pixel], 0)]
         code = ambiguous if gated & (code != 0) & (verdict > Code.CLASSIFIED.value) else code
-        code = unknown if (nearest[pixel] < 0) | (gated & (verdict >= Code.OUTLIER.value)) else code
+        code = unknown if (nearest[pixel] < 0) | (gated & (verdict >= Code.FITS_NO_CLASS.value)) else code
         code = dead if verdict >= Code.FLAT.value else code
         code = np.uint8(0) if dim[pixel] else code
         codes[pixel] = too_bright if saturated[pixel] else code

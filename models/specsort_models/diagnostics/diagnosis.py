@@ -5,30 +5,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.uncertainty import sample_credits, trails
-from specsort_models.diagnostics.warnings import general_warnings, ungrouped_replicates
+from specsort_models.diagnostics.substitutes import Blend, blends, left_out
+from specsort_models.diagnostics.warnings import general_warnings, outliers, ungrouped_replicates
 from specsort_models.errors import DataError
 from specsort_models.fuzzy.base import FuzzyClustering
 from specsort_models.recipes import Recipe, Step, load_recipe
 from specsort_models.runtime.manifest import Figures
 from specsort_models.training import Dataset, Progress, Training, validate
-from specsort_models.training.gate import fit_gate
 from specsort_models.training.validation import Validation
 
-# Leaving a class out refits the gate in every fold, so large sets are thinned.
-_CLASSES_LEFT_OUT, _SPECTRA_PER_GATE = 16, 1000
+_CLASSES_TRIED = 16
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     """Attributes:
     baseline: the nearest class mean on the same folds, unless that is the model itself.
-    left_out: for each class, the share of its spectra that a gate trained without it rejects.
+    left_out: what becomes of each class when the model does not know it.
+    blends: how much of a close class costs each class its label.
     """
 
     warnings: list[str]
     baseline: Figures | None
-    left_out: dict[str, float]
+    left_out: dict[str, Untrained]
+    blends: list[Blend]
 
 
 def diagnose(training: Training, seed: int = 0, progress: Progress | None = None) -> Diagnosis:
@@ -40,27 +42,29 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
     )
     data, last = training.data.cropped(training.pipeline.kept), training.pipeline.steps[-1]
     clustering = isinstance(last, FuzzyClustering)
-    tried = np.unique(np.linspace(0, len(data.classes) - 1, _CLASSES_LEFT_OUT).round().astype(int))
+    tried = np.unique(np.linspace(0, len(data.classes) - 1, _CLASSES_TRIED).round().astype(int))
     report(0, len(tried) + 1, "Checking")
     with data.fitting_threads():
         baseline = _baseline(training.data, recipe, clustering, seed)
-        left_out = {}
-        for done, index in enumerate(tried, 1):
+        fates, blended = {}, []
+        for done, index in enumerate(tried if len(data.classes) > 1 else [], 1):
             report(done, len(tried) + 1, "Checking")
-            if (share := _rejected_without(data, index, recipe.false_reject, seed)) is not None:
-                left_out[data.classes[index]] = share
+            blended += blends(training, index, seed)
+            if fate := left_out(training, data, index, recipe, seed):
+                fates[data.classes[index]] = fate
     warnings = [
+        *outliers(training.model.manifest.outliers),
         *ungrouped_replicates(outcome, training.model.frozen.gate.corrected(data.y)),
         *general_warnings(outcome),
         *(_trailing(training, baseline, clustering) if baseline else []),
         *(last.warnings_ if clustering else []),
     ]
-    return Diagnosis(warnings, baseline.figures if baseline else None, left_out)
+    return Diagnosis(warnings, baseline.figures if baseline else None, fates, blended)
 
 
 def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Validation | None:
     """A clustering recipe meets the nearest mean of its own features, and any other that of `pca-lda`."""
-    if recipe.steps[-1].method == "NearestMean":
+    if recipe.steps[-1].method == "NearestMean" or len(data.classes) < 2:
         return None
     crop = [step for step in recipe.steps if step.method == "Crop"]
     steps = (
@@ -87,18 +91,3 @@ def _trailing(training: Training, baseline: Validation, clustering: bool) -> Ite
             "This recipe trails the nearest class mean on the same folds, with a balanced accuracy of "
             f"{ours.sum():.1%} against {theirs.sum():.1%}. Try {instead}."
         )
-
-
-def _rejected_without(data: Dataset, index: int, false_reject: float, seed: int) -> float | None:
-    """None where the other classes cannot train a gate."""
-    others = data[data.truth != index]
-    share = _SPECTRA_PER_GATE / len(others)
-    thinned = []
-    for c in range(len(others.classes)):
-        samples = np.random.default_rng(seed).permutation(np.unique(others.groups[others.truth == c]))
-        thinned.append(samples[: max(round(share * len(samples)), 10)])
-    try:
-        gate, _ = fit_gate(others[np.isin(others.groups, np.concatenate(thinned))], false_reject, seed)
-    except DataError:
-        return None
-    return float(np.mean(gate.scores(data.y[data.truth == index]) > 1))

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.fitting.algebra import principal_axes
+from specsort_models.runtime.manifest import Outlier
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
@@ -33,9 +34,15 @@ def _members(keys: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
+def outliers(found: Sequence[Outlier]) -> Iterator[str]:
+    if found:
+        named = [str(outlier) for outlier in sorted(found, key=lambda outlier: -outlier.distance)]
+        yield f"Left out as gross outliers: {listing(named, '; ')}. Check their labels, or scan again."
+
+
 def near_chance(outcome: LabelledAnswers) -> Iterator[str]:
     chance, reached = 1 / len(outcome.classes), outcome.figures.balanced_accuracy
-    if reached - chance < max(0.2 * (1 - chance), outcome.recalls.balanced_margin()):
+    if chance < 1 and reached - chance < max(0.2 * (1 - chance), outcome.recalls.balanced_margin()):
         yield (
             f"The model is little better than chance: its balanced accuracy is {reached:.0%}, and guessing "
             f"gives {chance:.0%}. The spectra may not show this difference, or there are too few samples."
@@ -69,7 +76,7 @@ def duplicates(outcome: LabelledAnswers) -> Iterator[str]:
         (True, "count as one sample; remove the copies"),
     ):
         named = [
-            f"{outcome.name(a)} = {outcome.name(b)} (spectra {a + 1} and {b + 1})"
+            f"{outcome.name(a)} = {outcome.name(b)} (spectra {outcome.numbers[a]} and {outcome.numbers[b]})"
             for a, b in pairs
             if (outcome.truth[a] == outcome.truth[b]) == agree
         ]
@@ -88,7 +95,7 @@ def mixed_samples(outcome: LabelledAnswers) -> Iterator[str]:
 
 def wrong_labels(outcome: LabelledAnswers) -> Iterator[str]:
     """Samples whose every spectrum is taken for one other class, as surely as most of its own are."""
-    truth, nearest, confidence = outcome.truth, outcome.nearest, outcome.result.confidence
+    truth, nearest, confidence = outcome.truth, outcome.nearest, outcome.result.answers.confidence
     classes = outcome.classes
     own = [confidence[(truth == c) & (nearest == c)] for c in range(len(classes))]
     # Where the model often errs by itself, a disagreement says little about the label.

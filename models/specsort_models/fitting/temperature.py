@@ -2,12 +2,9 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import softmax
 
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
-
-_CONFIDENT, _MOST_WRONG = 0.9, 0.05
 
 
 def fit_temperature(scores: Floats, truth: Ints, samples: int) -> float:
@@ -34,19 +31,3 @@ def fit_temperature(scores: Floats, truth: Ints, samples: int) -> float:
         return float((np.logaddexp(0, odds_against) - doubt * doubted * odds_against).sum())
 
     return scale * float(np.exp(minimize_scalar(loss, bounds=(-12, 6), method="bounded").x))
-
-
-def cautious_temperature(scores: Floats, truth: Ints, samples: int) -> float:
-    """`fit_temperature`, raised until the confident out-of-fold answers are nearly all right.
-
-    The best fit overall can be overconfident just where labels are given, as when one class is a
-    tight cluster inside a broad one.
-    """
-    temperature, wrong = fit_temperature(scores, truth, samples), scores.argmax(axis=0) != truth
-    usable = np.isfinite(scores).all(axis=0)
-    scores, wrong = scores[:, usable], wrong[usable]
-    while True:
-        confident = softmax(scores / temperature, axis=0).max(axis=0) >= _CONFIDENT
-        if wrong[confident].sum() <= _MOST_WRONG * confident.sum():
-            return temperature
-        temperature *= 1.05

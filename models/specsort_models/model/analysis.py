@@ -12,6 +12,7 @@ from specsort_models.spectra import Spectra
 PixelShares = Mapping[str, float]
 
 _LEAST_PURITY = 0.75
+_LEAST_CLASSIFIED = 0.25
 
 
 def analyse(spectra: Spectra, model: Model, pixel_votes: Sequence[PixelShares] = ()) -> list[Answer]:
@@ -44,6 +45,9 @@ def _heed_vote(answer: Answer, shares: PixelShares) -> None:
     purity = shares.get(legend_name(label), 0) / (classified or 1)
     if shares.get("unknown", 0) > 0.5:
         _withhold(answer, "unknown", "Most of the object's pixels differ from the training spectra.")
+    elif "conformity" in answer and classified < _LEAST_CLASSIFIED:
+        # A mean is less noisy than the pixels that set the limits, so it can fit where few of them do.
+        _withhold(answer, "ambiguous", f"Only {classified:.0%} of the object's pixels clearly fit a class.")
     elif purity < _LEAST_PURITY:
         reason = f"Only {purity:.0%} of its classified pixels are {label}: it is mixed, or touches another."
         _withhold(answer, "ambiguous", reason)
@@ -51,3 +55,5 @@ def _heed_vote(answer: Answer, shares: PixelShares) -> None:
 
 def _withhold(answer: Answer, verdict: Verdict, reason: str) -> None:
     answer["verdict"], answer["label"], answer["reason"] = verdict, None, reason
+    if verdict != "ambiguous":
+        answer["confidence"] = None

@@ -5,8 +5,9 @@ import json
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from specsort_models.errors import ModelFileError
-from specsort_models.model.version1 import entry_name, manifest_fields
+from specsort_models.model.version1 import manifest_fields, version1_array
 from specsort_models.runtime.manifest import FORMAT_VERSION, Manifest
 from specsort_models.runtime.part import Part
 
@@ -85,8 +86,10 @@ class Archive:
                 ) from error
 
     def part(self, folder: str, kind: type[_P]) -> _P:
-        entry = entry_name if self.manifest.format_version == 1 else str
-        return kind.from_arrays(lambda name: self._array(entry(f"{folder}/{name}.npy")))
+        read: Callable[[str], NDArray[Any]] = self._array
+        if self.manifest.format_version == 1:
+            read = partial(version1_array, read=read, classes=len(self.manifest.classes))
+        return kind.from_arrays(lambda name: read(f"{folder}/{name}.npy"))
 
     def _array(self, name: str) -> NDArray[Any]:
         # `np.load` would allocate whatever size the header claims.

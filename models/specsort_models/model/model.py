@@ -15,6 +15,7 @@ from specsort_models.model.class_profiles import ClassProfiles
 from specsort_models.model.probes import Probes
 from specsort_models.runtime.align import Resampler
 from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import Axis, Frozen
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.heads import head_of_kind
@@ -50,7 +51,9 @@ class Model:
     def classify(self, spectra: Spectra | ArrayLike) -> Classification:
         """Judge `Spectra` on any axis that covers the model's, or an array (p,) or (n, p) on `self.x`."""
         simulated = self.simulated or (isinstance(spectra, Spectra) and spectra.simulated)
-        return Classification(self.classes, self.frozen.answer(self.align(spectra)), simulated)
+        return Classification(
+            self.classes, self.frozen.answer(self.align(spectra)), self.frozen.classes.conformity, simulated
+        )
 
     def align(self, spectra: Spectra | ArrayLike) -> Floats:
         """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
@@ -118,6 +121,8 @@ class Model:
             "class_profiles": self._profiles,
             "probes": self._probes,
         }
+        if frozen.classes.conformity:
+            parts["outputs/0/conformity"] = frozen.classes.conformity
         return pack(self.manifest, parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -178,7 +183,9 @@ def loads(data: bytes) -> Model:
     profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes}
     for part in (axis, gate, projection, profiles, probes):
         part.check(sizes)
-    outputs = [_read_output(source, number, entry) for number, entry in enumerate(manifest.outputs)]
+    outputs = [
+        _read_output(source, number, entry, sizes["points"]) for number, entry in enumerate(manifest.outputs)
+    ]
     require(len(outputs) == 1, "it has several sets of classes")
     require(sum(entry.features for entry in manifest.outputs) == sizes["features"], "a feature has no output")
     with np.errstate(all="ignore"):
@@ -187,11 +194,13 @@ def loads(data: bytes) -> Model:
     return Model(manifest, frozen, profiles, probes)
 
 
-def _read_output(source: Archive, number: int, entry: OutputEntry) -> ClassOutput:
+def _read_output(source: Archive, number: int, entry: OutputEntry, points: int) -> ClassOutput:
     if entry.kind != "classes":
         raise ModelFileError(f"The model reports {entry.kind!r:.40}, which this specsort cannot. Upgrade it.")
     head = source.part(f"outputs/{number}/head", head_of_kind(entry.head))
     decision = source.part(f"outputs/{number}/decision", Decision)
-    for part in (head, decision):
-        part.check({"classes": len(source.manifest.classes), "features": entry.features})
-    return ClassOutput(head, decision)
+    conformity = source.part(f"outputs/{number}/conformity", Conformity) if entry.test_of_fit else None
+    for part in filter(None, (head, decision, conformity)):
+        part.check({"classes": len(source.manifest.classes), "features": entry.features, "points": points})
+    require(conformity or head.class_limits() is None, "its method lacks its limits")
+    return ClassOutput(head, decision, conformity)

@@ -40,4 +40,10 @@ class Probes(Part):
 def _figures(frozen: Frozen, spectra: Floats) -> Floats:
     """Continuous values only: a verdict on a knife's edge may round either way on another processor."""
     answers = frozen.answer(spectra)
-    return np.nan_to_num(np.vstack([answers.confidence, answers.gate_score, answers.membership]))
+    # Probabilities of 0 and 1 hide a change of the scores. Version 1 stored none.
+    scores = frozen.scores(spectra)[: len(answers.class_distance)]
+    return np.nan_to_num(
+        np.vstack(
+            [answers.confidence, answers.gate_score, answers.membership, answers.class_distance, scores]
+        )
+    )

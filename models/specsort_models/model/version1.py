@@ -1,6 +1,10 @@
 """Version 1 of the model file in today's terms. It had one output, and other names for some arrays."""
 
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 _OLD_NAMES = {
     "axis/": "settings/",
@@ -17,5 +21,11 @@ def manifest_fields(old: dict[str, Any], features: int) -> dict[str, Any]:
     return old | {"outputs": [{"kind": "classes", "head": old["head"], "features": features}]}
 
 
-def entry_name(name: str) -> str:
-    return next((name.replace(new, old) for new, old in _OLD_NAMES.items() if name.startswith(new)), name)
+def version1_array(name: str, read: Callable[[str], NDArray[Any]], classes: int) -> NDArray[Any]:
+    if name.endswith("/temperatures.npy"):  # one served all pairs
+        return np.full(
+            (classes, classes), one if (one := read("settings/temperature.npy")).ndim == 0 else np.nan
+        )
+    return read(
+        next((name.replace(new, old) for new, old in _OLD_NAMES.items() if name.startswith(new)), name)
+    )

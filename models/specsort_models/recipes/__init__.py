@@ -47,9 +47,18 @@ class Recipe(BaseModel):
     name: str = "custom"
     description: str = ""
     adapt: bool = False
-    min_confidence: Annotated[float, Field(ge=0, lt=1)] = 0.9
+    min_confidence: Annotated[float, Field(ge=0, lt=1)] = 0.75
     false_reject: Annotated[float, Field(gt=0, le=0.5)] = 0.01
+    class_reject: Annotated[float, Field(gt=0, le=0.5)] | None = None
     steps: Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS)]
+
+    def for_classes(self, count: int) -> Self:
+        """With one class there is nothing to tell apart, so only a Crop and the test of fit remain."""
+        if count > 1 or self.steps[-1].method == "DDSIMCA":
+            return self
+        steps = [*(step for step in self.steps[:1] if step.method == "Crop"), Step(method="NearestMean")]
+        about = "One class: a spectrum gets the label if it passes the gate and the test of fit"
+        return self.model_copy(update={"name": "one-class", "description": about, "steps": steps})
 
     def with_parameter(self, name: str, value: JsonValue) -> Self:
         """A copy with one parameter changed: `PCA.n_components`, or just `m` where one step sets it."""

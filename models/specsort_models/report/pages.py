@@ -54,6 +54,16 @@ def training_report(training: "Training", diagnosis: "Diagnosis") -> str:
 
 def evaluation_report(evaluation: "Evaluation") -> str:
     model, outcome = evaluation.model, evaluation.outcome
+    if outcome is None:
+        return _render(
+            "Test report",
+            model,
+            None,
+            evaluation=evaluation,
+            warnings=evaluation.warnings,
+            figures=None,
+            simulated=evaluation.simulated,
+        )
     usable = (outcome.nearest >= 0) & np.isfinite(outcome.result.gate_score)
     corrected, truth = (
         model.frozen.gate.corrected(outcome.spectra.y[usable][:, model.frozen.kept]),
@@ -77,7 +87,7 @@ def model_report(model: Model) -> str:
 
 def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: Any) -> str:
     absent = dict.fromkeys(
-        ["diagnosis", "evaluation", "warnings", "processed", "differences", "selected", "raw"]
+        ["diagnosis", "evaluation", "warnings", "processed", "differences", "selected", "raw", "distances"]
     )
     page = absent | {"figures": model.manifest.validation, "simulated": model.simulated}
     if outcome is not None:
@@ -89,6 +99,7 @@ def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: 
             "simulated": model.simulated or outcome.spectra.simulated,
             "samples": samples,
             "scores": pictures.score_plot(outcome),
+            "distances": pictures.distance_plot(model, outcome),
             "memberships": pictures.memberships(outcome),
             "verdicts": pictures.verdict_counts(outcome),
             "rejected": wilson(outcome.figures.share_unknown, samples),

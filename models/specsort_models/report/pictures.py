@@ -13,6 +13,7 @@ from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
 _MOST_DOTS, _MOST_COLUMNS, _MOST_BANDS, _MOST_SHADED = 2000, 300, 8, 7
+_MOST_DISTANCES = 20_000
 
 
 def class_spectra(model: Model, y: Floats, truth: Ints, title: str, centred: bool = False) -> Chart:
@@ -38,7 +39,7 @@ def score_plot(outcome: LabelledAnswers) -> Chart | None:
     rows = np.flatnonzero(
         (outcome.nearest >= 0) & np.isfinite(gate_score) & np.isfinite(outcome.scores).all(0)
     )
-    if len(rows) < 2:
+    if len(rows) < 2 or len(outcome.classes) < 2:
         return None
     rows = _spread(rows, _MOST_DOTS)
     scores = (outcome.scores[:, rows] - outcome.scores[:, rows].mean(axis=0)).T
@@ -55,6 +56,26 @@ def score_plot(outcome: LabelledAnswers) -> Chart | None:
     for c in np.unique(outcome.truth[rows]).tolist():
         members = outcome.truth[rows] == c
         chart.dots(x[members], y[members], Style.of(c))
+    return chart
+
+
+def distance_plot(model: Model, outcome: LabelledAnswers) -> Chart | None:
+    """Each spectrum's distance from its own class, class by class, under that class's limit."""
+    distances, truth = outcome.result.answers.class_distance, outcome.truth
+    if not len(distances):
+        return None
+    order, limits = _spread(np.argsort(truth, kind="stable"), _MOST_DISTANCES), model.frozen.fit.limits
+    ceiling = 2 * model.frozen.fit.far
+    y = np.nan_to_num(distances[truth[order], order], nan=ceiling).clip(-ceiling, ceiling)
+    x = np.arange(1.0, len(order) + 1)
+    chart = Chart.around(
+        x, np.r_[y, limits], ("Spectra, by class", "Distance from own class (SD)"), height=340
+    )
+    for c in np.unique(truth).tolist():
+        if (own := truth[order] == c).any():
+            chart.dots(x[own], y[own], Style.of(c))
+            chart.line(x[own][[0, -1]] + [-0.5, 0.5], limits[[c, c]], Style("#222222", "none", ""))
+    chart.rule(y=model.frozen.fit.far)
     return chart
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from specsort_models.results import Answer
 from specsort_models.runtime.codes import REASONS, VERDICTS, Code
+from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import AnswerArrays
 from specsort_models.units import Floats
 
@@ -18,10 +19,16 @@ Words = NDArray[np.object_]
 class Classification:
     """One entry per spectrum. What cannot be computed is None in words and NaN in numbers."""
 
-    __slots__ = ("answers", "classes", "simulated")
+    __slots__ = ("answers", "classes", "fit", "simulated")
 
-    def __init__(self, classes: Sequence[str], answers: AnswerArrays, simulated: bool = False) -> None:
-        self.classes, self.answers, self.simulated = classes, answers, simulated
+    def __init__(
+        self,
+        classes: Sequence[str],
+        answers: AnswerArrays,
+        fit: Conformity | None = None,
+        simulated: bool = False,
+    ) -> None:
+        self.classes, self.answers, self.fit, self.simulated = classes, answers, fit, simulated
 
     def __len__(self) -> int:
         return len(self.answers.code)
@@ -56,8 +63,17 @@ class Classification:
 
     @property
     def confidence(self) -> Floats:
-        """The calibrated probability of the nearest class, given that the sample is of a trained class."""
-        return self.answers.confidence
+        """The calibrated probability of the nearest class, given that the sample is of a trained class.
+
+        It is NaN for a spectrum that is unknown or a bad scan, and where there is no other class.
+        """
+        meaningful = (self.answers.code < Code.FITS_NO_CLASS) & (len(self.classes) > 1)
+        return np.where(meaningful, self.answers.confidence, np.nan)
+
+    @property
+    def conformity(self) -> Floats | None:
+        """(n, classes): the share of each class's own samples that fit it worse than this spectrum."""
+        return self._where_known(self.fit.share_beyond(self.answers.class_distance)).T if self.fit else None
 
     @property
     def gate_score(self) -> Floats:
@@ -84,12 +100,13 @@ class Classification:
         """One JSON-ready dictionary per spectrum. Without a nearest class the per-class values are empty."""
         answers, classes = self.answers, self.classes
         columns = answers.code, answers.nearest, answers.confidence, answers.gate_score, answers.membership.T
+        known = Code.FITS_NO_CLASS if len(classes) > 1 else 0
         records: list[Answer] = [
             {
                 "verdict": VERDICTS[code],
                 "label": None if code else classes[nearest],
                 "nearest": None if nearest < 0 else classes[nearest],
-                "confidence": None if nearest < 0 else confidence,
+                "confidence": confidence if code < known else None,
                 "membership": {} if nearest < 0 else dict(zip(classes, membership, strict=True)),
                 "reason": REASONS[code],
                 "gate_score": gate_score if math.isfinite(gate_score) else None,
@@ -99,6 +116,13 @@ class Classification:
                 *[column.tolist() for column in columns], strict=True
             )
         ]
+        if self.fit:
+            least = dict(zip(classes, self.fit.least_shares, strict=True))
+            for record, row in zip(
+                records, self.fit.share_beyond(answers.class_distance.T).tolist(), strict=True
+            ):
+                record["conformity"] = dict(zip(record["membership"], row, strict=False))
+                record["min_conformity"] = least
         if answers.log_typicality is not None:
             for record, row in zip(records, np.exp(answers.log_typicality.T).tolist(), strict=True):
                 record["typicality"] = dict(zip(record["membership"], row, strict=False))

@@ -11,13 +11,15 @@ class Code(IntEnum):
     CLASSIFIED = 0
     UNSURE = 1
     DISPUTED = 2
-    OUTLIER = 3
-    WEAK = 4
-    STRONG = 5
-    SHIFTED = 6
-    UNLIKE = 7
-    FLAT = 8
-    NOT_FINITE = 9
+    EDGE = 3
+    FITS_NO_CLASS = 4
+    OUTLIER = 5
+    WEAK = 6
+    STRONG = 7
+    SHIFTED = 8
+    UNLIKE = 9
+    FLAT = 10
+    NOT_FINITE = 11
 
 
 _WORDS: dict[Code, tuple[Verdict, str]] = {
@@ -30,6 +32,11 @@ _WORDS: dict[Code, tuple[Verdict, str]] = {
         "ambiguous",
         "It is most typical of one class but has its largest membership in another.",
     ),
+    Code.EDGE: (
+        "ambiguous",
+        "It lies at the edge of its nearest class: an unusual sample, a close relative or a blend.",
+    ),
+    Code.FITS_NO_CLASS: ("unknown", "It lies far outside every trained class: another material or a blend."),
     Code.OUTLIER: (
         "unknown",
         "It differs from the training spectra: another material, a contaminant or a poor scan.",

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from specsort_models.runtime import kernels
+from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.runtime.measuring import examine, filtered_spreads, judge, stencil
@@ -21,13 +22,17 @@ _NO_SPREADS = np.empty((0, 0))
 
 
 class AnswerArrays(NamedTuple):
-    """The kernels' results, with the spectrum as the last axis. `nearest` is -1 where there is none."""
+    """The kernels' results, with the spectrum as the last axis. `nearest` is -1 where there is none.
+
+    Without a test of fit, `class_distance` has no rows.
+    """
 
     code: kernels.Codes
     nearest: NDArray[np.int32]
     confidence: Floats
     gate_score: Floats
     membership: Floats
+    class_distance: Floats
     log_typicality: Floats | None = None
     noise: Floats | None = None
 
@@ -69,11 +74,16 @@ class Frozen:
             np.column_stack([projection.divisors, projection.targets]),
             projection.offset,
         )
-        self._sharpness, self._least = 1 / float(decision.temperature), float(decision.min_confidence)
+        self.fit = fit = classes.conformity or Conformity.without_bins(len(decision.temperatures)).astype(
+            self.bank.dtype
+        )
+        self._deciding = 1 / decision.temperatures, float(decision.min_confidence)
+        self._checking = fit.limits, float(fit.far)
         measuring = stencil(gate.slope, gate.centre, self.bank), float(gate.fixed_scale)
-        self._examining = *measuring, *self._screening, *self._unfolding
+        fitting = fit.edges, fit.normalised, fit.centre, fit.whitening, fit.means, fit.coefficients
+        self._examining = *measuring, *self._screening, *self._unfolding, *fitting
         self._judging = (
-            (*self._examining, self._sharpness, self._least) if type(self.head) is Linear else None
+            (*self._examining, *self._deciding, *self._checking) if type(self.head) is Linear else None
         )
 
     def astype(self, dtype: DTypeLike) -> "Frozen":
@@ -95,18 +105,19 @@ class Frozen:
     def scores(self, y: Floats) -> Floats:
         """The head's class scores (classes, n), before calibration."""
         chunks = (self._examine(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
-        return np.hstack([self.head.apply(features).scores for _, _, features in chunks])
+        return np.hstack([self.head.apply(features).scores for _, _, features, _ in chunks])
 
     def features(self, y: Floats) -> Floats:
         """What the head sees of the spectra: (features, n)."""
         return self._examine(y)[2]
 
-    def conclude(self, moments: Floats, products: Floats) -> AnswerArrays:
-        """From spectra measured elsewhere (see `measuring.measure`) to answers, at this precision."""
+    def conclude(self, moments: Floats, products: Floats, whitened: Floats) -> AnswerArrays:
+        """From spectra measured elsewhere (see `measure` and `whiten`) to answers, at this precision."""
         screened = kernels.screen(moments, products, *self._screening)
-        return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding))
+        distances = kernels.class_distances(whitened, self.fit.means, self.fit.coefficients)
+        return self._decide(*screened, kernels.unfold(moments, products, *self._unfolding), distances)
 
-    def _examine(self, y: Floats) -> tuple[Floats, kernels.Codes, Floats]:
+    def _examine(self, y: Floats) -> tuple[Floats, kernels.Codes, Floats, Floats]:
         y, spreads = self._inputs(y)
         return examine(y, spreads, *self._examining)
 
@@ -118,12 +129,16 @@ class Frozen:
         windows = self.projection.windows
         return y, np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
 
-    def _decide(self, gate_score: Floats, code: kernels.Codes, features: Floats) -> AnswerArrays:
-        scores, membership, log_typicality, noise = self.head.apply(features)
+    def _decide(
+        self, gate_score: Floats, code: kernels.Codes, features: Floats, distances: Floats
+    ) -> AnswerArrays:
+        scores, membership, log_typicality, noise, own_distances = self.head.apply(features)
         shares = scores if membership is None else membership
         ranking = shares if log_typicality is None else log_typicality
-        nearest, confidence, probabilities = kernels.decide(
-            scores, ranking, shares, self._sharpness, self._least, code
-        )
+        nearest, confidence, probabilities = kernels.decide(scores, ranking, shares, *self._deciding, code)
+        distances = distances if own_distances is None else own_distances
+        kernels.check_fit(distances, *self._checking, nearest, code)
         membership = probabilities if membership is None else membership
-        return AnswerArrays(code, nearest, confidence, gate_score, membership, log_typicality, noise)
+        return AnswerArrays(
+            code, nearest, confidence, gate_score, membership, distances, log_typicality, noise
+        )

@@ -12,13 +12,15 @@ class HeadScores(NamedTuple):
     """Arrays of (classes, n), and noise of (n,), in the precision of the features.
 
     The largest typicality names the class; without one the largest membership does, or else the
-    largest score. Confidence always comes from the scores.
+    largest score. Confidence always comes from the scores. A method with its own test of fit gives
+    `class_distance`, and `Head.class_limits`.
     """
 
     scores: Floats
     membership: Floats | None = None
     log_typicality: Floats | None = None
     noise: Floats | None = None
+    class_distance: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,9 @@ class Head(Part, ABC):
     @abstractmethod
     def apply(self, features: Floats) -> HeadScores:
         """Score C-contiguous features of shape (features, n), in float64 or float32. They may hold NaN."""
+
+    def class_limits(self) -> Floats | None:
+        return None
 
     @classmethod
     def kind(cls) -> str:

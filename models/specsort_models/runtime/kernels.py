@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsort_models.compiling.jit import kernel
-from specsort_models.compiling.vectormath import exp
+from specsort_models.compiling.vectormath import exp, log
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
@@ -22,6 +22,8 @@ UNDIVIDED = MEAN
 
 FLAT = 1e-12
 LEAST_SCALE = 1e-6
+# Keeps the bins of a flat spectrum finite when they are normalised.
+LEAST_SQUARES = 1e-30
 
 
 @kernel
@@ -114,16 +116,68 @@ def unfold(moments: Floats, products: Floats, shifts: Floats, routes: Ints, offs
 
 
 @kernel
+def squared_class_distances(whitened: Floats, means: Floats) -> Floats:
+    """(2, classes, n): to each class's mean in all directions, and in those that span the means."""
+    (classes, span), count = means.shape, whitened.shape[1]
+    squares, rest = np.zeros((2, classes, count), whitened.dtype), np.zeros(count, whitened.dtype)
+    for k in range(span, len(whitened)):
+        for n in range(count):
+            rest[n] += whitened[k, n] * whitened[k, n]
+    for c in range(classes):
+        for k in range(span):
+            mean = means[c, k]
+            for n in range(count):
+                squares[1, c, n] += (whitened[k, n] - mean) * (whitened[k, n] - mean)
+        for n in range(count):
+            squares[0, c, n] = squares[1, c, n] + rest[n]
+    return squares
+
+
+@kernel
+def class_distances(whitened: Floats, means: Floats, coefficients: Floats) -> Floats:
+    """(classes, n), as `Conformity` describes them; no rows where nothing was whitened."""
+    if not len(whitened):
+        return np.empty((0, whitened.shape[1]), whitened.dtype)
+    squares = squared_class_distances(whitened, means)
+    distances = np.empty((len(means), whitened.shape[1]), squares.dtype)
+    for c in range(len(means)):
+        by_whole, by_span, constant = coefficients[c, 0], coefficients[c, 1], coefficients[c, 2]
+        for n in range(distances.shape[1]):
+            span = np.sqrt(np.sqrt(squares[1, c, n]))
+            distances[c, n] = by_whole * log(squares[0, c, n]) + by_span * span + constant
+    return distances
+
+
+@kernel
+def check_fit(
+    distances: Floats, limits: Floats, far: float, nearest: NDArray[np.int32], codes: Codes
+) -> None:
+    """Raise the `codes` of spectra that lie beyond their nearest class's limit, or far from every class."""
+    if not len(distances):
+        return
+    count = distances.shape[1]
+    fits, near = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for c in range(len(distances)):
+        limit = limits[c]
+        for n in range(count):
+            fits[n] |= (nearest[n] == c) & (distances[c, n] <= limit)
+            near[n] |= distances[c, n] <= far
+    for n in range(count):
+        code = Code.EDGE.value if near[n] else Code.FITS_NO_CLASS.value
+        codes[n] = codes[n] if fits[n] else max(np.uint8(code), codes[n])
+
+
+@kernel
 def decide(
-    scores: Floats, ranking: Floats, membership: Floats, sharpness: float, least: float, codes: Codes
+    scores: Floats, ranking: Floats, membership: Floats, sharpness: Floats, least: float, codes: Codes
 ) -> tuple[NDArray[np.int32], Floats, Floats]:
     """The nearest class (-1 if none), its confidence and all probabilities; completes `codes` in place.
 
-    `ranking` names the class, and `membership` must agree with it. Probabilities are the softmax of
-    `sharpness * scores`.
+    `ranking` names the class, and `membership` must agree with it. A class's log odds against the one with
+    the top score are the gap between their scores, times the pair's `sharpness`.
     """
     (classes, count), number = scores.shape, scores.dtype.type
-    nearest, rival = _largest(ranking), _largest(membership)
+    nearest, rival, top = _largest(ranking), _largest(membership), _largest(scores)
     probabilities, work = np.empty(scores.shape, scores.dtype), np.zeros((2, count), scores.dtype)
     confidence = np.zeros(count, scores.dtype)
     for n in range(count):
@@ -133,7 +187,7 @@ def decide(
             work[0, n] = max(work[0, n], scores[c, n])
     for c in range(classes):
         for n in range(count):
-            gap = (scores[c, n] - work[0, n]) * number(sharpness)
+            gap = (scores[c, n] - work[0, n]) * sharpness[c, top[n]]
             probabilities[c, n] = exp(gap) if gap <= 0 else number(np.nan)
             work[1, n] += probabilities[c, n]
     for n in range(count):

@@ -57,6 +57,25 @@ class OutputEntry(BaseModel):
     kind: str
     head: str
     features: Annotated[int, Field(ge=1)]
+    test_of_fit: bool = False
+
+
+class Outlier(BaseModel):
+    """A spectrum that training left out. `distance` is in multiples of the usual one within its class."""
+
+    model_config = ConfigDict(frozen=True)
+
+    spectrum: int
+    sample: str | None
+    label: str
+    distance: float
+    # Another class whose label the finished model gives it.
+    like: str | None = None
+
+    def __str__(self) -> str:
+        name = f"{self.sample}, spectrum {self.spectrum}" if self.sample else f"spectrum {self.spectrum}"
+        label = f"labelled {self.label}, but like {self.like}" if self.like else self.label
+        return f"{name} ({label}, {self.distance:,.0f} times the usual distance)"
 
 
 class Manifest(BaseModel):
@@ -71,11 +90,12 @@ class Manifest(BaseModel):
     outputs: Annotated[list[OutputEntry], Field(min_length=1)]
     recipe: dict[str, JsonValue]
     notes: list[str]
-    classes: Annotated[list[str], Field(min_length=2, max_length=MAX_CLASSES)]
+    classes: Annotated[list[str], Field(min_length=1, max_length=MAX_CLASSES)]
     x_unit: XUnit | None
     y_unit: YUnit | None
     simulated: bool
     spectra: int
     samples: int
     validation: Figures
+    outliers: list[Outlier] = []
     camera: dict[str, bool | float | str | None] = {}

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from specsort_models.compiling.jit import kernel
 from specsort_models.runtime.kernels import (
+    LEAST_SQUARES,
     MEAN,
     MOMENTS,
     RESIDUAL,
     SCALE,
     SPREAD,
     Codes,
+    check_fit,
+    class_distances,
     decide,
     screen,
     unfold,
@@ -54,15 +57,25 @@ def judge(
     shifts: Floats,
     routes: Ints,
     offset: Floats,
-    sharpness: float,
+    edges: Ints,
+    normalised: bool,
+    centre: Floats,
+    whitening: Floats,
+    class_means: Floats,
+    coefficients: Floats,
+    sharpness: Floats,
     least: float,
-) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats]:
-    """`examine` and `decide` in one call, for a model whose features are its class scores."""
-    gate_score, code, scores = examine(
-        y, spreads, rows, fixed_scale, precision, means, limits, shifts, routes, offset
+    class_limits: Floats,
+    far: float,
+) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats, Floats]:
+    """`examine` and the verdict in one call, for a model whose features are its class scores."""
+    fitting = edges, normalised, centre, whitening, class_means, coefficients
+    gate_score, code, scores, distances = examine(
+        y, spreads, rows, fixed_scale, precision, means, limits, shifts, routes, offset, *fitting
     )
     nearest, confidence, probabilities = decide(scores, scores, scores, sharpness, least, code)
-    return code, nearest, confidence, gate_score, probabilities
+    check_fit(distances, class_limits, far, nearest, code)
+    return code, nearest, confidence, gate_score, probabilities, distances
 
 
 @kernel
@@ -77,15 +90,49 @@ def examine(
     shifts: Floats,
     routes: Ints,
     offset: Floats,
-) -> tuple[Floats, Codes, Floats]:
-    """`measure`, `screen` and `unfold` in one call: for one spectrum, calls cost more than the arithmetic."""
+    edges: Ints,
+    normalised: bool,
+    centre: Floats,
+    whitening: Floats,
+    class_means: Floats,
+    coefficients: Floats,
+) -> tuple[Floats, Codes, Floats, Floats]:
+    """Gate scores, codes, features and class distances. For one spectrum, calls cost more than arithmetic."""
     measured, products = measure(y, rows, fixed_scale)
     moments = np.empty((MOMENTS + len(spreads), len(y)))
     for row in range(len(moments)):
         for n in range(len(y)):
             moments[row, n] = measured[row, n] if row < MOMENTS else spreads[row - MOMENTS, n]
     gate_score, code = screen(moments, products, precision, means, limits)
-    return gate_score, code, unfold(moments, products, shifts, routes, offset)
+    distances = class_distances(whiten(y, edges, normalised, centre, whitening), class_means, coefficients)
+    return gate_score, code, unfold(moments, products, shifts, routes, offset), distances
+
+
+@kernel
+def whiten(y: Floats, edges: Ints, normalised: bool, centre: Floats, whitening: Floats) -> Floats:
+    """(directions, n): `whitening @ (bins - centre)`, where a bin is the mean between two edges."""
+    count, last = len(y), len(y) - 1
+    whitened, tile = np.empty((len(whitening), count)), _aligned(4, len(centre))
+    for first in range(0, count if len(centre) else 0, 4):
+        ya, yb, yc, yd = y[first], y[min(first + 1, last)], y[min(first + 2, last)], y[min(first + 3, last)]
+        for at in range(len(centre)):
+            a = b = c = d = 0.0
+            for j in range(np.uint64(edges[at]), np.uint64(edges[at + 1])):
+                a, b, c, d = a + ya[j], b + yb[j], c + yc[j], d + yd[j]
+            share = 1 / (edges[at + 1] - edges[at])
+            tile[0, at], tile[1, at], tile[2, at], tile[3, at] = a * share, b * share, c * share, d * share
+        for slot in range(min(4, count - first)):
+            squares = 0.0
+            for at in range(1, len(centre) if normalised else 0):
+                squares += (tile[slot, at] - tile[slot, at - 1]) ** 2
+            factor = 1 / math.sqrt(squares + LEAST_SQUARES) if normalised else 1.0
+            for at in range(len(centre)):
+                tile[slot, at] = tile[slot, at] * factor - centre[at]
+        if count - first >= 4:
+            _multiply_four(whitening, tile, whitened, first)
+        else:
+            _multiply_each(whitening, tile, whitened, first)
+    return whitened
 
 
 @kernel

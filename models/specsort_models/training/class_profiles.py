@@ -23,7 +23,8 @@ def profile_classes(frozen: Frozen, data: Dataset, usual_q: float) -> ClassProfi
     inputs = np.nan_to_num(plot_inputs(frozen, data.y))
     axes = _plot_axes(inputs)
     scores = inputs[:, :-1] - inputs[:, :-1].mean(axis=0)
-    importance = np.linalg.norm(scores.T @ corrected, axis=0)
+    one_class = len(data.classes) == 1
+    importance = corrected.std(axis=0) if one_class else np.linalg.norm(scores.T @ corrected, axis=0)
     return ClassProfiles(
         means=means,
         deviations=np.sqrt(class_means((corrected - means[data.truth]) ** 2, data.truth)),
@@ -39,7 +40,8 @@ def _plot_axes(inputs: Floats) -> Floats:
     """The two main directions of the class scores. Two classes have only one, so the gate lends the other."""
     scores = inputs[:, :-1]
     axes = np.zeros((inputs.shape[1], 2))
-    axes[:-1] = fix_signs(np.linalg.eigh(np.cov(scores.T)).eigenvectors.T[:-3:-1]).T
+    if scores.shape[1] > 1:
+        axes[:-1] = fix_signs(np.linalg.eigh(np.cov(scores.T)).eigenvectors.T[:-3:-1]).T
     spread = (inputs @ axes).std(axis=0)
     if spread[1] <= 1e-6 * spread[0]:
         axes[:, 1] = np.arange(len(axes)) == len(axes) - 1

@@ -49,8 +49,8 @@ class Dataset:
         if (blank := np.flatnonzero(np.strings.strip(spectra.labels) == "")).size:
             raise DataError(f"{_name(spectra, blank)} has no label.")
         names, truth = np.unique(spectra.labels, return_inverse=True)
-        if len(names) < 2:
-            raise DataError(f"Training needs at least two classes, but the spectra have {len(names)}.")
+        if not len(names):
+            raise DataError("There are no spectra to train on.")
         if len(names) > MAX_CLASSES:
             raise LimitError(
                 f"There are {len(names)} classes; the limit is {MAX_CLASSES}. Are the labels ids?"
@@ -94,9 +94,6 @@ class Dataset:
             raise DataError(f"{_name(spectra, flat)} is a flat line. Remove it.")
         return replace(self, spectra=spectra)
 
-    def samples_per_class(self) -> Ints:
-        return np.bincount(np.unique([self.truth, self.groups], axis=1)[0])
-
     @contextmanager
     def fitting_threads(self) -> Iterator[None]:
         """One BLAS thread unless the set is large: on a busy machine, small fits mostly wait for the rest."""
@@ -105,7 +102,7 @@ class Dataset:
 
     def folds(self, count: int = 10, seed: int = 0) -> list[Fold]:
         """Up to `count` (train, test) pairs. Samples stay whole, and every training part has every class."""
-        samples = self.samples_per_class()
+        samples = samples_per_class(self.truth, self.groups)
         if scarce := [name for name, n in zip(self.classes, samples, strict=True) if n < 2]:
             raise DataError(
                 f"Validation needs at least 2 different samples of each class, but there is only one of: "
@@ -123,6 +120,10 @@ class Dataset:
         if any(len(np.unique(self.truth[train])) < len(samples) for train, _ in folds):
             raise DataError("Sample ids are shared between classes. Give each physical sample its own id.")
         return folds
+
+
+def samples_per_class(truth: Ints, groups: Ints) -> Ints:
+    return np.bincount(np.unique([truth, groups], axis=1)[0])
 
 
 def sample_groups(spectra: Spectra) -> Ints:

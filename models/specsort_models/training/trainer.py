@@ -1,6 +1,7 @@
 """From labelled spectra and a recipe to a validated, frozen model."""
 
 import os
+import warnings
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,16 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.errors import OutlierWarning
 from specsort_models.model.model import Model
 from specsort_models.model.probes import MAX_PROBES, Probes
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe, load_recipe
-from specsort_models.runtime.manifest import Manifest, OutputEntry
+from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.frozen import Frozen
+from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry
 from specsort_models.spectra import Spectra
 from specsort_models.training.class_profiles import profile_classes
-from specsort_models.training.dataset import Dataset
-from specsort_models.training.pipeline import Pipeline
+from specsort_models.training.dataset import Dataset, samples_per_class
+from specsort_models.training.outliers import without_outliers
+from specsort_models.training.pipeline import Pipeline, kept_points
 from specsort_models.training.validation import CrossValidation, Validation
+from specsort_models.units import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +38,10 @@ class Training:
     @property
     def answers(self) -> LabelledAnswers:
         """Those of the validation."""
-        data = self.data
+        data, left_out = self.data, [outlier.spectrum for outlier in self.model.manifest.outliers]
+        numbers = np.setdiff1d(np.arange(1, len(data) + len(left_out) + 1), left_out)
         return LabelledAnswers(
-            data.spectra, data.truth, data.groups, self.validation.result, self.validation.scores
+            data.spectra, data.truth, data.groups, self.validation.result, self.validation.scores, numbers
         )
 
 
@@ -48,6 +55,8 @@ def train(
 ) -> Model:
     """Fit a recipe, validate it with replicates kept together, and freeze it.
 
+    One class is enough. Gross outliers are left out, each with an `OutlierWarning`.
+
     Args:
         spectra: with labels, and with sample ids wherever a sample was scanned more than once.
         recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
@@ -56,7 +65,10 @@ def train(
         progress: called as `progress(done, total, what)`; it may raise to cancel.
         executor: runs the final fit and the validation folds. The model is the same with or without one.
     """
-    return fit(spectra, recipe, seed=seed, progress=progress, executor=executor).model
+    model = fit(spectra, recipe, seed=seed, progress=progress, executor=executor).model
+    for outlier in model.manifest.outliers:
+        warnings.warn(f"Left out as a gross outlier: {outlier}.", OutlierWarning, stacklevel=2)
+    return model
 
 
 def fit(
@@ -71,23 +83,25 @@ def fit(
     data = Dataset.of(spectra)
     recipe = load_recipe(_default_recipe(data) if recipe is None else recipe)
     with data.fitting_threads():
-        return _fit(spectra, data, recipe, seed, progress, executor)
+        return _fit(data, recipe, seed, progress, executor)
 
 
 def _default_recipe(data: Dataset) -> str:
     """`auto` tunes on held-out samples, and is overconfident with a camera's pixels of only a few objects."""
-    samples = np.bincount(np.unique([data.truth, data.groups], axis=1)[0])
+    samples = samples_per_class(data.truth, data.groups)
     return "pixels" if samples.min() < 5 and len(data.truth) >= max(1000, 100 * samples.sum()) else "auto"
 
 
 def _fit(
-    spectra: Spectra,
     data: Dataset,
     recipe: Recipe,
     seed: int,
     progress: Progress | None,
     executor: Executor | None,
 ) -> Training:
+    everything = data.y
+    data, outliers = without_outliers(data, kept_points(recipe, data.x))
+    spectra, recipe = data.spectra, recipe.for_classes(len(data.classes))
     crossing = CrossValidation(data, recipe, seed)
     total, report = len(crossing.folds) + 1, progress or (lambda *_: None)
     report(0, total, "Fitting")
@@ -95,11 +109,10 @@ def _fit(
         pipeline, uncalibrated = next(fits)
         report(1, total, "Validating")
         validation = crossing.run(fits, lambda done: report(done + 1, total, "Validating"))
-    frozen = crossing.calibrate(uncalibrated, validation.scores, validation.distances, np.arange(len(data)))
+    frozen = crossing.calibrate(uncalibrated, validation.held_out, np.arange(len(data)))
+    features = len(frozen.projection.offset)
     manifest = Manifest(
-        outputs=[
-            OutputEntry(kind="classes", head=frozen.head.kind(), features=len(frozen.projection.offset))
-        ],
+        outputs=[OutputEntry(kind="classes", head=frozen.head.kind(), features=features, test_of_fit=True)],
         recipe=recipe.model_dump(),
         notes=pipeline.notes,
         classes=data.classes,
@@ -109,11 +122,17 @@ def _fit(
         spectra=len(data),
         samples=len(np.unique(data.groups)),
         validation=validation.figures,
+        outliers=[_with_likeness(each, frozen, data.classes, everything) for each in outliers],
         camera=_camera_facts(spectra),
     )
-    profiles = profile_classes(frozen, data, float(validation.distances[0].mean()))
+    profiles = profile_classes(frozen, data, float(validation.held_out.gate_distances[0].mean()))
     probes = Probes.of(frozen, data.y[np.linspace(0, len(data) - 1, MAX_PROBES).astype(int)])
     return Training(Model(manifest, frozen, profiles, probes), data, pipeline, validation)
+
+
+def _with_likeness(outlier: Outlier, frozen: Frozen, classes: list[str], y: Floats) -> Outlier:
+    [label] = Classification(classes, frozen.answer(y[[outlier.spectrum - 1]])).label
+    return outlier.model_copy(update={"like": None if label == outlier.label else label})
 
 
 def _camera_facts(spectra: Spectra) -> dict[str, bool | float | str | None]:

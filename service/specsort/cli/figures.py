@@ -1,6 +1,6 @@
 """Showing a model's figures in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -9,10 +9,16 @@ from rich.table import Table
 from specsort.cli.output import out, plain
 
 if TYPE_CHECKING:
+    from specsort_models.assessment.foreign import Untrained
     from specsort_models.runtime.manifest import Figures
 
 
 def print_figures(classes: Sequence[str], figures: "Figures") -> None:
+    if len(classes) == 1:
+        out.print(
+            f"Accepted: {figures.share_classified:.1%}. Rejected as unknown: {figures.share_unknown:.1%}."
+        )
+        return
     right = (
         "" if figures.precision is None else f", and that label is right for {figures.precision:.1%} of them"
     )
@@ -22,6 +28,15 @@ def print_figures(classes: Sequence[str], figures: "Figures") -> None:
     out.print(f"Given a label: {figures.share_classified:.1%} of the spectra{right}", soft_wrap=True)
     out.print(f"Rejected as unknown: {figures.share_unknown:.1%}")
     _print_confusion(classes, figures.confusion)
+
+
+def print_untrained(title: str, untrained: Mapping[str, "Untrained"]) -> None:
+    table = Table(title, "Spectra", "Wrongly labelled", "As", box=box.SIMPLE_HEAD)
+    for name, fate in untrained.items():
+        labels = ", ".join(f"{label} ({count})" for label, count in fate.labelled_as.items())
+        table.add_row(*map(plain, [name, fate.spectra, f"{fate.share_labelled:.0%}", labels]))
+    if untrained:
+        out.print(table)
 
 
 def _print_confusion(classes: Sequence[str], confusion: list[list[int]]) -> None:

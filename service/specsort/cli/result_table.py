@@ -26,8 +26,7 @@ def print_results(results: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _cells(result: Mapping[str, Any]) -> tuple[str, ...]:
-    # Confidence assumes a known class, so it would mislead beside any other verdict.
-    confidence = f"{result['confidence']:.3f}" if result["verdict"] in ("classified", "ambiguous") else "-"
+    confidence = "-" if result["confidence"] is None else f"{result['confidence']:.3f}"
     cells = (result[name] or "-" for name in ("sample", "verdict", "label", "nearest"))
     return tuple(
         plain(cell).plain.replace("\n", " ") for cell in (*cells, confidence, result["reason"] or "")

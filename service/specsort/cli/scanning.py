@@ -128,7 +128,8 @@ def show_measurement(spectrum: Spectra, model: "Model | None", as_json: bool) ->
         + (f"; {len(y) - lit.size} points had no light" if lit.size < len(y) else ""),
     )
     if result:
-        answer = f"{result['label']}, confidence {result['confidence']:.3f}" if result["label"] else None
+        sure = "" if result["confidence"] is None else f", confidence {result['confidence']:.3f}"
+        answer = result["label"] and result["label"] + sure
         _say(f"Result      {result['verdict']}: {answer or result['reason']}{' (simulated)' * simulated}")
 
 

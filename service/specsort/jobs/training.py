@@ -70,6 +70,7 @@ def _keep(name: str, actor: str, connection: Connection, trained: Trained) -> di
         "active": version == 1,
         "validation": trained.manifest["validation"],
         "notes": trained.manifest["notes"],
+        "outliers": trained.manifest["outliers"],
         "warnings": trained.warnings,
         "report": f"/api/v1/models/{quote(name)}/versions/{version}/report",
     }

@@ -1,22 +1,58 @@
-"""Whether a sample's replicates bear out its claimed class."""
+"""Whether a sample's replicates, weighed together, bear out its claimed class."""
 
 from collections.abc import Sequence
+from statistics import NormalDist, fmean
 
-from specsort.records import Conformance, Result
+from specsort.records import Conformance
+from specsort_models.results import Answer
+
+# A sample that fits its class worse than all but this share of the class's own is not of it.
+_LEAST_CONFORMITY = 0.01
+_NORMAL = NormalDist()
 
 
-def combine(replicates: Sequence[Result], claimed: str) -> tuple[Conformance, str]:
+def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
+    """Replicates that are merely unclear can be outweighed. One that contradicts another cannot."""
     count = len(replicates)
     if not count:
         return "inconclusive", "No replicate was measured."
-    if any(result["membership"] and claimed not in result["membership"] for result in replicates):
+    if any(answer["membership"] and claimed not in answer["membership"] for answer in replicates):
         return "inconclusive", f"The model version that judged it has no class {claimed}."
-    agreeing = sum(result["label"] == claimed for result in replicates)
-    against = sum(result["verdict"] in ("classified", "unknown") for result in replicates) - agreeing
+    agreeing = sum(answer["label"] == claimed for answer in replicates)
+    against = [a["label"] or "unknown to the model" for a in replicates if _is_against(a, claimed)]
     if agreeing == count:
         return "conforms", f"Every replicate is classified as {claimed}."
-    if against == count:
-        found = dict.fromkeys(result["label"] or "unknown to the model" for result in replicates)
-        return "does_not_conform", f"No replicate is {claimed}: each is {' or '.join(found)}."
-    tally = f"{agreeing} {claimed}, {against} another class or unknown, {count - agreeing - against} unclear"
+    if len(against) == count:
+        return (
+            "does_not_conform",
+            f"No replicate is {claimed}: each is {' or '.join(dict.fromkeys(against))}.",
+        )
+    unclear = count - agreeing - len(against)
+    tally = f"{agreeing} {claimed}, {len(against)} another class or unknown, {unclear} unclear"
+    # Without a test of fit, as in a version 1 model, there is nothing to weigh.
+    fitted = [answer for answer in replicates if answer["verdict"] != "bad_scan" and "conformity" in answer]
+    if 2 * len(fitted) > count:
+        fit = _pooled([answer["conformity"].get(claimed) or 0 for answer in fitted])
+        limit = max(answer["min_conformity"][claimed] for answer in fitted)
+        closest = sum(answer["nearest"] == claimed for answer in fitted)
+        if not against and 2 * agreeing >= count and 2 * closest > len(fitted) and fit >= limit:
+            return "conforms", f"Together the replicates fit {claimed}: {tally}."
+        if not agreeing and (2 * len(against) > count or fit < min(limit, _LEAST_CONFORMITY)):
+            return "does_not_conform", f"Together the replicates are not {claimed}: {tally}."
     return "inconclusive", f"The replicates do not settle it: {tally}."
+
+
+def passes_check(answer: Answer, claimed: str) -> bool:
+    """A check tests the instrument, so its material may lie at the edge of its class, as good lots can."""
+    if answer["verdict"] != "ambiguous" or answer["nearest"] != claimed or "conformity" not in answer:
+        return answer["label"] == claimed
+    return _LEAST_CONFORMITY <= (answer["conformity"][claimed] or 0) < answer["min_conformity"][claimed]
+
+
+def _is_against(answer: Answer, claimed: str) -> bool:
+    return answer["verdict"] == "unknown" or answer["label"] not in (None, claimed)
+
+
+def _pooled(conformities: list[float]) -> float:
+    """The mean of their normal scores. Replicates share their sample's quirks, so it is not sharpened."""
+    return _NORMAL.cdf(fmean(_NORMAL.inv_cdf(min(max(share, 1e-4), 1 - 1e-4)) for share in conformities))

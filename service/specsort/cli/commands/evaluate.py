@@ -22,22 +22,26 @@ def command(
     capture_options: dict[str, Any],
 ) -> None:
     """Test a model on labelled spectra that it was not trained on, and write MODEL.DATA.html beside it."""
-    from specsort.cli.figures import print_figures
+    from specsort.cli.figures import print_figures, print_untrained
     from specsort.cli.output import out, plain, print_json
     from specsort_models.evaluation import evaluate
     from specsort_models.model import load
     from specsort_models.report import evaluation_report
 
     loaded, spectra = load(model), read_training_data(data, options, capture_options)
-    found, simulated = evaluate(loaded, spectra), loaded.simulated or spectra.simulated
+    found = evaluate(loaded, spectra)
+    figures, simulated = found.figures, found.simulated
     report = report or model.with_name(f"{model.stem}.{data.resolve().stem}.html")
     if json:
         untrained = {name: asdict(fate) for name, fate in found.untrained.items()}
         facts = {"classes": loaded.classes, "simulated": simulated, "untrained": untrained}
-        print_json(found.figures.model_dump() | facts | {"warnings": found.warnings, "report": str(report)})
+        facts |= {"warnings": found.warnings, "report": str(report)}
+        print_json((figures.model_dump() if figures else {}) | facts)
     else:
-        out.print(f"Tested on {found.figures.spectra} spectra{' (simulated)' * simulated}:", style="bold")
-        print_figures(loaded.classes, found.figures)
+        out.print(f"Tested on {len(spectra)} spectra{' (simulated)' * simulated}:", style="bold")
+        if figures:
+            print_figures(loaded.classes, figures)
+        print_untrained("Unknown to the model", found.untrained)
         print_warnings(found.warnings)
     report.write_text(evaluation_report(found), encoding="utf-8")
     if not json:

@@ -25,7 +25,7 @@ def command(
     capture_options: dict[str, Any],
 ) -> None:
     """Fit a recipe, validate it with replicates kept together, and write the model and its report."""
-    from specsort.cli.figures import print_figures
+    from specsort.cli.figures import print_figures, print_untrained
     from specsort.cli.output import out, plain
     from specsort.cli.progress import progress_bar
     from specsort_models.recipes import load_recipe
@@ -52,7 +52,7 @@ def command(
     out.print(
         plain(
             f"Trained {facts.recipe['name']} on {facts.spectra}{simulated} spectra "
-            f"of {facts.samples} samples, in {len(model.classes)} classes."
+            f"of {facts.samples} samples, in {len(model.classes)} class{'es' * (len(model.classes) > 1)}."
         ),
         soft_wrap=True,
     )
@@ -60,6 +60,7 @@ def command(
         out.print(plain(note), soft_wrap=True)
     out.print("\nCross-validated, with each sample's replicates kept together:", style="bold")
     print_figures(model.classes, facts.validation)
+    print_untrained("If left out of training", diagnosis.left_out)
     print_warnings(diagnosis.warnings)
     out.print(plain(f"Model: {output}"), soft_wrap=True)
     report.write_text(training_report(training, diagnosis), encoding="utf-8")

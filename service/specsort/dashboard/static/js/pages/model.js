@@ -8,11 +8,12 @@ import { linkButton } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
 import { card, facts, figures, heading, table, time } from "../ui/layout.js";
 import { simulated, state } from "../ui/marks.js";
-import { jobsCard, reportUrl, trainButton } from "../ui/training.js";
+import { accuracy, jobsCard, reportUrl, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
 
 function confusion({ classes, validation }) {
+  if (classes.length < 2) return null;
   const cell = (column) => (row) => {
     const counts = validation.confusion[row];
     const share = counts[column] / (counts.reduce((sum, number) => sum + number) || 1);
@@ -37,9 +38,9 @@ function summary({ version, manifest }) {
   return card(
     [`Active: version ${version}`, simulated(manifest)],
     figures(
-      ["Accuracy", format.percent(validation.accuracy)],
+      ["Accuracy", manifest.classes.length > 1 && format.percent(validation.accuracy)],
       ["Classified", format.percent(validation.share_classified)],
-      ["Right when classified", format.percent(validation.precision)],
+      ["Right when classified", manifest.classes.length > 1 && format.percent(validation.precision)],
     ),
     h("small", "From cross-validation, with a sample's replicates kept together."),
     facts(
@@ -81,7 +82,7 @@ function versions({ name, active_version: active, versions }) {
     ["Added", (each) => [time(each.created_at), h("small", ` by ${each.created_by}`)], "optional"],
     ["Classes", (each) => each.manifest.classes.length, "number optional"],
     ["Spectra", (each) => format.whole(each.manifest.spectra), "number optional"],
-    ["Accuracy", (each) => format.percent(each.manifest.validation.accuracy), "number"],
+    ["Accuracy", (each) => format.percent(accuracy(each.manifest)), "number"],
     ["", actions],
   ];
   return card(

@@ -8,7 +8,7 @@ import { ask, button, field, suggesting } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
 import { card, empty, heading, meter, table } from "../ui/layout.js";
 import { simulated, tag } from "../ui/marks.js";
-import { datasetSize, fileInput, jobsCard, trainButton } from "../ui/training.js";
+import { accuracy, datasetSize, fileInput, jobsCard, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
 
@@ -29,7 +29,7 @@ const MODEL_COLUMNS = [
       ),
   ],
   ["Classes", (model) => manifest(model).classes.join(", ")],
-  ["Validated accuracy", (model) => meter(manifest(model).validation.accuracy)],
+  ["Validated accuracy", (model) => meter(accuracy(manifest(model)))],
 ];
 
 const DATASET_COLUMNS = [

@@ -22,10 +22,8 @@ function verdict(result) {
   panel.append(
     figures(
       ["Nearest class", label == null && nearest],
-      [
-        "Confidence",
-        result.verdict !== "unknown" && result.confidence != null && format.percent(result.confidence),
-      ],
+      ["Confidence", result.confidence != null && format.percent(result.confidence)],
+      ["Fit to that class", result.conformity?.[nearest] != null && format.percent(result.conformity[nearest])],
       ["Gate score (limit 1)", result.gate_score != null && format.score(result.gate_score)],
     ),
   );
@@ -40,18 +38,22 @@ function verdict(result) {
   ];
 }
 
-function memberships({ membership, typicality, noise }, classes) {
+function memberships({ membership, conformity, min_conformity, typicality, noise }, classes) {
   const share = (values) => (name) => meter(values[name], format.fixed(values[name], 3));
   const columns = [
     ["Class", (name) => h("span.named", marker(classStyle(classes.indexOf(name))), name)],
-    ["Membership", share(membership)],
+    classes.length > 1 && ["Membership", share(membership)],
+    conformity && ["Fit", (name) => meter(conformity[name])],
+    conformity && ["Needed", (name) => format.percent(min_conformity[name]), "number"],
     typicality && ["Typicality", share(typicality)],
   ];
-  const about = typicality
-    ? "Membership compares the classes; typicality says how well the spectrum fits each by itself."
-    : "Membership compares the classes with each other.";
+  const about = [
+    classes.length > 1 && "Membership compares the classes with each other. ",
+    conformity && "Fit is the share of a class's own samples that fit it worse than this spectrum. ",
+    typicality && "Typicality is the clustering method's own measure of fit.",
+  ];
   return card(
-    "Memberships",
+    conformity ? "Fit to each class" : "Memberships",
     table(columns, classes),
     h("small", about, noise != null && ` Noise cluster: ${format.fixed(noise, 3)}.`),
   );
@@ -160,7 +162,7 @@ export async function resultPage({ ids: [id] }) {
       h(
         "div.columns",
         memberships(result, classes),
-        card("Score plot", scoreChart(classes, picture.training, picture.position)),
+        classes.length > 1 && card("Score plot", scoreChart(classes, picture.training, picture.position)),
       ),
     record(result, spectrum, labels),
     others.length > 0 &&

@@ -107,3 +107,6 @@ export function jobsCard(jobs) {
   const trainings = jobs.filter(({ kind }) => kind === "train");
   return trainings.length > 0 && card("Latest trainings", table(columns, trainings));
 }
+
+/** With one class, every spectrum is nearest to the right one. */
+export const accuracy = ({ classes, validation }) => (classes.length > 1 ? validation.accuracy : null);
