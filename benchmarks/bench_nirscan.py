@@ -44,7 +44,7 @@ def decoding():
         "Hadamard, 228 points": (Section("hadamard"),),
         "slew of five sections, 620 points": slew,
     }.items():
-        dat = optics.blob(optics.expose(Configuration("", sections), 6, None).raw) + optics.factory_reference
+        dat = optics.blob(optics.expose(Configuration("", sections), 6, None)) + optics.factory_reference
 
         def decode(dat=dat):
             lay_out.cache_clear()

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from specsort_drivers.nirscan import connect, find_transports
+from specsort_drivers.nirscan import Section, connect, find_transports
+from specsort_drivers.nirscan.configuration import Configuration
 from specsort_drivers.nirscan.transports import libusb
 from specsort_drivers.simulators.nirscan import Firmware, UsbBackend
 
@@ -18,7 +19,7 @@ def firmware():
 def bus(firmware, monkeypatch):
     """Makes a simulated bus the one that USB discovery sees."""
     backend = UsbBackend(firmware)
-    monkeypatch.setattr("usb.backend.libusb1.get_backend", lambda: backend)
+    monkeypatch.setattr(libusb, "Context", lambda: backend)
     monkeypatch.setattr("specsort_drivers.nirscan.connection.sys", SimpleNamespace(platform="linux"))
     return backend
 
@@ -40,4 +41,10 @@ def bench(request, firmware, bus, tmp_path):
             transports = find_transports(port) if port else libusb.find(bus)
             return stack.enter_context(connect(transports, timeout=timeout))
 
-        yield SimpleNamespace(cable=cable, port=port, connect=open_device)
+        def store_if_needed(*configurations):
+            """Over the UART, a TI unit scans only with what it stores."""
+            if port:
+                firmware.stored += [Configuration("Stored", sections) for sections in configurations]
+
+        store_if_needed((Section(points=400),))
+        yield SimpleNamespace(cable=cable, port=port, connect=open_device, store_if_needed=store_if_needed)

@@ -18,7 +18,7 @@ Digital Resolution:,228,,
 def gui_files(stem, seed=0):
     optics = Optics("SIM0001", seed)
     optics.sample = lambda nm: 0.4 + 0.2 * np.sin(nm / 70 + seed)
-    blob = optics.blob(optics.expose(Configuration("Column 1", (Section(),)), 6, 64).raw)
+    blob = optics.blob(optics.expose(Configuration("Column 1", (Section(),)), 6, 64))
     sample, white = Scan.decode(blob), Scan.decode(optics.factory_reference).counts
     columns = {
         "Absorbance (AU)": -np.log10(sample.counts / white),

@@ -28,7 +28,7 @@ sections = st.builds(
 
 
 def simulated(optics, *sections, gain=None):
-    return Scan.decode(optics.blob(optics.expose(Configuration("test", sections), 10_000, gain).raw))
+    return Scan.decode(optics.blob(optics.expose(Configuration("test", sections), 10_000, gain)))
 
 
 @needs_data

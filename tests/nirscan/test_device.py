@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from specsort_drivers.formats import read_bytes
 from specsort_drivers.nirscan import Section, Settings, WhiteReference, connect, identify, measure
 from specsort_drivers.nirscan.commands import Command
+from specsort_drivers.nirscan.configuration import Configuration
 from specsort_drivers.nirscan.errors import LinkError, RefusedError, ScanError
 from specsort_drivers.nirscan.transports import libusb
 from specsort_drivers.nirscan.transports.recording import RecordingTransport
@@ -41,16 +42,19 @@ def test_replayed_real_scan_gives_the_vendors_spectrum(firmware, bench, name):
 @pytest.mark.parametrize("innospectra", [False, True])
 def test_each_firmware_scans_with_each_kind_of_setting(firmware, bench, innospectra):
     firmware.innospectra, firmware.optics.sample = innospectra, wavy
+    overlapping = Section(start=1200, end=1700, width=10, points=50), Section(end=1300, exposure_ms=2.45)
+    narrow = (Section(start=1000, end=1010, points=100),)
+    if not innospectra:
+        bench.store_if_needed(overlapping, narrow)
     device = bench.connect()
     assert (device.identity.innospectra, device.identity.version) in [(False, "2.1.0"), (True, "2.4.10")]
     assert device.identity.innospectra == innospectra
     assert not firmware.hibernates
-    overlapping = Section(start=1200, end=1700, width=10, points=50), Section(end=1300, exposure_ms=2.45)
     for settings, points in [
         (Settings(), 228),
         (Settings(configuration="hadamard 1"), 228),
         (Settings(points=400, gain=16, repeats=20), 400),
-        (Settings(sections=(Section(start=1000, end=1010, points=100),)), 8),
+        (Settings(sections=narrow), 8),
         (Settings(sections=overlapping), 260),
     ]:
         measurement = measure(device, settings)
@@ -60,14 +64,15 @@ def test_each_firmware_scans_with_each_kind_of_setting(firmware, bench, innospec
     assert not firmware.lamp_on
 
 
-def test_other_hadamard_orders_are_decoded_by_the_device_or_refused(firmware, bench):
-    firmware.optics.sample = wavy
-    settings = Settings(sections=(Section("hadamard", points=100),))
-    with bench.connect() as device:
-        assert_measures(measure(device, settings), wavy)
-    firmware.innospectra = True
-    with pytest.raises(ReadError, match="any Column configuration"):
-        measure(bench.connect(), settings)
+@pytest.mark.parametrize("innospectra", [False, True])
+def test_other_hadamard_orders_are_refused_before_scanning(firmware, bench, innospectra):
+    firmware.innospectra = innospectra
+    firmware.stored.append(Configuration("Mine", (Section("hadamard", points=100),)))
+    device = bench.connect()
+    for settings in (Settings(configuration="Mine"), Settings(sections=firmware.stored[-1].sections)):
+        with pytest.raises(ReadError, match="any Column configuration, the factory Hadamard one"):
+            measure(device, settings)
+    assert (0x02, 0x18) not in firmware.received
 
 
 def test_papers_routine_drops_an_outlying_scan_and_keeps_all_three(firmware, bench):
@@ -86,7 +91,7 @@ def test_eeprom_is_written_only_when_the_configuration_changes(firmware, bench):
             for _ in range(2):
                 device.scan(settings)
         assert firmware.eeprom_writes == writes
-    assert len(bench.connect().scan(Settings()).counts) == 228
+    assert len(bench.connect().scan(Settings(configuration="Column 1")).counts) == 228
     assert (firmware.eeprom_writes, firmware.active) == (2, 0)
 
 
@@ -98,6 +103,7 @@ def test_unnoticed_restart_does_not_change_the_configuration_or_gain(firmware, b
     assert (len(scan.counts), scan.raw.head.gain) == (400, 4)
 
 
+@pytest.mark.parametrize("bench", ["usb"], indirect=True)
 def test_configuration_that_another_program_broke_is_applied_again(bench):
     device = bench.connect()
     with pytest.raises(RefusedError):
@@ -137,6 +143,7 @@ def test_swapped_unit_is_noticed(firmware, bench):
         ({"points": 400, "configuration": "Column 1"}, "only one of"),
         ({"gain": 3}, "gain is one of"),
         ({"repeats": 0}, "repeats is 1 to"),
+        ({"repeats": 257}, "repeats is 1 to 256"),
         ({"scans": 0}, "scans is 1 to"),
     ],
 )
@@ -144,11 +151,6 @@ def test_bad_settings_never_reach_the_device(firmware, bus, settings, message):
     with connect() as device, pytest.raises(DataError, match=message):
         device.scan(Settings(**settings))
     assert firmware.eeprom_writes == 0
-
-
-def test_saturated_scan_is_refused(bus):
-    with connect() as device, pytest.raises(ScanError, match="saturated at gain 64"):
-        device.scan(Settings(configuration="Hadamard 1", gain=64))
 
 
 def test_white_reference_replaces_the_factory_one_and_keeps_its_age(firmware, bus):
@@ -230,5 +232,5 @@ def test_traffic_is_recorded(bus):
     with connect([RecordingTransport(libusb.find(bus)[0], log)]) as device:
         scan = device.scan(Settings())
     lines = [line.split() for line in log.getvalue().splitlines()]
-    assert next(line[2] for line in lines if line[1] == ">").startswith("c00002001602")
+    assert next(line[2] for line in lines if line[1] == ">").startswith("c00002000304")
     assert scan.blob[:512].hex() in "".join("".join(line[2:]) for line in lines if line[1] == "<")

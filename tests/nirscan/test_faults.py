@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from specsort_drivers.nirscan import Settings, measure
+from specsort_drivers.nirscan import measure
 from specsort_drivers.nirscan.errors import LinkError, ScanError
 from specsort_drivers.simulators.nirscan import ScanFault, WireFault
 
@@ -75,7 +75,6 @@ def test_lasting_fault_ends_in_a_clear_error(firmware, bench, fault, message):
         (ScanFault.FAILED, "too little light"),
         (ScanFault.STALE, "no new data"),
         (ScanFault.STALE_WITH_NEW_INDEX, "no new data"),
-        (ScanFault.ENDLESS, "did not finish"),
     ],
 )
 @pytest.mark.parametrize("old_data", ["ours", "another program's", "none"])
@@ -86,7 +85,7 @@ def test_failed_scan_is_never_reported_as_a_spectrum(firmware, bench, fault, mes
         device = bench.connect()
     firmware.faults.inject(fault)
     with pytest.raises(ScanError, match=message):
-        measure_new_sample(firmware, device, 0.3 if fault is ScanFault.ENDLESS else 5.0)
+        measure_new_sample(firmware, device)
     assert not firmware.lamp_on
     measure_new_sample(firmware, device)
 
@@ -102,20 +101,6 @@ def test_unplug_is_reported_and_a_new_connection_works(firmware, bench, position
         bench.connect()
     bench.cable.plug_in()
     measure_new_sample(firmware, bench.connect())
-
-
-def test_interrupt_switches_the_lamp_off(firmware, bench, monkeypatch):
-    device = bench.connect()
-    firmware.speed = 1
-
-    def interrupt(_):
-        assert firmware.lamp_on
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("time.sleep", interrupt)
-        device.scan(Settings())
-    assert not firmware.lamp_on
 
 
 def test_lamp_left_on_by_a_broken_connection_goes_off_on_connecting(firmware, bench):

@@ -125,7 +125,7 @@ def test_error_reply_names_the_command():
 
 def test_no_command_that_harms_a_unit_can_be_sent():
     harmless = """0216 0233 023C 03FD 0403 0404 0405 0222 0220 0223 0224 021E 022E 040C 0225 0105 0237 0218
-        002D 002E 022A 0239 0300 0302 030A 030E"""
+        002D 002E 022A 0300 0302 030A 030E"""
     assert {command.address[::-1].hex().upper() for command in Command} == set(harmless.split())
     transport = Scripted()
     with pytest.raises(TypeError, match="safe to send"):

@@ -1,4 +1,4 @@
-"""The `.dat` files of TI's and InnoSpectra's GUIs: a scan's blob, followed by its reference's."""
+"""The `.dat` files of TI's GUI: a scan's blob, followed by its reference's."""
 
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.absorbance import absorbance, as_spectra
@@ -23,4 +23,5 @@ def read(data: bytes, options: ReadOptions) -> list[Spectra]:
     y, unit = sample.counts.astype(float), YUnit.INTENSITY
     if data[size:]:
         y, unit = absorbance(sample, Scan.decode(data[size:])), YUnit.ABSORBANCE
-    return [as_spectra(sample.wavelengths, y, unit, metadata=[sample.metadata()], simulated=sample.simulated)]
+    metadata = [sample.raw.metadata()]
+    return [as_spectra(sample.wavelengths, y, unit, metadata=metadata, simulated=sample.simulated)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.configuration import EXPOSURES_MS, Section
+from specsort_drivers.nirscan.patterns import Counts
 from specsort_drivers.nirscan.scan import Scan
 from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra
@@ -43,9 +44,12 @@ class WidthTable:
 
 def absorbance(sample: Scan, reference: Scan, widths: WidthTable | None = None) -> Floats:
     """In the order measured; NaN where the sample or the reference has no light."""
-    white = reference_counts(sample, reference, widths)
-    lit = (sample.counts > 0) & (white > 0)
-    ratio = np.divide(sample.counts, white, out=np.full(len(white), np.nan), where=lit)
+    return absorbance_of(sample.counts, reference_counts(sample, reference, widths))
+
+
+def absorbance_of(counts: Counts, white: Counts | Floats) -> Floats:
+    lit = (counts > 0) & (white > 0)
+    ratio = np.divide(counts, white, out=np.full(len(white), np.nan), where=lit)
     return convert_y(ratio, YUnit.REFLECTANCE, YUnit.ABSORBANCE)
 
 

@@ -30,7 +30,6 @@ class Command(Enum):
     SET_REPEATS = WRITE, 0x02, 0x2E, "H", ""
     SERIAL_NUMBER = READ, 0x02, 0x33, "", ""
     ESTIMATED_SCAN_TIME = READ, 0x02, 0x37, "", "I"
-    INTERPRET = WRITE, 0x02, 0x39, "", ""
     TI_MODEL = READ, 0x02, 0x3C, "", ""
     TEMPERATURES = READ, 0x03, 0x00, "", "i"
     HUMIDITY = READ, 0x03, 0x02, "", "i"
@@ -54,11 +53,10 @@ class Command(Enum):
     @property
     def repeatable(self) -> bool:
         """Whether running it twice, because its reply was lost, does the same as running it once."""
-        return self not in (Command.NEXT_CHUNK, Command.START_SCAN, Command.INTERPRET)
+        return self not in (Command.NEXT_CHUNK, Command.START_SCAN)
 
 
 class File(IntEnum):
     LAST_SCAN = 0
     FACTORY_REFERENCE = 2
     REFERENCE_MATRIX = 3
-    TI_INTERPRETATION = 8

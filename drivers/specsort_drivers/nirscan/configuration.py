@@ -63,6 +63,10 @@ class Configuration:
             return cls.from_plain_fields(tpl.PLAIN_CONFIGURATION.unpack(blob))
         *_, name, repeats, used = tpl.SLEW_CONFIGURATION_HEAD.unpack(blob)
         fields = tpl.SLEW_SECTIONS.unpack(blob[tpl.SLEW_CONFIGURATION_HEAD.size :])
+        return cls.from_slew_fields(name, repeats, used, fields)
+
+    @classmethod
+    def from_slew_fields(cls, name: bytes, repeats: int, used: int, fields: Sequence[int]) -> Self:
         if used > tpl.SECTION_SLOTS:
             raise ReadError(f"The configuration is damaged: it claims {used} sections.")
         return cls(tpl.text(name), tuple(_section(*fields[6 * i : 6 * i + 6]) for i in range(used)), repeats)

@@ -13,22 +13,24 @@ from specsort_drivers.nirscan.configuration import MAX_PATTERNS, Configuration, 
 from specsort_drivers.nirscan.errors import LinkError, LostReplyError, RefusedError, ScanError
 from specsort_drivers.nirscan.health import (
     BAD_CONFIGURATION,
-    INTERPRETING,
-    SCANNING,
+    BAD_READING,
     Health,
     Identity,
+    is_scanning,
     read_serial,
     scan_errors,
+    wait_for_scan,
+    wait_until_idle,
 )
 from specsort_drivers.nirscan.patterns import Calibration, UnknownHadamardError, lay_out
 from specsort_drivers.nirscan.protocol import Link
-from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, RawScan, Scan
+from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, MAX_REPEATS, RawScan, Scan
 from specsort_drivers.nirscan.settings import Settings
 from specsort_models.errors import DataError, InstrumentError
 
-_POLL_SECONDS = 0.05
 _TI_RANGE = range(900, 1701)
-_MOST_INTERPRETED_POINTS = 575
+# The first that can be told its gain.
+_OLDEST_TI_FIRMWARE = (2, 0, 2)
 # The black level is read after every 24 patterns, so a shorter scan has none to subtract.
 _FEWEST_PATTERNS = 24
 # Enough of a scan's blob to hold its index, its configuration and its first readings.
@@ -39,7 +41,7 @@ _FRUITLESS_WRITES, _FRUITLESS_SECONDS = 3, 600
 
 
 class Device:
-    """Not for two threads at once. Leaving a `with` block switches the lamp off and lets the device go."""
+    """Not for two threads at once. Leaving a `with` block rests the lamp and lets the device go."""
 
     def __init__(self, link: Link, identity: Identity) -> None:
         self.link = link
@@ -55,6 +57,11 @@ class Device:
 
     def prepare(self) -> None:
         """Keep the device awake, and undo what a connection that broke off may have left on."""
+        if not self.identity.innospectra and self.identity.firmware < _OLDEST_TI_FIRMWARE:
+            raise InstrumentError(
+                f"NIRscan {self.identity.serial} has firmware {self.identity.version}, and specsort needs "
+                "2.0.2 or later. Update it with TI's GUI."
+            )
         with suppress(RefusedError):
             self.link.send(Command.ALLOW_HIBERNATION, 0)
         self._rest_lamp()
@@ -105,16 +112,31 @@ class Device:
                 section.start in _TI_RANGE and section.end in _TI_RANGE
             ):
                 raise DataError(f"This unit measures from 900 to 1700 nm, so it cannot scan {section}.")
-            if not lay_out(section, self._calibration).decodable and not self._can_interpret(configuration):
+            if not lay_out(section, self._calibration).decodable:
                 raise UnknownHadamardError(section)
+        if (settings.repeats or configuration.repeats) > MAX_REPEATS:
+            raise DataError(
+                f"{configuration} has {configuration.repeats} repeats, which can overflow the unit's sums. "
+                f"Set repeats to {MAX_REPEATS} or fewer, and raise scans instead."
+            )
+        if (
+            self.link.transport.is_uart
+            and not self.identity.innospectra
+            and self._slot(configuration) is None
+        ):
+            raise DataError(
+                "A TI unit stops answering on its UART after a temporary configuration, and this one stores "
+                f"none like {configuration}. Store it with TI's GUI, or use USB. It has: {self._names()}."
+            )
         return configuration
 
     def scan(self, settings: Settings) -> Scan:
-        """A new scan, or an error with the lamp off."""
+        """A new scan, or an error. The lamp goes off at once, or with a scan that is still running."""
         wanted = self.configuration_for(settings)
         try:
             self.check_identity()
-            return self._decoded(self._blob_with(wanted, settings))
+            wait_until_idle(self.link)
+            return _decoded(self._blob_with(wanted, settings))
         except BaseException:
             with suppress(InstrumentError):
                 self._rest_lamp()
@@ -141,46 +163,26 @@ class Device:
         self.link.send(Command.SET_GAIN, *(self._automatic_gain() if gain is None else (1, gain)))
         self.link.send(Command.SET_REPEATS, repeats)
         estimate = self.link.ask(Command.ESTIMATED_SCAN_TIME) / 1000
-        if self.link.ask(Command.STATUS) & SCANNING:
-            self._wait_out(SCANNING, estimate)
         before = self._last_scan()
         self.link.send(Command.CLEAR_ERRORS)
         # If the reply is lost, the checks below tell whether the scan ran.
         with suppress(LostReplyError):
             self.link.send(Command.START_SCAN, 0)
-        self._wait_out(SCANNING, estimate)
-        if errors := scan_errors(self.link):
+        wait_for_scan(self.link, estimate)
+        errors = scan_errors(self.link)
+        blob = self.link.read_file(File.LAST_SCAN)
+        raw = _parsed(blob)
+        new = None if raw and before and _is_same_scan(before, raw) else raw
+        # Darkness has the same error code, but only stops the automatic gain, before anything is measured.
+        if (BAD_READING in errors and (gain or new)) or (new and (new.adc >= FULL_SCALE).any()):
+            raise _saturated(new.head.gain if new else gain)
+        if errors:
             if BAD_CONFIGURATION in errors:
                 self._in_force = ()
             raise ScanError(f"The scan failed: {'; '.join(errors)}. Check the sample and scan again.")
-        blob = self.link.read_file(File.LAST_SCAN)
-        raw = _parsed(blob)
-        if raw is None or (before and _is_same_scan(before, raw)):
+        if new is None:
             raise ScanError("The scan failed: the NIRscan holds no new data. Scan again, or restart it.")
-        return blob, raw
-
-    def _decoded(self, blob: bytes) -> Scan:
-        try:
-            try:
-                scan = Scan.decode(blob)
-            except UnknownHadamardError:
-                self.link.send(Command.INTERPRET)
-                self._wait_out(INTERPRETING, 1.0)
-                scan = Scan.decode(blob, self.link.read_file(File.TI_INTERPRETATION))
-        except DataError as error:
-            raise ScanError(f"{error} Scan again.") from error
-        if scan.raw.adc.max() >= FULL_SCALE:
-            raise ScanError(f"The detector is saturated at gain {scan.raw.head.gain}. Lower the gain.")
-        return scan
-
-    def _wait_out(self, activity: int, estimate: float) -> None:
-        limit = 3 * estimate + self.link.timeout
-        deadline = time.monotonic() + limit
-        while time.monotonic() < deadline:
-            time.sleep(min(_POLL_SECONDS, estimate / 10))
-            if not self.link.ask(Command.STATUS) & activity:
-                return
-        raise ScanError(f"The NIRscan did not finish within {limit:.1f} s. If this recurs, restart it.")
+        return blob, new
 
     def _apply(self, wanted: Configuration) -> None:
         now = time.monotonic()
@@ -189,18 +191,24 @@ class Device:
         self._written_at.append(now)
         # A rejected configuration leaves the device with none.
         self._in_force = ()
-        is_stored = wanted in self.configurations
-        twins = [i for i, stored in enumerate(self.configurations) if stored.sections == wanted.sections]
-        # Some firmware may go deaf on the UART after a temporary configuration, so a stored twin stands in.
-        if is_stored or (twins and self.link.transport.is_uart):
-            index = self.configurations.index(wanted) if is_stored else twins[0]
-            patterns = self.link.ask(Command.ACTIVATE_CONFIGURATION, index)
+        if (slot := self._slot(wanted)) is not None:
+            patterns = self.link.ask(Command.ACTIVATE_CONFIGURATION, slot)
         else:
             apply = Command.APPLY_PLAIN_CONFIGURATION if wanted.is_plain else Command.APPLY_SLEW_CONFIGURATION
             patterns = self.link.ask(apply, wanted.blob())
         if patterns != (expected := self._patterns(wanted)):
             raise ScanError(f"The NIRscan made {patterns} patterns for {wanted}, not {expected}.")
         self._in_force = wanted.sections
+
+    def _slot(self, wanted: Configuration) -> int | None:
+        """Where it is stored. On the UART, where a temporary one is a risk, the same sections will do."""
+        if wanted in self.configurations:
+            return self.configurations.index(wanted)
+        twins = (i for i, stored in enumerate(self.configurations) if stored.sections == wanted.sections)
+        return next(twins, None) if self.link.transport.is_uart else None
+
+    def _names(self) -> str:
+        return ", ".join(each.name for each in self.configurations) or "none"
 
     def _stored(self, name: str | None) -> Configuration:
         if name is None:
@@ -209,9 +217,8 @@ class Device:
         else:
             found = [each for each in self.configurations if each.name.casefold() == name.strip().casefold()]
         if not found:
-            names = ", ".join(each.name for each in self.configurations) or "none"
             raise DataError(
-                f"This unit stores no configuration {name or 'that is active'!r}. It has: {names}."
+                f"This unit stores no configuration {name or 'that is active'!r}. It has: {self._names()}."
             )
         return found[0]
 
@@ -222,17 +229,14 @@ class Device:
     def _rest_lamp(self) -> None:
         # Fibre models have no lamp, and may say so.
         with suppress(RefusedError):
-            self.link.send(Command.POWER_DLPC_AND_LAMP, 0, 0)
-        with suppress(RefusedError):
             self.link.send(Command.SCAN_SWITCHES_LAMP, 1)
+        # Cutting the power under a scan hangs a TI unit. That scan now switches the lamp off as it ends.
+        with suppress(RefusedError):
+            if not is_scanning(self.link):
+                self.link.send(Command.POWER_DLPC_AND_LAMP, 0, 0)
 
     def _automatic_gain(self) -> tuple[int, int]:
         return (1, 0) if self.identity.innospectra and self.identity.firmware >= (2, 1, 0) else (0, 1)
-
-    def _can_interpret(self, configuration: Configuration) -> bool:
-        points = sum(section.points for section in configuration.sections)
-        has_command = not self.identity.innospectra and self.identity.firmware >= (2, 1, 0)
-        return has_command and points <= _MOST_INTERPRETED_POINTS
 
     def _patterns(self, configuration: Configuration) -> int:
         return sum(lay_out(section, self._calibration).patterns for section in configuration.sections)
@@ -240,6 +244,18 @@ class Device:
     @cached_property
     def _calibration(self) -> Calibration:
         return Calibration(*tpl.CALIBRATION.unpack(self.link.ask(Command.CALIBRATION))[3:])
+
+
+def _decoded(blob: bytes) -> Scan:
+    try:
+        return Scan.decode(blob)
+    except DataError as error:
+        raise ScanError(f"{error} Scan again.") from error
+
+
+def _saturated(gain: int | None) -> ScanError:
+    cure = "Let less light in, or use narrower patterns" if gain == 1 else "Lower the gain"
+    return ScanError(f"The detector is saturated at gain {gain}. {cure}.")
 
 
 def _parsed(blob: bytes) -> RawScan | None:

@@ -19,7 +19,6 @@ class Status(IntEnum):
     OK = 0x00
     ERROR = 0x10
     BUSY = 0x20
-    NOT_RECEIVED = -1
 
 
 class Reply(NamedTuple):
@@ -88,12 +87,11 @@ class UartFraming:
         if not rest.endswith(_END) or _checksum(opening[8:] + rest[:length]) != opening[4:8]:
             raise LostReplyError("its reply had a bad checksum")
         status, echo = flags & _STATUS_BITS, rest[:length][:2]
-        if request.is_answered_by(flags, sequence) and (
+        # The error for a damaged frame may repeat any part of it, or nothing.
+        is_ours = request.is_answered_by(flags, sequence) and (
             echo == request.command.address or status == Status.BUSY
-        ):
-            return Reply(status, rest[2:length])
-        # The error for a damaged frame has no echo, or one left over from the reply before.
-        return Reply(Status.NOT_RECEIVED, b"") if status == Status.ERROR else None
+        )
+        return Reply(status, rest[2:length]) if is_ours or status == Status.ERROR else None
 
 
 def _checksum(message: bytes) -> bytes:

@@ -1,20 +1,22 @@
 """Who a device is and how it is doing. Nothing here changes its state."""
 
 import struct
+import time
 from dataclasses import dataclass
 from typing import Self
 
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.commands import Command
-from specsort_drivers.nirscan.errors import RefusedError
+from specsort_drivers.nirscan.errors import RefusedError, ScanError
 from specsort_drivers.nirscan.protocol import Link
 from specsort_drivers.nirscan.scan import SIMULATED_SERIAL
 
 SCANNING = 0x02
-INTERPRETING = 0x40
 _BLUETOOTH_CONNECTED = 0x20
+_POLL_SECONDS = 0.05
 
 BAD_CONFIGURATION = "the configuration is invalid"
+BAD_READING = "too little light, or too much"
 _SCAN_ERROR = 0x001
 _SPOILS_A_SCAN = _SCAN_ERROR | 0x002 | 0x020 | 0x040
 _ERRORS_BY_BIT = (
@@ -36,7 +38,7 @@ _SCAN_ERRORS_BY_BIT = (
     "the mirror controller did not start",
     "the lamp driver failed",
     "the patterns could not be cropped",
-    "too little light, or no data from the detector",
+    BAD_READING,
     BAD_CONFIGURATION,
     "the patterns could not be streamed",
     "the mirror controller could not be read",
@@ -52,6 +54,8 @@ class Identity:
 
     @classmethod
     def read(cls, link: Link) -> Self:
+        # The first request for the versions cuts the mirror controller's power, which would hang a scan.
+        wait_until_idle(link)
         firmware = tuple(link.ask(Command.VERSIONS).to_bytes(4, "big")[1:])
         serial = read_serial(link)
         model = _optional(link, Command.INNOSPECTRA_MODEL)
@@ -95,6 +99,26 @@ class Health:
 def read_serial(link: Link) -> str:
     """The serial number in the USB descriptor is the same on every unit; this one is not."""
     return tpl.text(link.send(Command.SERIAL_NUMBER))
+
+
+def is_scanning(link: Link) -> bool:
+    return bool(link.ask(Command.STATUS) & SCANNING)
+
+
+def wait_until_idle(link: Link) -> None:
+    """Let a scan end that another program, the unit's button or an interrupted run has started."""
+    if is_scanning(link):
+        wait_for_scan(link, link.ask(Command.ESTIMATED_SCAN_TIME) / 1000)
+
+
+def wait_for_scan(link: Link, estimate: float) -> None:
+    limit = 3 * estimate + link.timeout
+    deadline = time.monotonic() + limit
+    while time.monotonic() < deadline:
+        time.sleep(min(_POLL_SECONDS, estimate / 10))
+        if not is_scanning(link):
+            return
+    raise ScanError(f"The NIRscan did not finish its scan within {limit:.1f} s. Restart it.")
 
 
 def scan_errors(link: Link) -> list[str]:

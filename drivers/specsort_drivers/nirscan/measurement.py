@@ -67,7 +67,7 @@ def measure(
     values = np.array([absorbance(scan, reference, device.width_table) for scan in scans])
     dropped = find_outlier(values)
     kept = [index for index in range(len(scans)) if index != dropped]
-    metadata: dict[str, Any] = scans[kept[0]].metadata() | {
+    metadata: dict[str, Any] = scans[kept[0]].raw.metadata() | {
         "model": device.identity.model,
         "firmware": device.identity.version,
         "measured_at": taken_at.isoformat(timespec="microseconds"),

@@ -33,7 +33,7 @@ FACTORY_SHUFFLE = (
 
 
 class UnknownHadamardError(ReadError):
-    """A Hadamard scan that only the device, or the vendor's software, can decode."""
+    """A Hadamard scan that only the vendor's software can decode."""
 
     def __init__(self, section: Section) -> None:
         super().__init__(

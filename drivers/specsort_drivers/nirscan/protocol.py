@@ -43,9 +43,12 @@ class Link:
                 break
             if status == Status.OK:
                 return data
-            if status != Status.NOT_RECEIVED:
+            if not self.transport.is_uart:
                 raise RefusedError(f"The NIRscan refused {command}.")
-            failure = RefusedError(f"The NIRscan did not understand {command}. Check the UART's wiring.")
+            # A request that arrived damaged gets the same reply as a refused one. Neither has run.
+            failure = RefusedError(
+                f"The NIRscan refused {command}, or did not understand it. Check the UART's wiring."
+            )
         raise failure
 
     def ask(self, command: Command, *arguments: int | bytes) -> Any:

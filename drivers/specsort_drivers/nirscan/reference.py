@@ -29,16 +29,14 @@ class WhiteReference:
     def from_json(cls, text: str | bytes) -> Self:
         try:
             saved = json.loads(text)
-            blob, interpretation = (base64.b64decode(saved[key]) for key in ("scan", "interpretation"))
             taken_at = datetime.fromisoformat(saved["taken_at"]).astimezone(UTC)
-            return cls(Scan.decode(blob, interpretation or None), taken_at)
+            return cls(Scan.decode(base64.b64decode(saved["scan"])), taken_at)
         except (ValueError, TypeError, KeyError) as error:
             raise ReadError("This is not a white reference saved by specsort, or it is damaged.") from error
 
     def to_json(self) -> str:
-        parts = {"scan": self.scan.blob, "interpretation": self.scan.interpretation or b""}
-        encoded = {key: base64.b64encode(data).decode() for key, data in parts.items()}
-        return json.dumps({"taken_at": self.taken_at.isoformat(), **encoded})
+        scan = base64.b64encode(self.scan.blob).decode()
+        return json.dumps({"taken_at": self.taken_at.isoformat(), "scan": scan})
 
     @property
     def age_seconds(self) -> float:

@@ -15,7 +15,8 @@ BLOB_SIZE = 3822
 FULL_SCALE = 2**23 - 1
 GAINS = (1, 2, 4, 8, 16, 32, 64)
 SIMULATED_SERIAL = "SIM"
-INTERPRETED_POINT = np.dtype([("nm", "<f8"), ("counts", "<i4")])
+# The firmware sums its passes in 32 bits, which hold this many at full scale.
+MAX_REPEATS = 256
 
 
 class Head(NamedTuple):
@@ -65,6 +66,22 @@ class RawScan:
             raise ReadError(f"The scan has header version {head.version}; only version 1 is known.")
         return cls(head, configuration, np.frombuffer(adc, "<i4")[: head.length].astype(np.int64))
 
+    def metadata(self) -> dict[str, Any]:
+        """Leaves out the device's clock, which is often wrong by years."""
+        head, configuration = self.head, self.configuration
+        return {
+            "serial": tpl.text(head.serial),
+            "configuration": configuration.name,
+            "sections": [str(section) for section in configuration.sections],
+            "repeats": configuration.repeats,
+            "gain": head.gain,
+            "scan_index": head.scan_index,
+            "system_temperature_c": head.system_temperature / 100,
+            "detector_temperature_c": head.detector_temperature / 100,
+            "humidity_percent": head.humidity / 100,
+            "lamp_photodiode": head.lamp_photodiode,
+        }
+
     def layouts(self) -> list[Layout]:
         calibration = Calibration(self.head.c0, self.head.c1, self.head.c2)
         return [lay_out(section, calibration) for section in self.configuration.sections]
@@ -83,23 +100,25 @@ class Scan:
     """Counts per wavelength, in the order measured, with the bytes that they came from."""
 
     blob: bytes
-    interpretation: bytes | None
     raw: RawScan
     wavelengths: Floats
     counts: Counts
 
     @classmethod
-    def decode(cls, blob: bytes, interpretation: bytes | None = None) -> Self:
-        """`interpretation` is the device's own decoding, for Hadamard patterns that the host lacks."""
+    def decode(cls, blob: bytes) -> Self:
         raw = RawScan.parse(blob)
         if raw.head.gain not in GAINS:
             raise ReadError(
                 f"The scan has a gain of {raw.head.gain}: the device failed to set its amplifier."
             )
+        repeats = raw.configuration.repeats
+        if repeats > MAX_REPEATS and (raw.adc * repeats < -(2**30)).any():
+            raise ReadError(
+                f"The scan's {repeats} repeats overflowed the unit's sums; at most {MAX_REPEATS} are safe."
+            )
         layouts = raw.layouts()
         wavelengths = np.concatenate([layout.wavelengths for layout in layouts])
-        counts = _decoded(raw, layouts) if interpretation is None else _adopted(interpretation, wavelengths)
-        return cls(blob, interpretation, raw, wavelengths, counts)
+        return cls(blob, raw, wavelengths, _decoded(raw, layouts))
 
     @property
     def serial(self) -> str:
@@ -109,22 +128,6 @@ class Scan:
     def simulated(self) -> bool:
         return self.serial.startswith(SIMULATED_SERIAL)
 
-    def metadata(self) -> dict[str, Any]:
-        """Leaves out the device's clock, which is often wrong by years."""
-        head, configuration = self.raw.head, self.raw.configuration
-        return {
-            "serial": self.serial,
-            "configuration": configuration.name,
-            "sections": [str(section) for section in configuration.sections],
-            "repeats": configuration.repeats,
-            "gain": head.gain,
-            "scan_index": head.scan_index,
-            "system_temperature_c": head.system_temperature / 100,
-            "detector_temperature_c": head.detector_temperature / 100,
-            "humidity_percent": head.humidity / 100,
-            "lamp_photodiode": head.lamp_photodiode,
-        }
-
 
 def _decoded(raw: RawScan, layouts: list[Layout]) -> Counts:
     readings = raw.readings()
@@ -133,11 +136,3 @@ def _decoded(raw: RawScan, layouts: list[Layout]) -> Counts:
         raise ReadError(f"The scan holds {len(readings)} readings but its configuration has {ends[-1]}.")
     parts = zip(layouts, ends, strict=True)
     return np.concatenate([layout.decode(readings[end - layout.patterns : end]) for layout, end in parts])
-
-
-def _adopted(interpretation: bytes, wavelengths: Floats) -> Counts:
-    if len(interpretation) == 4 + INTERPRETED_POINT.itemsize * len(wavelengths):
-        points = np.frombuffer(interpretation, INTERPRETED_POINT, offset=4)
-        if np.allclose(points["nm"], wavelengths, rtol=0, atol=1e-3):
-            return points["counts"].astype(np.int64)
-    raise ReadError("The device's own decoding does not match the scan's wavelengths.")

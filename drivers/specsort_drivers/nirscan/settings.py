@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from specsort_drivers.nirscan.configuration import Configuration, Section
-from specsort_drivers.nirscan.scan import GAINS
+from specsort_drivers.nirscan.scan import GAINS, MAX_REPEATS
 from specsort_models.errors import DataError
 
 MAX_SCANS = 20
-MAX_REPEATS = 1000
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class ScanFault(Enum):
     FAILED = auto()
     STALE = auto()  # sets no error
     STALE_WITH_NEW_INDEX = auto()
-    ENDLESS = auto()  # until the mirror controller is powered down
+    ENDLESS = auto()  # until the unit is restarted
 
 
 class Faults:

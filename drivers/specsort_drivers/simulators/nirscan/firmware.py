@@ -9,17 +9,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.configuration import MAX_PATTERNS, Configuration, Section
-from specsort_drivers.nirscan.scan import BLOB_SIZE, GAINS, SIMULATED_SERIAL, RawScan
+from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, GAINS, SIMULATED_SERIAL, RawScan
 from specsort_drivers.simulators.nirscan.faults import Faults, ScanFault
-from specsort_drivers.simulators.nirscan.optics import Exposure, Optics, interpretation, reference_matrix
+from specsort_drivers.simulators.nirscan.optics import Optics, reference_matrix
 from specsort_models.errors import DataError
 
 OK, ERROR, BUSY = 0x00, 0x10, 0x20
 _READ, _WRITE = 0x80, 0x00
 _SCAN_ERROR, UART_ERROR = 0x001, 0x800
-_NO_LIGHT, _BAD_CONFIGURATION = 16, 32
+_BAD_READING, _BAD_CONFIGURATION = 16, 32
 
 
 class Answer(NamedTuple):
@@ -40,6 +42,7 @@ class Firmware:
         self.optics = Optics(f"{SIMULATED_SERIAL}{unit:04}", seed)
         self.faults = Faults()
         self.innospectra = innospectra
+        self.ti_version = (2, 1, 0)
         self.speed = speed
         self.sensors_work = True
         self.stored = [
@@ -60,13 +63,13 @@ class Firmware:
         self._configuration: Configuration | None = self.stored[self.active]
         self._repeats = self.stored[self.active].repeats
         self._gain: int | None = None
-        self._last: Exposure | None = None
+        self._last: RawScan | None = None
         self._files = {0: bytes(BLOB_SIZE), 3: reference_matrix().ljust(2428, b"\0")}
         self._unsent = b""
         self._scan_ends: float | None = None
         self._scan_fault: ScanFault | None = None
         self._scan_code = self.errors = 0
-        self._uart_in_control = self.lamp_on = False
+        self._uart_in_control = self._told_versions = self.uart_is_deaf = self.lamp_on = False
         self.hibernates = self.scan_switches_lamp = True
 
     def answer(self, message: bytes, *, uart: bool) -> Answer:
@@ -79,23 +82,29 @@ class Firmware:
                 return Answer(BUSY)
             if self._scan_ends is not None and time.monotonic() >= self._scan_ends:
                 self._finish_scan()
-            try:
-                layout, handler = self._commands(510 if uart else 512)[flags & _READ, group, code]
-                values = [arguments] if layout is None else struct.unpack(f"<{layout}", arguments)
-                return Answer(OK, handler(*values) or b"")
-            except (_RefusalError, LookupError, struct.error):
-                return Answer(ERROR)
+            answer = self._run(flags & _READ, group, code, arguments, 510 if uart else 512)
+            # TI's receiver finds no end marker once a command has left argument bytes unread.
+            unread = (group, code) == (0x02, 0x1E) or (arguments and answer.status == ERROR)
+            self.uart_is_deaf |= bool(uart and unread and not self.innospectra)
+            return answer
+
+    def _run(self, direction: int, group: int, code: int, arguments: bytes, chunk: int) -> Answer:
+        try:
+            layout, handler = self._commands(chunk)[direction, group, code]
+            values = [arguments] if layout is None else struct.unpack(f"<{layout}", arguments)
+            return Answer(OK, handler(*values) or b"")
+        except (_RefusalError, LookupError, struct.error):
+            return Answer(ERROR)
 
     def _commands(
         self, chunk: int
     ) -> dict[tuple[int, int, int], tuple[str | None, Callable[..., bytes | None]]]:
-        version = 0x02040A if self.innospectra else 0x020100
         model = (0x03, 0xFD, b"NIR-M-F1") if self.innospectra else (0x02, 0x3C, b"NIRscan Nano")
         return {
             (_READ, 0x00, 0x2D): ("B", self._select_file),
             (_READ, 0x00, 0x2E): ("", lambda: self._next_chunk(chunk)),
             (_WRITE, 0x01, 0x05): ("BB", self._power),
-            (_READ, 0x02, 0x16): ("", lambda: struct.pack("<7I", version, 0, 0, 0x020003, 1, 2, 1)),
+            (_READ, 0x02, 0x16): ("", self._versions),
             (_WRITE, 0x02, 0x18): ("B", self._start_scan),
             (_READ, 0x02, 0x19): ("", lambda: bytes([self._scan_ends is None])),
             (_WRITE, 0x02, 0x1E): (None, self._apply),
@@ -108,7 +117,6 @@ class Firmware:
             (_WRITE, 0x02, 0x2E): ("H", self._set_repeats),
             (_READ, 0x02, 0x33): ("", lambda: self.optics.serial.encode().ljust(8 + self.innospectra, b"\0")),
             (_READ, 0x02, 0x37): ("", lambda: struct.pack("<I", math.ceil(1000 * self._scan_seconds()))),
-            (_WRITE, 0x02, 0x39): ("", self._interpret),
             (_READ, model[0], model[1]): ("", lambda: model[2].ljust(16, b"\0")),
             (_READ, 0x03, 0x00): ("", lambda: self._sensor(2450, 2980)),
             (_READ, 0x03, 0x02): ("", lambda: self._sensor(3050, 3500)),
@@ -130,8 +138,16 @@ class Firmware:
 
     def _power(self, controller: int, lamp: int) -> None:
         self.lamp_on = bool(controller and lamp)
-        if not controller:
-            self._scan_ends = None
+        if not controller and self._scan_ends is not None:
+            # The scan waits for the mirror controller's triggers, and has no timeout.
+            self._scan_ends = math.inf
+
+    def _versions(self) -> bytes:
+        if not self._told_versions:
+            self._told_versions = True
+            self._power(0, 0)
+        version = int.from_bytes((2, 4, 10) if self.innospectra else self.ti_version)
+        return struct.pack("<7I", version, 0, 0, 0x020003, 1, 2, 1)
 
     def _calibration(self) -> bytes:
         return tpl.CALIBRATION.pack(0, 0, 0, *self.optics.calibration).ljust(144, b"\xa5")
@@ -147,6 +163,7 @@ class Firmware:
         self._repeats = repeats
 
     def _set_gain(self, fixed: bool, gain: int) -> None:
+        _require(self.innospectra or self.ti_version >= (2, 0, 2))
         automatic = (fixed, gain) == ((True, 0) if self.innospectra else (False, 1))
         _require(automatic or (fixed and gain in GAINS))
         self._gain = None if automatic else gain
@@ -193,22 +210,24 @@ class Firmware:
         self._scan_ends = None
         self._index += 1
         if self._configuration is None or self._scan_fault is ScanFault.FAILED or not self.lamp_on:
-            self.errors |= _SCAN_ERROR
-            self._scan_code = _NO_LIGHT if self._configuration else _BAD_CONFIGURATION
+            self._fail(_BAD_READING if self._configuration else _BAD_CONFIGURATION)
         elif self._scan_fault is None:
-            self._last = self.optics.expose(self._configuration, self._repeats, self._gain, self._index)
-            self._hold(self._last.raw)
+            configuration = replace(self._configuration, repeats=self._repeats)
+            raw = self.optics.expose(configuration, self._repeats, self._gain, self._index)
+            if raw.adc.max() >= FULL_SCALE and not self.innospectra:
+                self._fail(_BAD_READING)
+            sums = (raw.adc * self._repeats).astype(np.int32)  # it wraps, as the firmware's does
+            self._hold(replace(raw, adc=(sums / self._repeats).astype(np.int64)))
             self.lamp_on = not self.scan_switches_lamp
         elif self._scan_fault is ScanFault.STALE_WITH_NEW_INDEX and self._last:
-            self._hold(replace(self._last.raw, head=self._last.raw.head._replace(scan_index=self._index)))
+            self._hold(replace(self._last, head=self._last.head._replace(scan_index=self._index)))
+
+    def _fail(self, code: int) -> None:
+        self.errors |= _SCAN_ERROR
+        self._scan_code = code
 
     def _hold(self, raw: RawScan) -> None:
-        self._files[0] = self.optics.blob(raw)
-
-    def _interpret(self) -> None:
-        if self.innospectra or self._last is None:
-            raise _RefusalError
-        self._files[8] = interpretation(self._last)
+        self._last, self._files[0] = raw, self.optics.blob(raw)
 
 
 def _require(condition: bool) -> None:

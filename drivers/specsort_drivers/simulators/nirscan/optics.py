@@ -1,21 +1,13 @@
 """The lamp, mirrors and detector: from what lies on the window to a scan's blob."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.configuration import Configuration, Section
-from specsort_drivers.nirscan.patterns import (
-    FACTORY_SHUFFLE,
-    Calibration,
-    Counts,
-    Layout,
-    lay_out,
-    s_matrix,
-)
-from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, GAINS, INTERPRETED_POINT, Head, RawScan, Scan
+from specsort_drivers.nirscan.patterns import FACTORY_SHUFFLE, Calibration, Layout, lay_out, s_matrix
+from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, GAINS, Head, RawScan, Scan
 from specsort_models.units import Floats
 
 Absorbance = Callable[[Floats], Floats]
@@ -27,13 +19,6 @@ _BLACK_LEVEL = 12_000
 _NOISE = 90.0
 _FIRST_BLACK, _BLACK_PERIOD = 24, 25
 _TABLE_WIDTHS = (*range(1, 11), 12, 14, 16, 18, 20, 25, 30, 40, 50)
-
-
-class Exposure(NamedTuple):
-    """A scan, and the counts per wavelength that the firmware would decode from it."""
-
-    raw: RawScan
-    counts: Counts
 
 
 def white(wavelengths: Floats) -> Floats:
@@ -50,7 +35,7 @@ class Optics:
         self._random = np.random.default_rng(seed)
         self._recording: RawScan | None = None
         factory = self.expose(FACTORY_CONFIGURATION, FACTORY_CONFIGURATION.repeats, gain=64)
-        self.factory_reference = self.blob(factory.raw)
+        self.factory_reference = self.blob(factory)
 
     def replay(self, dat: bytes) -> None:
         """Become the unit that recorded this `.dat` file, and see its scan from now on."""
@@ -62,9 +47,7 @@ class Optics:
     def layouts(self, configuration: Configuration) -> list[Layout]:
         return [lay_out(section, self.calibration) for section in configuration.sections]
 
-    def expose(
-        self, configuration: Configuration, repeats: int, gain: int | None, index: int = 0
-    ) -> Exposure:
+    def expose(self, configuration: Configuration, repeats: int, gain: int | None, index: int = 0) -> RawScan:
         """With no gain, the largest that keeps the peak under 90% of full scale."""
         if self._recording and self._recording.configuration.sections == configuration.sections:
             return self._replayed(self._recording, index)
@@ -78,8 +61,7 @@ class Optics:
             *(1, configuration.name.encode()[:19], bytes(7), 3050, 2980, 3500, 3780, index, 0.0, 0.0, 0.0),
             *(*self.calibration, self.serial.encode(), len(adc), _FIRST_BLACK, _BLACK_PERIOD, gain),
         )
-        raw = RawScan(head, configuration, np.minimum(adc, FULL_SCALE).astype(np.int64))
-        return Exposure(raw, (gain * np.concatenate(light)).astype(np.int64))
+        return RawScan(head, configuration, np.minimum(adc, FULL_SCALE).astype(np.int64))
 
     def blob(self, raw: RawScan) -> bytes:
         """Unused readings and the padding hold junk, as they do in a real unit."""
@@ -92,11 +74,10 @@ class Optics:
             )
         return blob + self._random.bytes(BLOB_SIZE - len(blob))
 
-    def _replayed(self, recording: RawScan, index: int) -> Exposure:
+    def _replayed(self, recording: RawScan, index: int) -> RawScan:
         # No two real scans are alike. A new black level gives that, and cancels exactly in decoding.
         head = recording.head._replace(scan_index=index, serial=self.serial.encode())
-        raw = RawScan(head, recording.configuration, recording.adc + index % 1000)
-        return Exposure(raw, Scan.decode(self.blob(raw)).counts)
+        return RawScan(head, recording.configuration, recording.adc + index % 1000)
 
 
 def encode(layout: Layout, light: Floats) -> Floats:
@@ -107,13 +88,6 @@ def encode(layout: Layout, light: Floats) -> Floats:
         shuffle = FACTORY_SHUFFLE if layout.decodable else range(order)[::-1]
         parts.append(s_matrix(order, shuffle[: len(points)]) @ light[points])
     return np.concatenate(parts) if parts else light
-
-
-def interpretation(exposure: Exposure) -> bytes:
-    points = np.empty(len(exposure.counts), INTERPRETED_POINT)
-    points["nm"] = np.concatenate([layout.wavelengths for layout in exposure.raw.layouts()])
-    points["counts"] = exposure.counts
-    return len(points).to_bytes(4, "little") + points.tobytes()
 
 
 def reference_matrix() -> bytes:

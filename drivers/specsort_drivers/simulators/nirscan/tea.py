@@ -73,7 +73,7 @@ class TeaSimulator:
     def _scan(self, label: str, configuration: Configuration, times: int = 1) -> Scan:
         self.present(label)
         optics = self.firmware.optics
-        return Scan.decode(optics.blob(optics.expose(configuration, times * configuration.repeats, None).raw))
+        return Scan.decode(optics.blob(optics.expose(configuration, times * configuration.repeats, None)))
 
     def _sample(self, label: str) -> Absorbance:
         heights = np.array(_GRADES.get(label, _PLASTIC))

@@ -24,7 +24,7 @@ class PseudoTerminal(Wire):
         super().__init__(firmware)
         self.port = port
         self._unplugged = threading.Event()
-        self._last_body = b""
+        self._last_length = 0
 
     def __enter__(self) -> Self:
         self._start()
@@ -44,8 +44,9 @@ class PseudoTerminal(Wire):
         self._start()
 
     def pieces(self, request: bytes, answer: Answer) -> list[bytes]:
-        self._last_body = request[4:6] + answer.data
-        return [_frame(reply_message(request, answer.status, self._last_body))]
+        body = request[4:6] + answer.data
+        self._last_length = len(body)
+        return [_frame(reply_message(request, answer.status, body))]
 
     def _start(self) -> None:
         ours, theirs = os.openpty()
@@ -63,7 +64,7 @@ class PseudoTerminal(Wire):
                     received += os.read(ours, 4096)
                 elif received:
                     received = b""
-                    os.write(ours, self._complaint(0, b""))
+                    os.write(ours, self._complaint(bytes(2), b""))
                 while len(received) >= (size := 16 + int.from_bytes(received[10:12], "little")):
                     os.write(ours, self._reply(received[:size]))
                     received = received[size:]
@@ -73,14 +74,17 @@ class PseudoTerminal(Wire):
             os.close(theirs)
 
     def _reply(self, frame: bytes) -> bytes:
+        if self.firmware.uart_is_deaf:
+            return b""
         request, fault = frame[8:-4], self.firmware.faults.for_request()
         if frame != _frame(request) or len(request) < 6 or fault is WireFault.DAMAGED_REQUEST:
-            return self._complaint(request[0], self._last_body)
+            # The firmware sends back its buffer, which holds the request, at the length of its last reply.
+            return self._complaint(request, frame[12:].ljust(512, b"\0")[: self._last_length])
         return b"".join(self.respond(request, fault))
 
-    def _complaint(self, flags: int, left_over: bytes) -> bytes:
+    def _complaint(self, request: bytes, body: bytes) -> bytes:
         self.firmware.errors |= UART_ERROR
-        return _frame(reply_message(bytes([flags, 0]), ERROR, left_over))
+        return _frame(reply_message(request, ERROR, body))
 
 
 def _frame(message: bytes) -> bytes:
