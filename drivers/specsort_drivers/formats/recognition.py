@@ -35,6 +35,11 @@ _NOT_TEXT = rb"(?!(?:\0[^\0]){4}).{0,30}\0"
 # In each table the first match wins.
 FORMATS = [
     Format("NIRscan DAT", rb"tpl\x00", "specsort_drivers.formats.nirscan_dat:read"),
+    Format(
+        "InnoSpectra DAT",
+        rb"\x01\0\0\0.{104}[\x01\x02\x04\x08\x10\x20\x40].[\0-\x02]",
+        "specsort_drivers.formats.innospectra_dat:read",
+    ),
     Format("MicroLab A2R", rb"\x97\0\0\0\x03\xa0\x36\x27", "specsort_drivers.formats.microlab:read_a2r"),
     Format("OMNIC", rb"Spectral Data File", "specsort_drivers.formats.containers:read_omnic"),
     Format("OPUS", rb"\n\n\xfe\xfe", "specsort_drivers.formats.containers:read_opus"),
