@@ -34,7 +34,12 @@ belt = Belt(columns=96, binning=8)
 lines, dark = belt.frames(0, 48), belt.frames(0, 1, "dark")
 encode(dark, packed=True)
 lost = float(sys.argv[1])
-camera = FakeGigeCamera(belt.info, lambda line, closed: dark if closed else lines[line % 48], lost)
+def frame_at(line, closed):
+    frame = (dark if closed else lines[line % 48]).copy()
+    if lost:
+        frame.flat[:2] = divmod(line, 4096)
+    return frame
+camera = FakeGigeCamera(belt.info, frame_at, lost)
 print(flush=True)
 sys.stdin.read()
 """
@@ -92,6 +97,7 @@ def test_settings_shutter_and_both_pixel_formats():
             with connect(pixel_format=pixel_format, exposure_ms=2.5, rate=200, spectral_binning=8) as camera:
                 info = camera.info
                 assert (info.exposure_ms, info.rate, info.binning, info.simulated) == (2.5, 200, (8, 1), True)
+                assert info.window_top == 285
                 assert np.array_equal(info.wavelengths, BELT.wavelengths)
                 assert take_dark(camera, 3).frames.max() < 300
                 assert len(set(places_on_the_belt(receive(camera, 30)[0]))) > 20
@@ -99,15 +105,34 @@ def test_settings_shutter_and_both_pixel_formats():
             AravisTransport(HERE)
         with pytest.raises(InstrumentError, match="A rate of 900 lines/s is out of range"), connect(rate=900):
             pass
+        with (
+            pytest.raises(InstrumentError, match="send Mono12Packed or Mono12"),
+            connect(pixel_format="Mono16"),
+        ):
+            pass
         findings = SpecimGige.examine(GigeSettings(kind="specim-gige", address=HERE, shutter_seconds=0), None)
         assert [finding.level for finding in findings] == ["ok", "ok"]
+        with closing(AravisTransport(HERE)) as another_program:
+            another_program.set("AberCorrection_Enable", False)
+        with pytest.raises(InstrumentError, match="image correction is off"), connect():
+            pass
 
 
-def test_lost_packets_cost_their_frames_and_nothing_else():
-    with aravis_fake(lost_packets=0.03), connect(rate=200) as camera:
-        frames, missed = receive(camera, 150)
-    assert missed > 0
-    assert len(set(places_on_the_belt(frames))) > 40
+def test_lost_packets_cost_exactly_their_frames():
+    def until_undamaged(blocks, lines):
+        """After a block of whole frames alone, every earlier loss has been counted."""
+        taken = [next(blocks)]
+        while sum(len(b.frames) for b in taken) < lines or taken[-1].incomplete or not len(taken[-1].frames):
+            taken.append(next(blocks))
+        return taken
+
+    with aravis_fake(lost_packets=0.02), connect(rate=300) as camera, closing(camera.blocks()) as blocks:
+        before, taken = until_undamaged(blocks, 1), until_undamaged(blocks, 600)
+    frames = np.concatenate([before[-1].frames[-1:], *(b.frames for b in taken)]).reshape(-1, LINES[0].size)
+    # This fake writes each line's number into its first two pixels.
+    numbers = frames[:, :2] @ [4096, 1]
+    assert np.array_equal(frames[:, 2:], LINES.reshape(48, -1)[numbers % 48, 2:])
+    assert sum(b.dropped + b.incomplete for b in taken) == (np.diff(numbers) - 1).sum() > 0
 
 
 def test_the_service_survives_a_camera_that_dies_and_carries_on_when_it_returns(tmp_path):

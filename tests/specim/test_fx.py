@@ -1,15 +1,21 @@
 """The FX driver on the simulated camera, and on scripted transports."""
 
+import time
 import zipfile
-from contextlib import closing
+from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from specsort_drivers.simulators.belt import Belt
 from specsort_drivers.simulators.fx import SimulatedFx, encode
+from specsort_drivers.specim import aravis
 from specsort_drivers.specim.fx import FxCamera, FxSettings
 from specsort_drivers.specim.packing import decode
+from specsort_drivers.specim.reference_files import ReferenceFiles
 from specsort_drivers.specim.references import take_dark, take_frames
 from specsort_drivers.specim.transport import Arrival
 from specsort_drivers.specim.wavelengths import read_wavelengths
@@ -59,6 +65,7 @@ def test_a_shutter_that_sticks_open_is_noticed_and_opened_again():
         ({"exposure_ms": 10}, "A rate of 300 lines/s is out of range.* to 100"),
         ({"exposure_ms": 500}, "An exposure of 500 ms is out of range"),
         ({"spectral_binning": 1}, "did not take BinningVertical"),
+        ({"pixel_format": "Mono16"}, "FX cameras send Mono12Packed or Mono12"),
     ],
 )
 def test_settings_that_the_camera_refuses(settings, message):
@@ -77,6 +84,63 @@ def test_gaps_and_damaged_frames_are_counted_across_the_wrap_of_ids():
     with closing(camera_on(Scripted(small_belt())).blocks()) as blocks:
         block = next(blocks)
     assert (len(block.frames), block.dropped, block.incomplete) == (5, 4, 2)
+
+
+@given(st.dictionaries(st.integers(2, 59), st.sampled_from(["leader", "payload", "all"])))
+def test_each_lost_frame_is_counted_once(losses):
+    simulator = SimulatedFx(Belt(columns=16, binning=8))
+    camera, simulator.losses = camera_on(simulator), losses
+    receive = simulator.receive
+
+    def at_once(timeout):
+        simulator._started = time.monotonic() - 0.3
+        return receive(timeout) if simulator._sent < 60 else None
+
+    simulator.receive = at_once
+    with closing(camera.blocks()) as blocks:
+        taken = [next(blocks) for _ in range(5)]
+    dropped = list(losses.values()).count("all")
+    totals = np.sum([(len(b.frames), b.dropped, b.incomplete) for b in taken], axis=0)
+    assert totals.tolist() == [60 - len(losses), dropped, len(losses) - dropped]
+
+
+@pytest.mark.parametrize(
+    ("corrected", "pack", "message"),
+    [
+        (False, None, "correction is off.*the usual wavelengths"),
+        (False, "123_FX10_calpack.scp", "correction is off.*123_FX10_calpack.scp"),
+        (True, "123_calpack.scp", "correction is on.*FX in its name"),
+        (False, "123_calpack.scp", None),
+        (True, "fx10e.SCP", None),
+    ],
+)
+def test_wavelengths_must_suit_the_cameras_image_correction(tmp_path, corrected, pack, message):
+    if pack:
+        with zipfile.ZipFile(pack := tmp_path / pack, "w") as archive:
+            archive.writestr("spectral/wlcal8b.wls", "".join(f"{400 + 10 * i}\n" for i in range(56)))
+    simulator = SimulatedFx(small_belt())
+    simulator.set("AberCorrection_Enable", corrected)
+    with pytest.raises(InstrumentError, match=message) if message else nullcontext():
+        assert camera_on(simulator, calibration_pack=pack).info.wavelengths[1] == 410
+
+
+def test_a_sensor_window_that_was_moved_is_noticed(tmp_path):
+    simulator, references = SimulatedFx(small_belt()), ReferenceFiles(tmp_path)
+    references.put("dark", take_dark(camera_on(simulator), 2))
+    header = tmp_path / "DARKREF.hdr"
+    assert references.load(camera_on(simulator, calibration_pack=header).info, {}) == []
+    simulator.set("OffsetY", 280)
+    with pytest.raises(InstrumentError, match=r"OffsetY is 280, but DARKREF.hdr.*285"):
+        camera_on(simulator, calibration_pack=header)
+    [warning] = references.load(camera_on(simulator).info, {})
+    assert "row 285" in warning and "row 280" in warning
+    assert references.references.dark is None
+
+
+def test_windows_is_told_that_gige_needs_linux(monkeypatch):
+    monkeypatch.setattr(aravis, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(InstrumentError, match=r"not.*on Windows.*specim-folder"):
+        aravis.library.__wrapped__()
 
 
 def test_wavelengths_come_from_the_pack_for_the_binning(tmp_path):

@@ -1,6 +1,8 @@
 """An FX camera above the simulated belt, in process: it answers features and sends packed frames on time."""
 
 import time
+from collections import deque
+from typing import Literal
 
 import numpy as np
 from numba import njit
@@ -13,16 +15,19 @@ from specsort_drivers.specim.transport import Arrival, Value
 from specsort_models.errors import InstrumentError
 
 _TOP_RATES = {"FX10e": 327.0, "FX17e": 527.0}
+_PIXEL_FORMATS = ("Mono12Packed", "Mono12")
 
 
 class SimulatedFx:
     """A transport. Like a real camera it does not wait: frames that find no free buffer are lost.
 
-    Set `white_tile` to lay the tile under it, and `alive` to False to pull its plug.
+    Set `white_tile` to lay the tile under it, and `alive` to False to pull its plug. `losses` says,
+    by the count of frames since the start, what the network loses of a frame.
     """
 
     def __init__(self, belt: Belt) -> None:
         self.belt, self.white_tile, self.alive, self.shutter_closed = belt, False, True, False
+        self.losses: dict[int, Literal["leader", "payload", "all"]] = {}
         info = belt.info
         assert info.sensor and info.binning
         self._fixed: dict[str, Value] = {
@@ -35,6 +40,8 @@ class SimulatedFx:
         }
         self._features: dict[str, Value] = {
             **self._fixed,
+            "OffsetY": 285,
+            "AberCorrection_Enable": True,
             "PixelFormat": "Mono12",
             "ExposureTime": EXPOSURE_MS * 1000,
             "AcquisitionFrameRate": 50.0,
@@ -44,6 +51,7 @@ class SimulatedFx:
         }
         self._line = self._sent = self._buffers = 0
         self._started = 0.0
+        self._buffer_ids: deque[int] = deque()
 
     def has(self, feature: str) -> bool:
         return feature in self._features
@@ -54,7 +62,8 @@ class SimulatedFx:
         return str(self._features[feature])
 
     def set(self, feature: str, value: Value) -> None:
-        if not self.has(feature) or self._fixed.get(feature, value) != value:
+        unlisted = feature == "PixelFormat" and value not in _PIXEL_FORMATS
+        if unlisted or not self.has(feature) or self._fixed.get(feature, value) != value:
             raise InstrumentError(f"The simulated camera did not take {feature} = {value}.")
         self.get(feature)
         self._features[feature] = value
@@ -69,6 +78,7 @@ class SimulatedFx:
     def start(self, buffers: int) -> None:
         self._payload(self._line)  # compiles before the clock runs
         self._buffers, self._sent, self._started = buffers, 0, time.monotonic()
+        self._buffer_ids = deque([0] * buffers, maxlen=buffers)
 
     def receive(self, timeout: float) -> Arrival | None:
         rate = float(self._features["AcquisitionFrameRate"])
@@ -82,7 +92,11 @@ class SimulatedFx:
         self._sent += step
         if self._view() == "belt":
             self._line += step
-        return Arrival((self._sent - 1) % 65535 + 1, self._payload(self._line - 1))
+        if (lost := self.losses.get(self._sent)) == "all":
+            return self.receive(timeout)
+        # Buffers are used in turn, and only a frame's leader packet gives one a new id.
+        self._buffer_ids.append(self._buffer_ids[0] if lost == "leader" else (self._sent - 1) % 65535 + 1)
+        return Arrival(self._buffer_ids[-1], None if lost else self._payload(self._line - 1))
 
     def stop(self) -> None:
         """Frames are only made when asked for."""

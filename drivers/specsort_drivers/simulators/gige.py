@@ -25,10 +25,12 @@ _REGISTERS = {
     "Exposure": 0x120,
     "Run": 0x124,
     "Format": 0x128,
+    "OffsetY": 0x134,
     "Period": 0x138,
     "Pulse": 0x8000,
     "RateEnabled": 0x8008,
     "TLParamsLocked": 0x800C,
+    "Corrected": 0x8010,
 }
 # Both shutter features write to one register, so that the later pulse wins. This marks a closing one.
 _CLOSING = 256
@@ -51,6 +53,7 @@ class FakeGigeCamera:
         self._camera = _call("arv_gv_fake_camera_get_fake_camera", server)
         spectral, spatial = info.binning or (1, 1)
         start = {"Width": info.columns, "Height": info.bands, "Format": _FORMATS["Mono12"]}
+        start |= {"OffsetY": 285, "Corrected": 1}
         for name, value in (start | {"BinningVertical": spectral, "BinningHorizontal": spatial}).items():
             self._write(name, value)
         model = (info.sensor or "").encode().ljust(32, b"\0")
@@ -108,6 +111,7 @@ def _describe() -> str:
             for name, mark in (("MotorShutter_PulseFwd", _CLOSING), ("MotorShutter_PulseRev", 0))
         ),
         node("Boolean", "EnAcquisitionFrameRate", pValue="RateEnabled", OnValue=1, OffValue=0),
+        node("Boolean", "AberCorrection_Enable", pValue="Corrected", OnValue=1, OffValue=0),
         node("Converter", "Microseconds", FormulaTo="FROM", FormulaFrom="TO", pValue="Exposure"),
         node("Float", "ExposureTime", pValue="Microseconds", Min=10, Max=419000),
         node("Integer", "Interval", pValue="Period", Min=1000, Max=1_000_000),

@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import socket
+import sys
 import time
 from contextlib import suppress
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_void_p
@@ -50,6 +51,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 @cache
 def library() -> ctypes.CDLL:
     """Aravis, through which the GLib that it links to is reached too."""
+    if sys.platform == "win32":  # a DLL does not pass on the functions of those that it links to
+        raise InstrumentError(
+            "specsort cannot drive a GigE camera on Windows. Use a Linux box, or record with Lumo into a "
+            'folder that an instrument of kind = "specim-folder" follows.'
+        )
     try:
         aravis = ctypes.CDLL(ctypes.util.find_library("aravis-0.8") or "libaravis-0.8.so.0")
     except OSError as error:

@@ -35,6 +35,7 @@ class Cube:
                 binning=header.binning,
                 sensor=header.fields.get("sensor type"),
                 simulated=header.fields.get("simulated") == "1",
+                window_top=header.window_top,
             )
         )
 

@@ -32,6 +32,8 @@ class FrameInfo:
     binning: tuple[int, ...] | None = None
     sensor: str | None = None
     simulated: bool = False
+    # The sensor row of the first band. The factory sets it for each unit, and the wavelengths rest on it.
+    window_top: int | None = None
 
     @property
     def line_bytes(self) -> int:

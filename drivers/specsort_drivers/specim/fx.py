@@ -11,7 +11,7 @@ import numpy as np
 from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Mounting
 from specsort_drivers.specim.packing import PIXEL_FORMATS, decode, payload_bytes
 from specsort_drivers.specim.transport import Transport, Value
-from specsort_drivers.specim.wavelengths import nominal_wavelengths, read_wavelengths
+from specsort_drivers.specim.wavelengths import check_camera, nominal_wavelengths, read_wavelengths
 from specsort_models.errors import InstrumentError
 
 SIMULATED_SERIAL = "SIMULATED"
@@ -19,6 +19,7 @@ _BLOCK_SECONDS = 0.05
 _SILENT_SECONDS = 2.0
 _BUFFERED_SECONDS = 1.5
 _FRAME_IDS = 65535  # 16 bits, and 0 is skipped
+_SWITCH = {"true": True, "1": True, "false": False, "0": False}
 _PLAIN_FRAMES: dict[str, Value] = {
     "AcquisitionMode": "Continuous",
     "MROI_Enable": False,
@@ -75,6 +76,7 @@ class FxCamera:
         try:
             self._transport.start(int(np.clip(rate * _BUFFERED_SECONDS, 16, 1024)))
             self._last_id: int | None = None
+            self._damaged_since = 0
             self._heard = time.monotonic()
             while True:
                 yield self._next_block(min(int(rate * _BLOCK_SECONDS) + 1, self.info.block_lines))
@@ -96,22 +98,25 @@ class FxCamera:
         lines = dropped = incomplete = 0
         while lines + incomplete < most and (arrival := self._transport.receive(_BLOCK_SECONDS)):
             self._heard = time.monotonic()
-            dropped += self._skipped_before(arrival.frame_id)
             if arrival.payload is None or len(arrival.payload) < needed:
                 incomplete += 1
+                self._damaged_since += 1
             else:
+                dropped += self._dropped_before(arrival.frame_id)
                 decode(pixel_format, arrival.payload, frames[lines])
                 lines += 1
         if not lines + incomplete:
             self._check_silence()
         return Block(self._mounting.arrange(frames[:lines]), dropped, incomplete)
 
-    def _skipped_before(self, frame_id: int) -> int:
-        skipped = 0 if self._last_id is None else (frame_id - self._last_id - 1) % _FRAME_IDS
-        if skipped > _FRAME_IDS - 64:
-            return 0  # a damaged frame that was given up on late
-        self._last_id = frame_id
-        return skipped
+    def _dropped_before(self, frame_id: int) -> int:
+        """Frames of which nothing came since the last whole one. Only a whole frame's id can be trusted."""
+        missing = 0 if self._last_id is None else (frame_id - self._last_id - 1) % _FRAME_IDS
+        if missing > _FRAME_IDS - 64:
+            return 0  # it came out of order
+        dropped = max(missing - self._damaged_since, 0)
+        self._last_id, self._damaged_since = frame_id, 0
+        return dropped
 
     def _check_silence(self) -> None:
         if time.monotonic() - self._heard < _SILENT_SECONDS + 2 / (self.info.rate or 1):
@@ -130,11 +135,11 @@ class FxCamera:
         for feature, value in {
             "BinningVertical": settings.spectral_binning,
             "BinningHorizontal": settings.spatial_binning,
-            "PixelFormat": settings.pixel_format,
             "GevSCPSPacketSize": settings.packet_size,
         }.items():
             if value is not None:
                 transport.set(feature, value)
+        self._set_pixel_format()
         if settings.exposure_ms is not None:
             if settings.rate is not None:
                 # The rate left by an earlier run must not limit the exposure.
@@ -148,6 +153,14 @@ class FxCamera:
         self._offer({"TriggerMode": "Off", "EnAcquisitionFrameRate": True})
         if settings.rate is not None:
             self._set_within("AcquisitionFrameRate", settings.rate, 1, "A rate of {} lines/s")
+
+    def _set_pixel_format(self) -> None:
+        try:
+            self._transport.set("PixelFormat", self._settings.pixel_format)
+        except InstrumentError as error:
+            raise InstrumentError(
+                f"{str(error).rstrip('.')}. Check pixel_format: FX cameras send Mono12Packed or Mono12."
+            ) from error
 
     def _offer(self, values: dict[str, Value]) -> None:
         for feature, value in values.items():
@@ -171,6 +184,7 @@ class FxCamera:
         if pixel_format != self._settings.pixel_format:
             raise InstrumentError(f"The camera stays in {pixel_format}, not {self._settings.pixel_format}.")
         serial = self._read("DeviceSerialNumber", "") or self._read("DeviceID", "")
+        offset = self._read("OffsetY", "")
         return FrameInfo(
             int(self._transport.get("Height")),
             int(self._transport.get("Width")),
@@ -181,13 +195,16 @@ class FxCamera:
             binning=(int(self._read("BinningVertical", "1")), int(self._read("BinningHorizontal", "1"))),
             sensor=self._read("DeviceModelName", "camera"),
             simulated=serial == SIMULATED_SERIAL,
+            window_top=int(offset) if offset else None,
         )
 
     def _with_wavelengths(self, info: FrameInfo) -> FrameInfo:
         if info.wavelengths is not None:
             return info
         binning = info.binning[0] if info.binning else 1
-        if pack := self._settings.calibration_pack:
+        pack = self._settings.calibration_pack
+        check_camera(pack, _SWITCH.get(self._read("AberCorrection_Enable", "").lower()), info.window_top)
+        if pack:
             wavelengths = read_wavelengths(pack, binning)
         elif (nominal := nominal_wavelengths(info.sensor or "", binning)) is not None:
             wavelengths = nominal

@@ -20,6 +20,7 @@ from specsort_models.units import Floats, XUnit, convert_x, parse_x_unit
 MAX_HEADER_BYTES = 1 << 20
 MAX_LINE_CELLS = 1 << 23
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+WINDOW_TOP = "acquisitionwindow top"
 _FIELD = re.compile(r"^([^=\n]*+)=(\s*+\{[^}]*\}?|.*)", re.MULTILINE)
 _NUMBER = r"\d{1,12}(?:\.\d{1,20})?"
 _BAND_NAME = re.compile(rf"(?<![\d.])({_NUMBER}) ?(nm|um|µm|nanomet\w+|micro\w+)\)?$", re.IGNORECASE)
@@ -61,6 +62,11 @@ class Header:
     def binning(self) -> tuple[int, ...] | None:
         """(spectral, spatial)"""
         return tuple(map(int, re.findall(r"([0-9]{1,9})(?:\.0*)?", self.fields.get("binning", "")))) or None
+
+    @property
+    def window_top(self) -> int | None:
+        text = self.fields.get(WINDOW_TOP, "")
+        return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else None
 
     @property
     def wavelengths(self) -> Floats | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from specsort_drivers.specim.cube import Cube
 from specsort_drivers.specim.frames import FrameInfo, Frames
-from specsort_drivers.specim.header import format_header, read_header
+from specsort_drivers.specim.header import WINDOW_TOP, format_header, read_header
 from specsort_drivers.specim.references import PREFIXES, Reference, References
 from specsort_models.errors import InstrumentError
 
@@ -113,6 +113,7 @@ def _fields(info: FrameInfo) -> dict[str, object]:
         "fps": info.rate,
         "tint": info.exposure_ms,
         "binning": info.binning,
+        WINDOW_TOP: info.window_top,
         "full scale": info.full_scale,
         "wavelength units": "nm",
         "wavelength": None if info.wavelengths is None else info.wavelengths.tolist(),

@@ -69,6 +69,12 @@ def _check_match(kind: str, reference: FrameInfo, frames: FrameInfo) -> None:
         raise ReadError(
             f"The {kind} reference has binning {reference.binning}, but the frames have {frames.binning}."
         )
+    if None not in (reference.window_top, frames.window_top) and reference.window_top != frames.window_top:
+        raise ReadError(
+            f"The {kind} reference starts at sensor row {reference.window_top}, but the frames at row "
+            f"{frames.window_top}. Unless it is another camera's, OffsetY was changed, which shifts every "
+            "wavelength: restore the factory's value before taking references."
+        )
     if reference.wavelengths is not None and frames.wavelengths is not None:
         shift = np.abs(reference.wavelengths - frames.wavelengths).max()
         if shift > np.ptp(frames.wavelengths) / frames.bands:

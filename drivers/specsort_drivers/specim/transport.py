@@ -9,7 +9,10 @@ Value = str | int | float | bool
 
 
 class Arrival(NamedTuple):
-    """A frame off the wire. The payload is None if packets were lost, and lasts until the next `receive`."""
+    """A frame off the wire. The payload is None if packets were lost, and lasts until the next `receive`.
+
+    Without a payload the id may be an earlier frame's, since only a frame's first packet renews it.
+    """
 
     frame_id: int
     payload: NDArray[np.uint8] | None

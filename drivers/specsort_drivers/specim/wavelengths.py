@@ -9,7 +9,7 @@ import numpy as np
 
 from specsort_drivers.specim.cube import is_header
 from specsort_drivers.specim.header import MAX_HEADER_BYTES, read_header
-from specsort_models.errors import ReadError
+from specsort_models.errors import InstrumentError, ReadError
 from specsort_models.units import Floats
 
 # Unbinned bands, and a polynomial in the row that fits the headers of several units to 0.006 nm.
@@ -26,6 +26,31 @@ def nominal_wavelengths(model: str, binning: int) -> Floats | None:
     rows, polynomial = known
     centres: Floats = np.polynomial.Polynomial(polynomial)(np.arange(rows))
     return np.asarray(centres.reshape(-1, binning).mean(axis=1))
+
+
+def check_camera(pack: Path | None, corrected: bool | None, window_top: int | None) -> None:
+    """Refuse a camera whose rows are not where the pack, or else the usual grid, has them."""
+    # Specim supplies two packs, and only their names tell them apart.
+    if pack is None or pack.suffix.casefold() == ".scp":
+        for_corrected = pack is None or "FX" in pack.name.upper()
+        if for_corrected and corrected is False:
+            raise InstrumentError(
+                f"The camera's image correction is off, so {pack.name if pack else 'the usual wavelengths'} "
+                "would be wrong. Switch AberCorrection_Enable on, as it is from the factory, or set "
+                "calibration_pack to the pack without FX in its name."
+            )
+        if corrected and not for_corrected:
+            raise InstrumentError(
+                "The camera's image correction is on, so calibration_pack must be the pack with FX in its "
+                "name. If this one was renamed, give it back its name."
+            )
+        return
+    calibrated = read_header(pack).window_top if is_header(pack) else None
+    if None not in (calibrated, window_top) and calibrated != window_top:
+        raise InstrumentError(
+            f"The camera's OffsetY is {window_top}, but {pack.name} has its wavelengths for {calibrated}. "
+            "Restore the factory's OffsetY, or use a header that this camera recorded."
+        )
 
 
 def read_wavelengths(path: Path, binning: int = 1) -> Floats:
