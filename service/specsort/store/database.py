@@ -27,9 +27,9 @@ _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "tcp_user_timeout": WAIT_SECONDS * 1000,
     "keepalives_idle": WAIT_SECONDS,
-    # A replica that hangs in the middle of a write must not keep the others from writing.
-    "options": f"-c lock_timeout={WAIT_SECONDS}s -c idle_in_transaction_session_timeout=60s",
 }
+# A replica that hangs in the middle of a write must not keep the others from writing.
+_LIMITS = {"lock_timeout": f"{WAIT_SECONDS}s", "idle_in_transaction_session_timeout": "60s"}
 
 
 class Database:
@@ -39,6 +39,11 @@ class Database:
         self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
+        self._begin = (
+            "BEGIN IMMEDIATE"
+            if self.is_sqlite
+            else f"{_select_limits(local=True)}, pg_advisory_xact_lock({_WRITERS_LOCK})"
+        )
 
     def __str__(self) -> str:
         if self.is_sqlite:  # a URL would escape a Windows path's backslashes
@@ -65,9 +70,7 @@ class Database:
             raise UnavailableError("The database is busy. Try again.")
         try:
             with self.read() as connection:
-                connection.exec_driver_sql(
-                    "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
-                )
+                connection.exec_driver_sql(self._begin)
                 yield connection
                 connection.commit()
         finally:
@@ -180,13 +183,32 @@ def _create_engine(address: str | Path) -> sa.Engine:
         raise ConfigError(f"specsort stores in SQLite or Postgres, not {url.get_backend_name()}.")
     options = {name: value for name, value in _POSTGRES_OPTIONS.items() if name not in url.query}
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"), connect_args=options, pool_pre_ping=True, **shared
         )
     except ImportError as error:
         raise ConfigError(
             'Postgres needs an extra; in the checkout run: pip install ".[postgres]"'
         ) from error
+    sa.event.listen(engine, "connect", _prepare_postgres)
+    return engine
+
+
+def _prepare_postgres(connection: Any, _: object) -> None:
+    """PgBouncer refuses start-up options, and may run each transaction in another server session."""
+    # A pooler makes up the process id that it reports on connecting.
+    if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+        connection.execute(_select_limits(local=False))
+    else:
+        connection.prepare_threshold = None
+    connection.commit()
+
+
+def _select_limits(*, local: bool) -> str:
+    """Sets them for the session or, if local, for the transaction."""
+    return "SELECT " + ", ".join(
+        f"set_config('{name}', '{value}', {local})" for name, value in _LIMITS.items()
+    )
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
