@@ -11,7 +11,7 @@ from typing import NoReturn
 import structlog
 import uvicorn
 
-from specsort.api import crowding
+from specsort.api import crowding, event_loop
 from specsort.api.app import create_app
 from specsort.errors import ConfigError
 from specsort.service import Service
@@ -69,6 +69,7 @@ class Server(uvicorn.Server):
         tls = _tls(service.settings)
         config = uvicorn.Config(
             create_app(service),
+            loop=event_loop.LOOP,
             http=crowding.limited_protocol(),
             ssl_context_factory=(lambda *_: tls) if tls else None,
             log_config=None,
