@@ -75,6 +75,22 @@ def jcamp(x=X, y=Y[0], points=None, values=None):
     ).encode()
 
 
+def perkin_elmer(unit=b"A", y=Y[0]):
+    def block(key, content):
+        return struct.pack("<Hi", key, len(content)) + content
+
+    members = {
+        35698: struct.pack("<H2d", 0x751D, X[-1], X[0]),
+        35700: struct.pack("<Hd", 0x751B, X[0] - X[1]),
+        35701: struct.pack("<HI", 0x752B, len(X)),
+        35703: struct.pack("<HH", 0x7523, 4) + b"cm-1",
+        35704: struct.pack("<HH", 0x7523, len(unit)) + unit,
+        35708: struct.pack("<HI", 0x7516, 8 * len(X)) + y[::-1].astype("<f8").tobytes(),
+    }
+    banner = b"PEPE2D constant interval DataSet file".ljust(44, b"\0")
+    return banner + block(120, b"".join(map(block, members, members.values())))
+
+
 def text(rows):
     return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
 

@@ -32,6 +32,10 @@ def assert_as_clean(spectra, y=Y, labels=LABELS, samples=SAMPLES):
     assert samples is None or spectra.samples.tolist() == samples
 
 
+def summary(frame, word, how):
+    return frame[[*X]].agg([how]).round(4).assign(sample=word, label=frame["label"].iloc[0])
+
+
 @pytest.fixture(params=["rows", "columns"])
 def saved(request):
     return lambda frame: (
@@ -70,8 +74,8 @@ def test_a_class_may_be_called_like_an_axis_a_unit_or_a_statistic(saved, names, 
             operator=["Ann"] * 7 + ["Max"], note=["", 'a "b",\nc', "mean", "", "x" * 300, "", "", ","]
         ),
         *(
-            pd.concat([FRAME[:4], FRAME[:1].assign(sample=word), FRAME[4:], FRAME[-1:].assign(sample=word)])
-            for word in ("Mean", "Mittelwert", "Std. Dev.")
+            pd.concat([part for half in (FRAME[:4], FRAME[4:]) for part in (half, summary(half, word, how))])
+            for word, how in (("Mean", "mean"), ("Mittelwert", "mean"), ("Std. Dev.", "std"))
         ),
     ],
     ids=[

@@ -12,17 +12,20 @@ import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from specsort_drivers.formats import matlab, read, read_bytes, unpackers
+from specsort_drivers.formats import ReadOptions, read, read_bytes
 from specsort_drivers.formats.tables import delimited
 from specsort_models.errors import LimitError, ReadError
 from tests.formats import examples
 from tests.formats.examples import FOUR_SPECTRA, ONE_SPECTRUM, ROWS, SPA, X, Y
+from tests.formats.test_cases import CASES
 from tests.nirscan.exports import gui_files
 from tests.robustness.effort import EFFORT
 from tests.robustness.mutation import assert_refused_under_a_cap, mutants, unzipped, zipped
 
 GUI = gui_files("scan")
 SEEDS = ONE_SPECTRUM | FOUR_SPECTRA | {"spa": SPA, "dat": GUI["scan.dat"], "nirscan csv": GUI["scan.csv"]}
+SEEDS |= {"sp": examples.perkin_elmer(), "mat": examples.mat(x=X, y=Y), "xls": examples.xls(ROWS)}
+SEEDS |= {path.name: path.read_bytes() for path in sorted(CASES.glob("[a-z]*.*"))}
 CELLS = [
     "",
     *[
@@ -49,9 +52,9 @@ CELLS = [
 ]
 
 
-def reads_or_refuses(data):
+def reads_or_refuses(data, **options):
     try:
-        parts = read_bytes(data, "f")
+        parts = read_bytes(data, "f", ReadOptions(**options))
     except (ReadError, LimitError) as error:
         return str(error)
     for spectra in parts:
@@ -64,6 +67,15 @@ def reads_or_refuses(data):
 def test_a_mutated_file_is_read_or_refused(name):
     for data in mutants(SEEDS[name], 60):
         reads_or_refuses(data[:-4] + struct.pack("<I", zlib.crc32(data[:-4])) if name == "a2r" else data)
+
+
+@pytest.mark.parametrize(
+    "name", ["no_axis.csv", "labels_only.csv", "three_blocks.csv", "mat_version4.mat", "pair"]
+)
+@pytest.mark.parametrize("layout", [None, "rows", "columns"])
+def test_a_mutated_file_is_read_or_refused_on_a_given_axis(name, layout):
+    for data in mutants(SEEDS[name], 20):
+        reads_or_refuses(data, axis="850:888", layout=layout)
 
 
 @pytest.mark.parametrize("name", ["rows", "columns", "pair"])
@@ -82,7 +94,8 @@ def test_a_mutated_table_reads_alike_in_blocks_and_cell_by_cell(name, separator,
 @settings(max_examples=100 * EFFORT)
 @given(st.lists(st.lists(st.sampled_from(CELLS), max_size=6), max_size=8), st.sampled_from(",;\t "))
 def test_any_small_table_is_read_or_refused(rows, separator):
-    reads_or_refuses("\n".join(map(separator.join, rows)).encode())
+    reads_or_refuses(data := "\n".join(map(separator.join, rows)).encode())
+    reads_or_refuses(data, axis="850:888")
 
 
 @pytest.mark.parametrize("rows", [ROWS, list(zip(*ROWS, strict=True))], ids=["rows", "columns"])
@@ -101,16 +114,14 @@ def test_a_mutated_matlab_file_or_workbook_is_read_or_refused():
     members = unzipped(examples.xlsx(data=ROWS))
     sheet = "xl/worksheets/sheet1.xml"
     for data in (
-        *mutants(plain.getvalue(), 1),
-        *mutants(zipped(members), 2),
-        *(zipped(members | {sheet: xml}) for xml in mutants(members[sheet], 2)),
-        *mutants(examples.xls(ROWS), 2),
+        *mutants(plain.getvalue(), 20),
+        *mutants(zipped(members), 20),
+        *(zipped(members | {sheet: xml}) for xml in mutants(members[sheet], 20)),
     ):
         reads_or_refuses(data)
 
 
-def test_any_arrays_in_a_matlab_file_are_read_or_refused(monkeypatch):
-    monkeypatch.setattr(matlab, "unpack_in_subprocess", lambda _, data: unpackers.matlab(data))
+def test_any_arrays_in_a_matlab_file_are_read_or_refused():
     arrays = [
         X,
         Y,

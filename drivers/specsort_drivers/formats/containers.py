@@ -1,24 +1,25 @@
-"""OMNIC, OPUS and JCAMP-DX: decoded by openreadout, with the completeness tests that it lacks."""
+"""OMNIC, OPUS and PerkinElmer: decoded by openreadout, with the completeness tests that it lacks."""
 
-import re
 import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-import openreadout
+from numpy.typing import NDArray
 
 from specsort_drivers.formats.binary import require, unpack
-from specsort_drivers.formats.limits import MAX_AXES, check_limit, check_shape
+from specsort_drivers.formats.limits import MAX_AXES, MAX_POINTS, MAX_VALUES, check_limit, check_shape
 from specsort_drivers.formats.marks import SIMULATED
+from specsort_drivers.formats.recognition import NoSpectraError, UnreadFormatError
+from specsort_drivers.formats.repeats import merge_repeats
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.unit_names import x_unit_in, y_unit_in
+from specsort_drivers.formats.worker import unpack_in_worker
 from specsort_drivers.read_options import ReadOptions
-from specsort_models.errors import IncompleteFileError, ReadError
+from specsort_models.errors import ReadError
 from specsort_models.spectra import Spectra
 from specsort_models.units import YUnit
 
-_Trace = Mapping[str, Any]
+Trace = Mapping[str, Any]
 
 _OMNIC_COMMENT = 4
 _OMNIC_Y_UNITS = {
@@ -32,6 +33,9 @@ _OMNIC_Y_UNITS = {
     23: YUnit.TRANSMITTANCE,
     31: YUnit.INTENSITY,
 }
+_LETTERS = {"A": YUnit.ABSORBANCE, "T": YUnit.TRANSMITTANCE, "R": YUnit.REFLECTANCE}
+# A library's spectra keep another number in the field for the time.
+_EARLIEST_YEAR = "1980"
 _METADATA = {
     "acquired_at": "measured_at",
     "instrument_serial": "serial_number",
@@ -49,7 +53,7 @@ def read_omnic(data: bytes, options: ReadOptions) -> list[Spectra]:
     simulated = any(
         key == _OMNIC_COMMENT and data.startswith(SIMULATED.encode(), at) for key, at, _ in blocks
     )
-    parts = _read(data, "file.spa", options, lambda traces: [t for t in traces if _role(t) is None])
+    parts = read_traces(data, "file.spa", options, lambda traces: [t for t in traces if _role(t) is None])
     return [part.replace(simulated=simulated) for part in parts]
 
 
@@ -58,51 +62,48 @@ def read_opus(data: bytes, options: ReadOptions) -> list[Spectra]:
     require(data, start + 12 * count)
     blocks = struct.iter_unpack("<4xII", data[start : start + 12 * count])
     require(data, max((offset + 4 * words for words, offset in blocks), default=0))
-    return _read(data, "file.0", options, _opus_result)
+    return read_traces(data, "file.0", options, _opus_result)
 
 
-def _opus_result(traces: list[_Trace]) -> list[_Trace]:
+def _opus_result(traces: list[Trace]) -> list[Trace]:
     """The ratioed spectrum, or in a file without one the single beam."""
     known = [trace for trace in traces if y_unit_in(trace["extra"].get("y_quantity", ""))]
     return sorted(known, key=lambda trace: _role(trace) != "result")[:1]
 
 
-def read_jcamp(text: bytes, options: ReadOptions) -> list[Spectra]:
-    opened, closed = (
-        len(re.findall(rb"(?im)^[ \t]*##%b[ \t]*=" % word, text)) for word in (b"TITLE", b"END")
-    )
-    if closed < opened:
-        raise IncompleteFileError("It is cut off: the closing ##END= is missing.")
-    return _read(text, "file.jdx", options, lambda traces: [t for t in traces if not _is_peak_list(t)])
+def read_perkin_elmer(data: bytes, options: ReadOptions) -> list[Spectra]:
+    (size,) = unpack("2xI", data, 44)
+    require(data, 50 + size)
+    try:
+        return read_traces(data, "file.sp", options, list)
+    except ReadError as error:
+        raise UnreadFormatError(
+            f"It is a PerkinElmer file that cannot be read; export it as CSV or JCAMP-DX. {error}"
+        ) from None
 
 
-def _is_peak_list(trace: _Trace) -> bool:
-    return bool(trace["extra"].get("kind") == "peak_table")
-
-
-def _role(trace: _Trace) -> str | None:
+def _role(trace: Trace) -> str | None:
     role: str | None = trace["extra"].get("spectrum_role")
     return role
 
 
-def _read(
-    data: bytes, name: str, options: ReadOptions, choose: Callable[[list[_Trace]], list[_Trace]]
+def read_traces(
+    data: bytes, name: str, options: ReadOptions, choose: Callable[[list[Trace]], list[Trace]]
 ) -> list[Spectra]:
-    try:
-        with openreadout.File(data, name=name) as file:
-            traces = choose(list(file.traces))
-            if not traces:
-                raise ReadError("It holds no spectrum.")
-            check_limit(len(traces), MAX_AXES, "different axes")
-            points = max(trace["sample_count"] for trace in traces)
-            check_shape(sum(trace["sweep_count"] for trace in traces), points)
-            return [_spectra(file, trace, options) for trace in traces]
-    except openreadout.OpenReadoutError as error:
-        raise ReadError(f"It is damaged: {str(error).partition(' (hint')[0]}.") from error
+    """The spectra of the traces that `choose` picks. The name's extension tells openreadout the format."""
+    found, arrays = unpack_in_worker(
+        "traces", data, name=name, most_traces=MAX_AXES, most_points=MAX_POINTS, most_values=MAX_VALUES
+    )
+    check_limit(len(found), MAX_AXES, "different axes")
+    if not (traces := choose(found)):
+        raise NoSpectraError("It holds no spectrum.")
+    points = max(trace["sample_count"] for trace in traces)
+    check_shape(sum(trace["sweep_count"] for trace in traces), points)
+    return [_spectra(trace, arrays, options) for trace in traces]
 
 
-def _spectra(file: openreadout.File, trace: _Trace, options: ReadOptions) -> Spectra:
-    extra, index, points = trace["extra"], trace["index"], trace["sample_count"]
+def _spectra(trace: Trace, arrays: list[NDArray[Any]], options: ReadOptions) -> Spectra:
+    extra = trace["extra"]
     axis = extra.get("axis", {})
     if not axis.get("irregular") and None in (axis.get("first"), axis.get("step")):
         raise ReadError("Its header does not say where the axis starts and ends.")
@@ -113,16 +114,20 @@ def _spectra(file: openreadout.File, trace: _Trace, options: ReadOptions) -> Spe
         raise ReadError(
             f"It holds no optical spectrum: its axis is in {axis.get('unit') or 'no stated unit'}."
         )
-    rows = [
-        file.read_trace(index, sweep, max_samples=points + 1)[-1] for sweep in range(trace["sweep_count"])
-    ]
-    if any(len(row) != points for row in rows):
-        raise ReadError(f"It does not hold the {points} values that its header declares.")
-    y = np.array(rows)
+    if "error" in trace:
+        raise ReadError(f"It is damaged: {trace['error']}.")
+    if "values" not in trace:
+        raise ReadError(f"It does not hold the {trace['sample_count']} values that its header declares.")
+    x, y = arrays[trace["values"] : trace["values"] + 2]
+    if axis.get("irregular") and x.shape == y.shape[1:]:
+        x, y = merge_repeats(x, y)
+    stated = extra.get("y_quantity") or trace["channels"][-1].get("unit") or ""
     y_unit = _OMNIC_Y_UNITS.get(extra.get("y_units_code")) or with_scale(
-        y_unit_in(extra.get("y_quantity") or trace["channels"][-1].get("unit") or ""), y, options
+        _LETTERS.get(stated.strip().upper()) or y_unit_in(stated), y, options
     )
     shared = {ours: extra[theirs] for theirs, ours in _METADATA.items() if extra.get(theirs)}
+    if shared.get("measured_at", "9") < _EARLIEST_YEAR:
+        del shared["measured_at"]
     if resolution := extra.get("resolution_cm1"):
         shared["resolution"] = f"{resolution:g} cm-1"
     metadata = [shared] * len(y)
@@ -131,5 +136,4 @@ def _spectra(file: openreadout.File, trace: _Trace, options: ReadOptions) -> Spe
         metadata = [shared | {"name": title} for title in titles]
     elif "y_units_code" in extra and trace.get("name"):
         shared["title"] = trace["name"]
-    x = np.asarray(file.trace_axis(index))
     return Spectra(x, y, x_unit=x_unit, y_unit=y_unit, metadata=metadata)

@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 _MICROLAB = re.compile(r"(?P<sample>.+)_(?:(?P<time>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)|(?P<counter>\d{4}))")
 # The NIRscan programs save one scan whole, and again as absorbance, reflectance and bare intensity.
-_NIRSCAN = re.compile(r"(?P<stem>.*\d{8}_\d{6})(?:_(?P<view>[air]))?")
+_NIRSCAN = re.compile(r"(?P<stem>.*\d{8}_\d{6}(?:_Error_Detected)?)(?:_(?P<view>[air]))?")
+# InnoSpectra's GUI puts the word before the date, or after the date of a scan with an error.
+_DIGEST = re.compile(
+    r"_(?:average|combined)_(?:\d{8}_\d{6}|\d{6}_Error_Detected)|\d{8}_\d{6}(?:_Error_Detected)?_(?:average|combined)"
+)
 _MICROLAB_SUFFIXES = {".a2r", ".asp", ".spc", ".fir", ".csv"}
 # RESULT's reports and plots, and what operating systems and office programs leave in a folder.
 _COMPANION_SUFFIXES = {
     *(".htm", ".html", ".pdf", ".doc", ".docx", ".md", ".png", ".jpg", ".jpeg", ".bmp", ".gif"),
     *(".tmp", ".part", ".log", ".ini", ".db", ".lnk", ".specsort", ".toml"),
 }
+_CONTAINERS = {"data", "raw data", "raw_data", "spectra", "scans", "export", "exports", "files", "results"}
 
 
 class FileName(NamedTuple):
@@ -26,10 +31,19 @@ class FileName(NamedTuple):
     is_companion: bool
 
 
+def is_digest(name: str) -> bool:
+    """The mean or the collection of scans that each have a file of their own."""
+    return name.lower().endswith(".csv") and bool(_DIGEST.search(name))
+
+
+def is_failed_scan(name: str) -> bool:
+    return "_error_detected" in name.lower()
+
+
 def parse_file_name(name: str) -> FileName:
     path = PureWindowsPath(name)  # splits at either kind of slash
     suffix = path.suffix.lower()
-    is_companion = suffix in _COMPANION_SUFFIXES or path.name.startswith((".", "~$"))
+    is_companion = suffix in _COMPANION_SUFFIXES or path.name.startswith((".", "~$")) or is_digest(name)
     if parts := _NIRSCAN.fullmatch(path.stem):
         return FileName(parts["stem"], parts["stem"], None, is_companion or parts["view"] == "i")
     if suffix in _MICROLAB_SUFFIXES and (parts := _MICROLAB.fullmatch(path.stem)):
@@ -38,3 +52,10 @@ def parse_file_name(name: str) -> FileName:
             time = datetime.strptime(parts["time"] or "", "%Y-%m-%dT%H-%M-%S")  # noqa: DTZ007
         return FileName(path.stem, parts["sample"], time, is_companion)
     return FileName(path.stem, path.stem, None, is_companion)
+
+
+def telling_folders(folder: str, name: str) -> list[str]:
+    """The subfolders that may name a class or a sample, which pork/csv and pork/spectra do only once."""
+    kind = name.rpartition(".")[2].casefold()
+    parts = [part for part in folder.split("/") if part.casefold() not in ("", kind, f"{kind} files")]
+    return parts[:1] + [part for part in parts[1:] if part.casefold() not in _CONTAINERS]

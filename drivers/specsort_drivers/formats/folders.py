@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from specsort_drivers.formats.file_names import parse_file_name
+from specsort_drivers.formats.file_names import is_digest, parse_file_name, telling_folders
 from specsort_drivers.formats.joining import are_twins
 from specsort_drivers.formats.loading import content_of, load
-from specsort_drivers.formats.recognition import NoSpectraError
+from specsort_drivers.formats.recognition import NoSpectraError, UnreadFormatError
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.spectra import Spectra
 
@@ -17,18 +17,37 @@ _log = logging.getLogger(__name__)
 def load_folder(files: Iterable[tuple[str, bytes]], options: ReadOptions) -> list[Spectra]:
     """Each file comes with its path below the folder, as in "pork/a.spc"."""
     measurements: dict[tuple[str, str], list[Spectra]] = {}
-    skipped = []
-    for path, data in files:
-        folder, _, name = path.replace("\\", "/").rpartition("/")
-        if (file := parse_file_name(name)).is_companion:
-            continue
+    skipped: list[str] = []
+    digests: list[tuple[str, str, bytes]] = []
+    unread: dict[tuple[str, str], UnreadFormatError] = {}
+
+    def take(folder: str, name: str, data: bytes) -> None:
+        key = "/".join(telling_folders(folder, name)), parse_file_name(name).stem
         try:
-            parts = load(data, name, options, folder.strip("/"))
+            parts = load(data, name, options, folder)
         except NoSpectraError as error:
             skipped.append(str(error))
-            continue
-        twins = measurements.setdefault((folder, file.stem), [])
-        twins += [part for part in parts if not any(are_twins(part, twin) for twin in twins)]
+        except UnreadFormatError as error:
+            unread[key] = error
+        else:
+            twins = measurements.setdefault(key, [])
+            twins += [part for part in parts if not any(are_twins(part, twin) for twin in twins)]
+
+    for path, data in files:
+        folder, _, name = path.replace("\\", "/").rpartition("/")
+        if is_digest(name) and not name.startswith("."):
+            digests.append((folder.strip("/"), name, data))
+        elif not parse_file_name(name).is_companion:
+            take(folder.strip("/"), name, data)
+    # Where only the means were kept, they are the measurements.
+    with_scans = {parts[0].metadata[0].get("folder", "") for parts in measurements.values()}
+    for folder, name, data in digests:
+        if folder not in with_scans and "_combined" not in name:
+            take(folder, name, data)
+    # A vendor's own file may lie beside its export, a.asd beside a.txt or a.asd.txt.
+    exported = {*measurements, *((folder, stem.rpartition(".")[0]) for folder, stem in measurements)}
+    for key in sorted(unread.keys() - exported):
+        raise unread[key]
     if not measurements:
         raise NoSpectraError(skipped[0] if skipped else "The folder holds no spectra.")
     for reason in skipped:
@@ -48,5 +67,5 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     for path in folder.iterdir():
         if path.is_dir() and not path.name.startswith((".", "__")):
             yield from _walk(path, above | {real})
-        elif path.is_file() and not parse_file_name(path.name).is_companion:
+        elif path.is_file() and (is_digest(path.name) or not parse_file_name(path.name).is_companion):
             yield path

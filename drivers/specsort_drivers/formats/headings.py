@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from specsort_drivers.formats.unit_names import fold
 
@@ -23,14 +23,20 @@ _KIND = re.compile(
 )
 _CIRCUMSTANCE = re.compile(
     r"(?:rep|replicate|repeat|run|scan|measurement|session|day|date|time|batch|lot|supplier|operator|analyst|user"
-    r"|instrument|device|note|comment|remark|set|split|fold|unit|sample)s?(?:\b.*|\d+|[a-z])|日期|时间|备注|重复|批次"
+    r"|instrument|device|note|comment|remark|set|split|fold|unit|sample|outlier)s?(?:\b.*|\d+|[a-z])|日期|时间|备注|重复|批次"
 )
-_STATISTIC = re.compile(
-    r"(?:grand )?totals?|mean|median|st(?:andar)?d?\.? ?dev(?:iation|\.)?|mittelwert|summe|moyenne|promedio"
-    r"|平均值?|合计|标准差"
+_SPLIT = re.compile(
+    r"(?:train(?:ing)?|test(?:ing)?|val|valid|validat(?:e|ion)|cal|calib|calibrat(?:e|ion)|pred|prediction|tun(?:e|ing)"
+    r"|hold[ -]?out|dev)(?:[ -]?(?:set|data|ext|external|\d))?|训练集|测试集|验证集|校正集"
 )
-# These are also names, grades and abbreviations.
-_MAYBE_STATISTIC = re.compile(r"sum|average|avg|min|max|r?sd|std|cv")
+_FLAG = {"true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux"}
+_REFERENCE = re.compile(
+    r"(?:(?:dark|white|ref\.?|reference|background|bkg|baseline|wr)\b ?){1,2}"
+    r"(?:spectrum|scan|signal|counts|current|intensity|raw)? ?(?:[(\[].*)?"
+)
+_SIGNAL = re.compile(
+    r"(?:(?:raw|sample|target|scope|signal|intensity|counts|spectrum)\b ?){1,2}\d* ?(?:[(\[].*)?"
+)
 
 
 def names_sample(heading: str) -> bool:
@@ -65,34 +71,32 @@ def names_spectra(heading: str) -> bool:
     return names_sample(heading) or is_class(heading) or is_kind(heading)
 
 
-def summaries(named: Sequence[tuple[str, Sequence[str]]]) -> set[int]:
-    """Which of a table's spectra are means, totals and the like, by their texts under each heading."""
-    sure: set[int] = set()
-    maybe: set[int] = set()
-    worded: set[int] = set()
-    for heading, texts in named:
-        is_id, counts = names_sample(heading), Counter(texts)
-        folded = {text: fold(text) for text in counts if len(text) < 20 and not text[-1:].isdigit()}
-        for found, words in ((sure, _STATISTIC), (maybe, _MAYBE_STATISTIC)):
-            telling = {text for text, plain in folded.items() if words.fullmatch(plain)}
-            for at in (at for at, text in enumerate(texts) if text in telling):
-                text = texts[at]
-                is_run = texts[max(at - 1, 0) : at + 2].count(text) > 1
-                is_a_class = counts[text] > 1 and (is_run or names_spectra(heading))
-                if is_id or not (at in worded or is_a_class):
-                    found.add(at)
-        worded.update(at for at, text in enumerate(texts) if text and not text.isdigit())
-    end = len(named[0][1]) - 1 if named else 0
-    for at in sorted(maybe, reverse=True):
-        if at == end or not sure.isdisjoint((at - 1, at + 1)):
-            sure.add(at)
-    return sure
+def is_split(texts: Iterable[str]) -> bool:
+    """Whether these words divide a data set for training and testing."""
+    return all(_SPLIT.fullmatch(fold(text)) for text in set(texts) if text)
+
+
+def is_flag(texts: Iterable[str]) -> bool:
+    return all(fold(text) in _FLAG for text in set(texts) if text)
+
+
+def is_reference(name: str) -> bool:
+    """True of "Dark" and "white reference", but not of "dark chocolate"."""
+    return bool(_REFERENCE.fullmatch(fold(name)))
+
+
+def is_signal(name: str) -> bool:
+    """What stands beside a dark and a reference as the measurement itself."""
+    return bool(_SIGNAL.fullmatch(fold(name)))
 
 
 def is_raw_signal(heading: str) -> bool:
     """What an absorbance was computed from."""
     return bool(
-        re.search(r"\b(?:ref|reference|signal|dark|white|background|raw|counts|intensity)\b", fold(heading))
+        re.search(
+            r"\b(?:ref|reference|signal|dark|white|background|raw|counts|intensity|target|dn|(?:ir)?rad)\b",
+            fold(heading),
+        )
     )
 
 

@@ -1,12 +1,13 @@
 """Each spectrum's class and sample id: from the options, headings, subfolders or names, in that order."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from specsort_drivers.formats import headings
-from specsort_drivers.formats.file_names import parse_file_name
+from specsort_drivers.formats.file_names import parse_file_name, telling_folders
+from specsort_drivers.formats.merged_cells import fill_merged
 from specsort_drivers.formats.name_patterns import match_pattern, without_replicate, word_parts
 from specsort_drivers.formats.numbers import number
 from specsort_drivers.formats.unit_names import fold, names_axis
@@ -16,14 +17,13 @@ from specsort_models.spectra import Spectra
 
 _Columns = dict[str, list[str]]
 _LONGEST_NAME = 255
+_COUNTED = re.compile(r"(?:s|sample|no\.?|#)?[ _-]?\d{1,4}", re.I)
 
 
 def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
     """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
     columns = _columns(spectra, options)
-    folders: list[list[str]] = [
-        entry["folder"].split("/") if "folder" in entry else [] for entry in spectra.metadata
-    ]
+    folders = _folders(spectra)
     name_column = _name_column(columns, options)
     names, samples = _names(spectra, columns.get(name_column or ""))
     matched = match_pattern(options.pattern, names) if options.pattern else {}
@@ -31,7 +31,8 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
     labels = _stated_labels(spectra, columns, matched, folders, options)
     if labels is None:
         choices = _label_choices(columns, name_column, names)
-        if len(choices) == 1:
+        # True and false may as well mark a test set or an outlier, so they are offered but not taken.
+        if len(choices) == 1 and not headings.is_flag(*choices.values()):
             ((source, labels),) = choices.items()
             if source == f"--label-from {name_column!r}":
                 name_column, samples = None, _names(spectra, None)[1]
@@ -52,13 +53,21 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
         samples = [without_replicate(sample) for sample in samples]
         if labels is not None and not (name_column and headings.is_sample(name_column)):
             samples = _grouping(columns, labels, samples, need_labels)
-        if name_column == "column 1" and all(map(str.isdigit, samples)):  # the index of joined tables
+        is_index = name_column == "column 1" and all(map(str.isdigit, samples))  # of joined tables
+        if is_index or (name_column and labels is not None and _restart(samples, labels)):
             samples = _within_class(samples, labels)
         if any(folders):
             samples = _within_class(
                 ["/".join(path[1:]) or own for path, own in zip(folders, samples, strict=True)], labels
             )
     return spectra.replace(labels=labels, samples=_one_spelling(samples))
+
+
+def _folders(spectra: Spectra) -> list[list[str]]:
+    folders = [telling_folders(e["folder"], e["file"]) if "folder" in e else [] for e in spectra.metadata]
+    if any(folders) and headings.is_split(path[0] for path in folders if path):
+        return [path[1:] for path in folders]
+    return folders
 
 
 def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
@@ -71,16 +80,12 @@ def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
             columns[first.setdefault(spellings[heading], heading)][at] = text[:_LONGEST_NAME]
     if (section := fold(options.label_from or "")) in ("sheet", "variable") and section not in first:
         columns[section] = [entry.get(section, "") for entry in spectra.metadata]
-    return {heading: _as_meant(texts) for heading, texts in columns.items()}
+    return fill_merged({heading: _unquoted(texts) for heading, texts in columns.items()})
 
 
-def _as_meant(texts: list[str]) -> list[str]:
-    """Without MATLAB's and Weka's single quotes, and with merged cells filled."""
-    texts = [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
-    if texts[0] and not texts[-1] and any(texts[1:]) and not any(map(all, pairwise(texts))):
-        for at in range(1, len(texts)):
-            texts[at] = texts[at] or texts[at - 1]
-    return texts
+def _unquoted(texts: list[str]) -> list[str]:
+    """Without MATLAB's and Weka's single quotes."""
+    return [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
 
 
 def _chosen(columns: _Columns, wanted: str, option: str) -> str:
@@ -111,7 +116,7 @@ def _name_column(columns: _Columns, options: ReadOptions) -> str | None:
     ]
     free = [h for h in columns if fold(h) != fold(options.label_from or "") and any(columns[h])]
     for test in tests:
-        if found := [heading for heading in free if test(heading)]:
+        if found := [h for h in free if test(h) and not headings.is_split(columns[h])]:
             return min(found, key=lambda heading: len(set(columns[heading])))
     return None
 
@@ -161,11 +166,19 @@ def _label_choices(columns: _Columns, name_column: str | None, names: list[str])
     for heading, texts in columns.items():
         if not _repeats(texts) or headings.is_circumstance(heading) or headings.is_sample(heading):
             continue
+        if headings.is_split([heading]) and headings.is_flag(texts):
+            continue
         is_numbered = heading == name_column and any(letter.isdigit() for text in texts for letter in text)
         if headings.is_kind(heading) or headings.is_class(heading) or not (_is_numeric(texts) or is_numbered):
             choices[f"--label-from {heading!r}"] = texts
+    choices = {how: texts for how, texts in choices.items() if not headings.is_split(texts)}
     return _one_per_grouping(
-        choices or {how: parts for how, parts in word_parts(names).items() if _repeats(parts)}
+        choices
+        or {
+            how: parts
+            for how, parts in word_parts(names).items()
+            if _repeats(parts) and not headings.is_split(parts)
+        }
     )
 
 
@@ -198,6 +211,16 @@ def _grouping(columns: _Columns, labels: list[str], samples: list[str], strict: 
         ways = " or ".join(f"--sample-from {heading!r}" for heading in list(choices)[:8])
         raise DataError(f"It is not clear which spectra are replicates of one sample. Choose {ways}.")
     return choices.popitem()[1] if len(choices) == 1 else samples
+
+
+def _restart(samples: list[str], labels: list[str]) -> bool:
+    """Whether each class counts its samples anew. A few shared ids are slips, which training reports."""
+    pairs = set(zip(samples, labels, strict=True))
+    classes_of = Counter(sample for sample, _ in pairs)
+    shared = [sample for sample, count in classes_of.items() if count > 1]
+    if not shared or not all(map(_COUNTED.fullmatch, shared)):
+        return False
+    return 2 * len(shared) > sorted(Counter(label for _, label in pairs).values())[-2]
 
 
 def _within_class(samples: list[str], labels: list[str] | None) -> list[str]:

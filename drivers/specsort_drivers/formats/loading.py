@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from specsort_drivers.formats.file_names import parse_file_name
+from specsort_drivers.formats.file_names import is_failed_scan, parse_file_name
 from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit
-from specsort_drivers.formats.recognition import recognise
+from specsort_drivers.formats.recognition import FailedScanError, recognise
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError, IncompleteFileError, LimitError, ReadError
 from specsort_models.spectra import Spectra
@@ -24,7 +24,7 @@ def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list
     x_unit = parse_x_unit(options.x_unit) if options.x_unit else None
     y_unit = parse_y_unit(options.y_unit) if options.y_unit else None
     try:
-        format_name, parts = _decode(data, options)
+        format_name, parts = _decode(data, name, options)
     except DataError as error:
         kind = type(error) if isinstance(error, ReadError | LimitError) else ReadError
         raise kind(f"{folder}{'/' * bool(folder)}{name}: {error}") from error.__cause__
@@ -41,11 +41,13 @@ def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list
     ]
 
 
-def _decode(data: bytes, options: ReadOptions) -> tuple[str, list[Spectra]]:
+def _decode(data: bytes, name: str, options: ReadOptions) -> tuple[str, list[Spectra]]:
     if not data or data.isspace():
         raise IncompleteFileError("The file is empty.")
     check_limit(len(data), MAX_FILE_BYTES, "bytes")
-    format, content = recognise(data, options)
+    if is_failed_scan(name):
+        raise FailedScanError(FailedScanError.ADVICE)
+    format, content = recognise(data, name, options)
     with np.errstate(all="ignore"):  # non-finite values are reported when they are used
         parts = format.read(content, options)
     if not parts:
@@ -54,4 +56,12 @@ def _decode(data: bytes, options: ReadOptions) -> tuple[str, list[Spectra]]:
         if options.points is not None and len(part.x) != options.points:
             kind = IncompleteFileError if len(part.x) < options.points else ReadError
             raise kind(f"It has {len(part.x)} points, but --points asks for {options.points}.")
-    return format.name, parts
+    return format.name, [_on_given_axis(part, options) for part in parts] if options.axis else parts
+
+
+def _on_given_axis(part: Spectra, options: ReadOptions) -> Spectra:
+    """As with the units, what the file states comes first; but numbered points are no axis."""
+    if part.x[0] not in (0, 1) or (np.diff(part.x) != 1).any():
+        return part
+    first, last = options.axis_ends
+    return part.replace(x=np.linspace(first, last, len(part.x)))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_drivers.formats.recognition import FailedScanError
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.values import read_values
 from specsort_drivers.formats.unit_names import fold, x_unit_in, y_unit_in
@@ -22,6 +23,7 @@ from specsort_models.units import Floats, XUnit, YUnit
 _Facts = dict[str, list[str]]
 
 _HEADING = re.compile(rb'(?i)wavelength \(nm\)"? *([,;\t])')
+_ERROR_STATUS = re.compile(rb'Error status:[",;\t ]+0x(\w+)')
 _TEXTS = {"serial number": "serial", "model name": "model", "scan config name": "configuration"}
 _NUMBERS = {
     "num repeats": ("repeats", 1),
@@ -45,6 +47,8 @@ def read(text: bytes, options: ReadOptions) -> list[Spectra]:
     )
     if len(above) + 1 >= len(table):
         raise IncompleteFileError("The file is cut off, or has lost its column 'Wavelength (nm)'.")
+    if (status := _ERROR_STATUS.search(text, 0, 8192)) and status[1].strip(b"0"):
+        raise FailedScanError(FailedScanError.ADVICE)
     x, y, unit = _read_table(table, len(above), options)
     facts = _facts(above)
     stated = facts.get("digital resolution") or facts.get("number of measurement points") or []

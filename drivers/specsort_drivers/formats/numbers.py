@@ -9,9 +9,11 @@ from fastnumbers import try_array, try_float
 
 from specsort_models.units import Floats
 
-# Spreadsheets, R, MATLAB and the Windows C library each have their own words for "no value".
+# Spreadsheets, R, MATLAB, the Windows C library and .NET each have their own words for "no value".
 _MISSING = re.compile(
-    r"|-|--|\?|#?n/?a|[+#-]?nan(?:\(\w+\))?|null|none|#[a-z/0]+[!?]|-?1[.,]#(?:ind|qnan|inf)0*", re.I
+    r"|-|--|\?|#?n/?a|[+#-]?nan(?:\(\w+\))?|null|none|#[a-z/0]+[!?]|-?1[.,]#(?:ind|qnan|inf)0*"
+    r"|[+-]?∞|[正负]无穷大|非数字|n\. def\.",
+    re.I,
 )
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I)
 _GROUPED = re.compile(

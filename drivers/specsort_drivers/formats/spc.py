@@ -113,7 +113,9 @@ def _metadata(data: bytes) -> dict[str, Any]:
         found["measured_at"] = datetime(*fields).isoformat()  # noqa: DTZ001
     if log:
         size, text = unpack("I4xI", data, log)
-        require(data, log + size)
+        # Some programs overstate the size; a text that has its closing NUL is whole all the same.
+        if not (text and data[log + text :].rstrip(b"\0") and data.endswith(b"\0")):
+            require(data, log + size)
         if sample := re.search(rb"^SampleID=([^\r\n]{0,255})", data[log + text : log + size], re.MULTILINE):
             found["sample_id"] = binary_text(sample[1])
     return {key: text for key, text in found.items() if text}
@@ -126,17 +128,17 @@ def read_old(data: bytes, options: ReadOptions) -> list[Spectra]:
         raise ReadError("Its header is damaged.")
     points = int(claimed)
     check_shape(1, points)
-    size = _SUBHEADER + 4 * points
+    bits = 16 if flags & _SHORT_Y else 32
+    size = _SUBHEADER + bits // 8 * points
     require(data, 224 + size)
     count, left_over = divmod(len(data) - 224, size) if flags & _SEVERAL else (1, 0)
     if left_over:
         raise IncompleteFileError(f"It is cut off inside spectrum {count + 1}.")
     check_shape(count, points)
-    subfile = np.dtype(
-        {"names": ["exponent", "halves"], "formats": ["i1", ("<u2", (points, 2))], "offsets": [1, _SUBHEADER]}
-    )
+    words = ("<u2", (points, bits // 16))
+    subfile = np.dtype({"names": ["exponent", "words"], "formats": ["i1", words], "offsets": [1, _SUBHEADER]})
     subfiles = np.frombuffer(data, subfile, count, 224)
-    integers = subfiles["halves"][..., ::-1].copy().view("<i4")[..., 0]
-    y = integers * 2.0 ** ((subfiles["exponent"][:, None] if flags & _SEVERAL else exponent) - 32.0)
+    integers = subfiles["words"][..., ::-1].copy().view(f"<i{bits // 8}")[..., 0]  # the high word comes first
+    y = integers * 2.0 ** ((subfiles["exponent"][:, None] if flags & _SEVERAL else exponent) - float(bits))
     y_unit = with_scale(y_unit_of(y_code), y, options)
     return [Spectra(np.linspace(first, last, points), y, x_unit=x_unit, y_unit=y_unit)]

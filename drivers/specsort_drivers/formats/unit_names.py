@@ -12,15 +12,17 @@ _X_UNITS = {
     XUnit.MICROMETRE: r"(?<![a-z])[uμ]m\b|micromet|micron",
     XUnit.WAVENUMBER: r"cm ?\^?[(-]+1|1 ?/ ?cm|wave ?number|wellenzahl|(nombre|n.mero)s? de?.ond|波数",
 }
-_AXIS = r"^x$|^x ?(axis|values?)$|wave ?length|wellenl|longueurs? d.onde|longitud de onda|lambda|λ|波长"
+_AXIS = (
+    r"^x$|^x ?(axis|values?)$|^wvl?\b|wave ?length|wellenl|longueurs? d.onde|longitud de onda|lambda|λ|波长"
+)
 _Y_UNITS = {
     YUnit.LOG_INVERSE_REFLECTANCE: r"log ?(10)? ?\(? ?1 ?/ ?r",
     YUnit.KUBELKA_MUNK: r"kubelka",
     YUnit.ABSORBANCE: r"absorban|(^|=)abs\.?$|\(abs\)|extinktion|吸光度",
     YUnit.PERCENT_TRANSMITTANCE: r"(%|percent) ?t(\b|ransm)|(\bt|transm[a-z]+|透过率|透射率) ?[(\[/]? ?%",
-    YUnit.PERCENT_REFLECTANCE: r"(%|percent) ?r(\b|efle)|(\br|refle[a-z]+|反射率) ?[(\[/]? ?%",
+    YUnit.PERCENT_REFLECTANCE: r"(%|percent) ?r(\b|efle)|(\br|refle[a-z]+\.?|tgt\./ref\.|反射率) ?[(\[/]? ?%",
     YUnit.TRANSMITTANCE: r"transmit+an|transmission|透过率|透射率",
-    YUnit.REFLECTANCE: r"refle[ck]tan|反射率",
+    YUnit.REFLECTANCE: r"refle[ck]tan|^reflect\.|反射率",
     YUnit.SINGLE_BEAM: r"single ?beam",
 }
 

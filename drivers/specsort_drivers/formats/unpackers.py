@@ -1,51 +1,83 @@
-"""The script that `sandbox` runs: a file comes in on standard input, and plain data goes out."""
+"""The script that `worker` runs: files come in on standard input, and plain data goes out.
 
+A message is JSON and raw buffers, never a pickle: a parser that was taken over must not reach its caller.
+"""
+
+import faulthandler
 import io
 import os
+import signal
+import struct
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any
+
+import orjson
 
 _MEMORY_BYTES = 2 << 30
+_SIZE = struct.Struct("<Q")
+
+_Unpacked = tuple[Any, list[Any]]
 
 
-def workbook(data: bytes) -> bytes:
-    """JSON: each visible sheet's name, with its cells as tab-separated text."""
+def workbook(data: bytes) -> _Unpacked:
+    """Each visible sheet's name, with its cells as tab-separated text."""
     import csv
 
-    import orjson
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {}
-    for sheet in book.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            text = io.StringIO()
-            rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            csv.writer(text, delimiter="\t").writerows(
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            sheet = book.get_sheet_by_name(about.name)
+            rows = sheet.to_python(skip_empty_area=False)
+            # A cell that is merged downwards holds for each of its rows.
+            for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+                for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+                    row[left] = rows[top][left]
+            csv.writer(text := io.StringIO(), delimiter="\t").writerows(
                 [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
                 for row in rows
             )
-            sheets[sheet.name] = text.getvalue()
-    return orjson.dumps(sheets)
+            sheets[about.name] = text.getvalue()
+    return sheets, []
 
 
-def matlab(data: bytes) -> bytes:
-    """An .npz of the numeric and text arrays, with the fields of structures named like `meat.data`."""
+def traces(data: bytes, name: str, most_traces: int, most_points: int, most_values: int) -> _Unpacked:
+    """openreadout's account of each trace. Where it has `values`, its x and y are the arrays there."""
     import numpy as np
+    import openreadout
+
+    arrays: list[Any] = []
+    with openreadout.File(data, name=name) as file:
+        found: list[dict[str, Any]] = [dict(trace) for trace in file.traces]
+        for trace in found if len(found) <= most_traces else ():
+            index, points, extra = trace["index"], trace["sample_count"], trace["extra"]
+            is_spectrum = extra.get("axis", {}).get("quantity") != "points"
+            most_values -= is_spectrum * points * trace["sweep_count"]
+            if not is_spectrum or points > most_points or most_values < 0:
+                continue
+            try:
+                sweeps = range(trace["sweep_count"])
+                rows = [file.read_trace(index, sweep, max_samples=points + 1)[-1] for sweep in sweeps]
+                if all(len(row) == points for row in rows):
+                    arrays += np.asarray(file.trace_axis(index)), np.array(rows)
+                    trace["values"] = len(arrays) - 2
+            except (openreadout.OpenReadoutError, TypeError, ValueError, KeyError) as error:
+                trace["error"] = _cause(error)  # it matters only if this trace is wanted
+    return found, arrays
+
+
+def matlab(data: bytes) -> _Unpacked:
+    """The names of the numeric and text arrays, with the fields of structures named like `meat.data`."""
     from scipy.io import loadmat
 
     variables = loadmat(io.BytesIO(data), squeeze_me=True)  # type: ignore[arg-type]
     arrays = dict(
         pair for name, array in variables.items() if name[:2] != "__" for pair in _plain(name, array)
     )
-    packed = io.BytesIO()
-    np.savez(
-        packed,
-        names=np.array(list(arrays), dtype=str),
-        **{str(at): a for at, a in enumerate(arrays.values())},
-    )
-    return packed.getvalue()
+    return list(arrays), list(arrays.values())
 
 
 def _plain(name: str, content: Any) -> Iterator[tuple[str, Any]]:
@@ -64,8 +96,52 @@ def _plain(name: str, content: Any) -> Iterator[tuple[str, Any]]:
         yield from _plain(f"{name}.columns", array[1, 0])
 
 
-if __name__ == "__main__":
+def send(pipe: IO[bytes], message: dict[str, Any], contents: Sequence[bytes]) -> None:
+    text = orjson.dumps([message, [len(content) for content in contents]])
+    pipe.writelines([_SIZE.pack(len(text)), text, *contents])
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> tuple[dict[str, Any], list[bytearray]]:
+    message, sizes = orjson.loads(_read(pipe, *_SIZE.unpack(_read(pipe, _SIZE.size))))
+    return message, [_read(pipe, size) for size in sizes]
+
+
+def _read(pipe: Any, size: int) -> bytearray:
+    if size > _MEMORY_BYTES or pipe.readinto(content := bytearray(size)) < size:
+        raise EOFError
+    return content
+
+
+def _cause(error: BaseException) -> str:
+    return (str(error).partition(" (hint")[0].strip() or type(error).__name__)[:200]
+
+
+def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
+    request, (data,) = receive(requests)
+    # This watchdog needs no GIL, so it also ends a parser that is stuck in compiled code.
+    faulthandler.dump_traceback_later(request["seconds"], exit=True)
+    unpackers: dict[str, Callable[..., _Unpacked]] = {
+        "workbook": workbook,
+        "traces": traces,
+        "matlab": matlab,
+    }
+    contents = []
+    try:
+        facts, arrays = unpackers[request["unpacker"]](bytes(data), **request["arguments"])
+        contents = [array.tobytes() for array in arrays]
+        reply = {"facts": facts, "arrays": [(array.dtype.str, array.shape) for array in arrays]}
+    except MemoryError:
+        reply = {"memory": True}
+    except BaseException as error:  # a panic in Rust is no Exception
+        reply = {"error": _cause(error)}
+    send(replies, reply, contents)
+    faulthandler.cancel_dump_traceback_later()
+
+
+def _serve() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffers would count against the cap
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the caller
     if sys.platform == "linux":
         import resource
 
@@ -73,5 +149,11 @@ if __name__ == "__main__":
         cap = _MEMORY_BYTES if ceiling == resource.RLIM_INFINITY else min(_MEMORY_BYTES, ceiling)
         resource.setrlimit(resource.RLIMIT_DATA, (cap, ceiling))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    unpacker = {"workbook": workbook, "matlab": matlab}[sys.argv[1]]
-    sys.stdout.buffer.write(unpacker(sys.stdin.buffer.read()))
+    with os.fdopen(os.dup(1), "wb", 1 << 16) as replies:
+        os.dup2(2, 1)  # what a library prints is no reply
+        while True:  # until the caller's end closes the pipe
+            _answer(sys.stdin.buffer, replies)
+
+
+if __name__ == "__main__":
+    _serve()

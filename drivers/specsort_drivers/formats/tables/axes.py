@@ -21,6 +21,11 @@ _HEADINGS = [
 
 def axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
     """The columns whose headings are numbers in the row's usual wrapping, and those numbers."""
+    return without_ends(max(heading_blocks(cells).values(), key=len, default={}))
+
+
+def heading_blocks(cells: list[str]) -> dict[str, dict[int, str]]:
+    """The numbers in the headings by column, under the text that stands before them."""
     wrapped: dict[str, dict[int, str]] = {}
     for column, cell in enumerate([cells[0].lstrip("# "), *cells[1:]]):
         if number(cell) is not None:
@@ -29,7 +34,11 @@ def axis_headings(cells: list[str]) -> tuple[list[int], list[str]]:
             place = parts["number"].replace("_", ".")
             if number(place) is not None:
                 wrapped.setdefault(parts["before"].casefold(), {})[column] = place
-    headings = max(wrapped.values(), key=len, default={})
+    return wrapped
+
+
+def without_ends(headings: dict[int, str]) -> tuple[list[int], list[str]]:
+    """A block's columns and numbers, but for a corner cell and strays."""
     columns, numbers = list(headings), list(headings.values())
     if columns[:1] == [0] and number(numbers[0]) == 0 and starts_apart(axis_numbers(numbers[:4])):
         return columns[1:], numbers[1:]
@@ -107,3 +116,13 @@ def is_mostly_ordered(x: Floats) -> bool:
     """A stray row, or a list sorted as text, leaves one step or two against the rest."""
     steps = np.diff(x)
     return bool(max(np.mean(steps > 0), np.mean(steps < 0)) >= 0.9)
+
+
+def is_converted(values: Floats, x: Floats) -> bool:
+    """Whether the values are this axis as wavenumbers or wavelengths, even if rounded to three digits."""
+    if abs(x[-1] - x[0]) < 0.05 * x[0]:  # any flat spectrum could pass for so short an axis
+        return False
+    for factor, power in ((1e7, -1), (1e4, -1)):
+        if abs(values[0] - factor * x[0] ** power) < 0.006 * values[0]:
+            return bool(np.allclose(values, factor * x**power, rtol=0.006, atol=0))
+    return False

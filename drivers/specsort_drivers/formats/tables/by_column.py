@@ -1,18 +1,22 @@
 """Tables with the axis in a column and a spectrum in each other column: the usual export of one spectrum."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from specsort_drivers.formats.headings import NAME_ROW, distinct, names_spectra
 from specsort_drivers.formats.limits import MAX_AXES, check_limit, check_text_cells
 from specsort_drivers.formats.numbers import is_spoilt, number
+from specsort_drivers.formats.repeats import merge_repeats
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.axes import FEW_POINTS, axis_numbers, is_ordered, without_strays
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
+from specsort_drivers.formats.tables.decimals import value_mark
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import TITLE_ROWS, AxisColumn, Body, headings_above
-from specsort_drivers.formats.tables.values import read_values, value_mark
+from specsort_drivers.formats.tables.title_rows import aligned, over_values
+from specsort_drivers.formats.tables.values import read_values
 from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
@@ -26,7 +30,10 @@ _USUAL_RANGES = {3999.64: 10001.0, 650.42: 3999.0, 648.56: 3999.0}
 
 def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> list[Spectra]:
     _refuse_split_decimals(table, body, axis, options)
-    groups = group_columns(body, axis)
+    above = axis.titles
+    if table.separator == " " and body.width > 2:
+        above = aligned(above, body.width, axis.column)
+    groups = group_columns(body, replace(axis, titles=above))
     check_limit(len(groups), MAX_AXES, "different axes")
     x_columns = {group.x for group in groups}
     y_columns = sorted(column for group in groups for column in group.columns)
@@ -40,7 +47,10 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         is_cut = table.ends_inside_line and row == len(table) - 1 and len(cells) == 1
         return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
 
-    mark = value_mark(table, body, y_columns, axis.titles[-3:], options)
+    hints = [" ".join(cells[:9]) for cells in axis.titles[-2:]]
+    hints += (" ".join(cells) for cells in axis.titles if _UNIT_KEY.match(fold(cells[0])))
+    decimals = value_mark(table, body, y_columns, axis.titles[-3:], hints, options)
+    mark = decimals.sign
     rows, numbers, odd = read_values(
         table, len(axis.titles), columns, body.width, mark, is_aside, [*x_columns]
     )
@@ -51,7 +61,8 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         table, rows, {row: asides[row] for row in asides if row not in named}, axis, y_columns
     )
     titles = [*named.values()][:TITLE_ROWS]
-    titles += [_unnumbered(cells) if _key(cells, axis.column) == NAME_ROW else cells for cells in axis.titles]
+    titles += [_unnumbered(cells) if _key(cells, axis.column) == NAME_ROW else cells for cells in above]
+    titles = [over_values(cells, y_columns) for cells in titles]
     check_text_cells(len(y_columns), len(titles))
     position = {column: at for at, column in enumerate(columns)}
     parts = []
@@ -65,6 +76,9 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         # Spectra side by side may differ in length.
         points = ~np.isnan(x) if len(x_columns) > 1 else _own_points(table, rows, x)
         x, y = x[points], _turned(numbers, [position[column] for column in group.columns])[:, points]
+        decimals.check(y)
+        _refuse_lost_first_point(table, axis, group, x, mark)
+        x, y = merge_repeats(x, y)
         if len(y_columns) == 1 and options.points is None:
             _refuse_short_export(x, body, axis)
         parts.append(_spectra(x, y, titles, group, len(y_columns) == 1, options))
@@ -128,6 +142,7 @@ def _spectra(
     stated = [" ".join(cells) for cells in titles if _UNIT_KEY.match(fold(cells[0]))]
     # With spaces for separators, the words of a heading do not line up with the columns.
     stated += [line for cells in titles[-1:] if alone and names_axis(line := " ".join(cells))]
+    stated += [text for text in headings_above(titles, group.x)[:1] if "/" in text and names_axis(text)]
     x_unit = next(filter(None, map(x_unit_in, [*headings_above(titles, group.x)[:2], *stated])), None)
     y_unit = group.y_unit or next(filter(None, map(y_unit_in, stated)), None)
     if alone and x_unit and headings_above(titles, group.columns[0])[:1] == ["A"]:  # PerkinElmer's
@@ -137,7 +152,9 @@ def _spectra(
     for cells in titles:
         key = _key(cells, group.x)
         # The heading of a lone spectrum is a word like "y", so its file gives the better name.
-        if any(cell_at(cells, column) for column in group.columns) and not (alone and key == NAME_ROW):
+        own = {cell_at(cells, column) for column in group.columns}
+        is_quantity = key == NAME_ROW and (alone or (len(own) == 1 and group.y_unit and y_unit_in(*own)))
+        if any(own) and not is_quantity:
             named.append((key, cells))
     keys = distinct([key for key, _ in named])
     metadata = [
@@ -170,6 +187,15 @@ def _refuse_lost_points(
         has_values = all(number(cell_at(cells, column)) is not None for column in y_columns)
         if has_values and cells not in axis.titles and (row < rows[-1] or is_spoilt(key)):
             raise ReadError(f"{table.place(row)} has {key[:40]!r} where the axis needs a number.")
+
+
+def _refuse_lost_first_point(table: Table, axis: AxisColumn, group: Group, x: Floats, mark: str) -> None:
+    """A last title whose number continues the axis is a point with a word for its value."""
+    if axis.titles and len(x) > 2 and (place := number(cell_at(axis.titles[-1], group.x), mark)) is not None:
+        step, cell = x[1] - x[0], cell_at(axis.titles[-1], group.columns[0])
+        if abs(x[0] - step - place) < 0.5 * abs(step) and number(cell) is None:
+            row = table.place(len(axis.titles) - 1)
+            raise ReadError(f"{row}, column {group.columns[0] + 1} holds {cell[:40]!r}, not a number.")
 
 
 def _refuse_short_export(x: Floats, body: Body, axis: AxisColumn) -> None:

@@ -5,14 +5,22 @@ from bisect import bisect
 
 import numpy as np
 
-from specsort_drivers.formats.headings import distinct, summaries
+from specsort_drivers.formats.headings import distinct
 from specsort_drivers.formats.limits import check_text_cells
 from specsort_drivers.formats.numbers import number, value
 from specsort_drivers.formats.scale import with_scale
-from specsort_drivers.formats.tables.axes import LOWEST_AXIS, axis_numbers, is_ordered, is_regular
+from specsort_drivers.formats.summaries import summaries
+from specsort_drivers.formats.tables.axes import (
+    LOWEST_AXIS,
+    axis_numbers,
+    is_converted,
+    is_ordered,
+    is_regular,
+)
+from specsort_drivers.formats.tables.decimals import value_mark
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import Body, HeadingRow
-from specsort_drivers.formats.tables.values import keep_rows, read_values, value_mark
+from specsort_drivers.formats.tables.values import keep_rows, read_values
 from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import ReadError
@@ -30,7 +38,8 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
             "names, or be the decimal mark too."
         )
 
-    _refuse_lost_points(body, headings, columns)
+    other_blocks = {column + shift for column in axis.other_blocks}
+    _refuse_lost_points(body, headings, columns, other_blocks)
 
     def is_aside(row: int, cells: list[str]) -> bool:
         values = cells[columns[0] : columns[-1] + 1]
@@ -38,26 +47,28 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
         is_note = sum(map(bool, values)) < min(3, len(columns) / 2) and not is_cut
         return is_note or not any(number(text) is not None or fold(text) in ("nan", "na") for text in values)
 
-    mark = value_mark(table, body, columns, [axis.numbers], options)
-    width = max(body.width, columns[-1] + 1)
-    rows, y, odd = read_values(table, axis.row + 1, columns, width, mark, is_aside)
-    others = sorted(set(range(len(headings))) - set(columns))
-    check_text_cells(len(rows), len(others))
-    texts = [_texts(table, row, others, columns, None if row in odd else width) for row in rows]
-    x = axis_numbers(axis.numbers, mark)
-
     # A heading may stand one row above the axis, in a header of two rows.
     above = table.cells(axis.row - 1) if axis.row else []
+    corner = cell_at(headings[: columns[0]][-1:], 0)
+    hints = [headings[columns[0]], corner, cell_at(above, 0), cell_at(above, columns[0]), body.samples[0][0]]
+    mark = value_mark(table, body, columns, [axis.numbers], hints, options)
+    width = max(body.width, columns[-1] + 1)
+    rows, y, odd = read_values(table, axis.row + 1, columns, width, mark.sign, is_aside)
+    others = sorted(set(range(len(headings))) - set(columns) - other_blocks)
+    check_text_cells(len(rows), len(others))
+    texts = [_texts(table, row, others, columns, None if row in odd else width) for row in rows]
+    x = axis_numbers(axis.numbers, mark.sign)
+
     above = above if sum(map(bool, above)) > 1 else []
     names = distinct([headings[at] or cell_at(above, at) or f"column {at + 1}" for at in others])
-    unwanted = summaries(list(zip(names, zip(*texts, strict=True), strict=False)))
+    unwanted = summaries(list(zip(names, zip(*texts, strict=True), strict=False)), lambda: y)
     unwanted |= _further_headings(table, rows, y, x)
     if not (wanted := [at for at in range(len(rows)) if at not in unwanted]):
         raise ReadError("It has headings but no spectra.")
     y = keep_rows(y, wanted)
     unit_text = f"{headings[columns[0]]} {cell_at(above, columns[0])}"
-    corner = cell_at(headings[: columns[0]][-1:], 0)
-    y_unit = y_unit_in(unit_text)
+    mark.check(y)
+    y_unit = y_unit_in(unit_text) or (y_unit_in(corner) if names_axis(corner) or "/" in corner else None)
     if len(wanted) == 1 and names_axis(corner):  # two columns, turned on their side
         y_unit = y_unit or y_unit_in(texts[wanted[0]][columns[0] - 1])
     return [
@@ -83,10 +94,10 @@ def _has_unheaded_row_names(table: Table, body: Body, axis: HeadingRow) -> bool:
     return is_named and body.width == len(table.cells(axis.row)) + 1 and body.numeric[-1] > axis.columns[-1]
 
 
-def _refuse_lost_points(body: Body, headings: list[str], columns: list[int]) -> None:
+def _refuse_lost_points(body: Body, headings: list[str], columns: list[int], other_blocks: set[int]) -> None:
     """A column in or beside the axis that continues the spectra, under a spoilt heading, is no extra one."""
     beside = range(columns[0] - 1, columns[-1] + 2)
-    for column in sorted(set(beside).intersection(body.numeric).difference(columns)):
+    for column in sorted(set(beside).intersection(body.numeric).difference(columns, other_blocks)):
         heading, is_inside = headings[column], columns[0] < column < columns[-1]
         if not (is_inside or value(heading) is not None or re.search(r"\d{3}", heading)):
             continue
@@ -107,6 +118,7 @@ def _further_headings(table: Table, rows: list[int], y: Floats, x: Floats) -> se
     found = set(np.flatnonzero((y[:, 0] == x[0]) & (y[:, -1] == x[-1])).tolist())
     if len(x) < 5 or len(y) < 2:
         return found
+    found.update(at for at in range(min(len(y) - 1, 2)) if is_converted(y[at], x))
     ends = np.abs(y[:, [0, -1]]).min(axis=1)
     stands_out = (ends > LOWEST_AXIS) & (np.abs(np.log(ends / np.median(x))) < 3)
     for at in sorted({0, *np.flatnonzero(stands_out).tolist()} - found):

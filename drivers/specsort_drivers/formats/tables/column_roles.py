@@ -3,14 +3,25 @@
 import re
 from typing import NamedTuple
 
-from specsort_drivers.formats.headings import is_raw_signal, names_spectra, summaries
+import numpy as np
+
+from specsort_drivers.formats.headings import is_raw_signal, is_reference, is_signal, names_spectra
 from specsort_drivers.formats.numbers import number
-from specsort_drivers.formats.tables.axes import LOWEST_AXIS, axis_numbers, is_ordered, is_regular
+from specsort_drivers.formats.summaries import summaries
+from specsort_drivers.formats.tables.axes import (
+    LOWEST_AXIS,
+    axis_numbers,
+    is_converted,
+    is_ordered,
+    is_regular,
+)
 from specsort_drivers.formats.tables.delimited import cell_at
 from specsort_drivers.formats.tables.layout import AxisColumn, Body, headings_above
 from specsort_drivers.formats.unit_names import fold, names_axis, y_unit_in
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats, YUnit
+
+_FEW_COLUMNS = 32
 
 
 class Group(NamedTuple):
@@ -33,12 +44,15 @@ def group_columns(body: Body, axis: AxisColumn) -> list[Group]:
         unit_of = {text: unit for text, unit in unit_of.items() if unit and _is_bare(text)}
     units = {column: next(filter(None, map(unit_of.get, texts)), None) for column, texts in headings.items()}
     has_unit = any(units.values())
-    unwanted = summaries([(key, [cell_at(cells, column) for column in axis_of]) for key, cells in keyed])
+    named = [(key, [cell_at(cells, column) for column in axis_of]) for key, cells in keyed]
+    unwanted = summaries(named, lambda: _sampled(body, list(axis_of)))
     spectra = [
         column
         for at, (column, texts) in enumerate(headings.items())
         if at not in unwanted and not (has_unit and not units[column] and is_raw_signal(cell_at(texts, 0)))
     ]
+    if 1 < len(spectra) <= _FEW_COLUMNS:
+        spectra = _of_one_scan(body, {column: cell_at(headings[column], 0) for column in spectra}, axis)
     groups: dict[tuple[int, YUnit | None], list[int]] = {}
     for column in spectra or axis_of:
         groups.setdefault((axis_of[column], units[column]), []).append(column)
@@ -47,9 +61,44 @@ def group_columns(body: Body, axis: AxisColumn) -> list[Group]:
     return [Group(x, unit, columns) for (x, unit), columns in groups.items()]
 
 
+def _sampled(body: Body, columns: list[int]) -> Floats:
+    return np.array([[number(cell) for cell in body.column(column)] for column in columns], float)
+
+
+def _of_one_scan(body: Body, headings: dict[int, str], axis: AxisColumn) -> list[int]:
+    """Without what a program saves beside a spectrum: its settings, dark, reference and second axis."""
+    columns = list(headings)
+    x, beside = _sampled(body, [axis.column, columns[0]])
+    if len(x) > 4 and is_converted(beside, x):
+        del columns[0]
+    if len(columns) == 3 and not any(headings.values()):
+        # Field spectrometers save the reference, the target and their ratio.
+        white, target, ratio = _sampled(body, columns)
+        if any(
+            np.isclose(ratio, scale * target / white, 0.005, 0.006 * scale / 100).mean() > 0.8
+            for scale in (1, 100)
+        ):
+            return columns[2:] if np.ptp(white) and np.ptp(ratio) else columns
+    measured = {at for at in columns if is_signal(headings[at]) or y_unit_in(headings[at])}
+    has_quantity = any(not headings[at][-1].isdigit() for at in measured)
+    settings = {
+        at
+        for at in columns
+        if at not in measured and (has_quantity or at < axis.column) and len(set(body.column(at))) == 1
+    }
+    columns = [at for at in columns if at not in settings] or columns
+    references = {at for at in columns if is_reference(headings[at])}
+    # Beside other names, "Dark" and "White" may be chocolates; "dark current" and "background" are not.
+    if not (measured and measured.issuperset(set(columns) - references)):
+        references = {
+            at for at in references if fold(headings[at]) not in ("dark", "white", "reference", "ref")
+        }
+    return [at for at in columns if at not in references] or columns
+
+
 def _is_bare(heading: str) -> bool:
     words = re.findall(r"[^\W\d]{3,}", re.split(r"[(\[]", fold(heading))[0])
-    return len(set(words) - {"percent", "sample", "single", "munk"}) < 2 and fold(heading) != "abs"
+    return len(set(words) - {"percent", "sample", "single", "munk", "tgt"}) < 2 and fold(heading) != "abs"
 
 
 def _could_be_axis(x: Floats) -> bool:

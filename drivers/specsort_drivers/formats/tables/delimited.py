@@ -28,8 +28,8 @@ class Table:
     makes numbers of the cells.
     """
 
-    def __init__(self, text: bytes, separator: str | None = None) -> None:
-        self._text = text
+    def __init__(self, text: bytes, separator: str | None = None, *, is_sheet: bool = False) -> None:
+        self._text, self.is_sheet = text, is_sheet
         self._starts, self._ends = _lines(text)
         self.separator = separator or self._likeliest_separator()
         if b'"' in text:

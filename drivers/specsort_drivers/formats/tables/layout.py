@@ -6,27 +6,32 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from specsort_drivers.formats.headings import names_sample, names_spectra
+from specsort_drivers.formats.headings import is_raw_signal, names_sample, names_spectra
 from specsort_drivers.formats.numbers import is_spoilt, number, value
 from specsort_drivers.formats.recognition import NoSpectraError
+from specsort_drivers.formats.smoothness import LEAST_SIDE, WINDOW, middle, seems_turned
 from specsort_drivers.formats.tables.axes import (
     FEW_POINTS,
     LOWEST_AXIS,
-    axis_headings,
     axis_numbers,
+    heading_blocks,
     is_mostly_ordered,
     is_ordered,
     is_regular,
     likeness,
     starts_apart,
+    without_ends,
 )
 from specsort_drivers.formats.tables.delimited import Table, cell_at, spread
-from specsort_drivers.formats.unit_names import names_axis
+from specsort_drivers.formats.unit_names import fold, names_axis, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats
 
 TITLE_ROWS = 200
+# The likeness of a regular axis that a heading or a title row vouches for.
+_CERTAIN = 3
+_NAMED_AMONG = 32
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class HeadingRow:
     columns: list[int]
     numbers: list[str]
     likeness: int
+    other_blocks: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -63,27 +69,85 @@ class AxisColumn:
 
 def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | AxisColumn]:
     body = _body(table, 0)
-    across = None if options.layout == "columns" else _heading_row(table, body)
-    down = None if options.layout == "rows" else _axis_column(table, body, forced=bool(options.layout))
+    across = None if options.layout == "columns" else _heading_row(table, body, options)
+    forced = bool(options.layout and not options.axis)
+    down = None if options.layout == "rows" else _axis_column(table, body, forced)
     if down:
         down = replace(down, likeness=down.likeness + _support_for_columns(body, down, across))
     if across and down and down.likeness == 0 and len(down.titles) <= across.row:
         down = None  # a heading and the few values under it are often in order by chance
-    if across and down:
-        worse, better = sorted([across.likeness, down.likeness])
-        if better - worse < 1 or (worse >= 0 and better <= 1):
-            raise ReadError(
-                "Both its headings and a column could be the axis. Say whether the spectra are "
-                "--layout rows or --layout columns."
-            )
+    if options.axis:  # so only a plain axis is the table's own
+        across = across if across and _is_plain(across) else None
+        down = down if down and down.likeness >= 2 else None
+    if not options.layout:
+        across, down = _borne_out(table, body, across, down, options)
+    if across and down and _is_tie(across, down):
+        raise ReadError(
+            "Both its headings and a column could be the axis. Say whether the spectra are "
+            "--layout rows or --layout columns."
+        )
     if across and not (down and down.likeness > across.likeness):
         return _below(table, body, across.row + 1), across
     if down and (down.likeness >= 0 or options.layout or len(body.numeric) == body.width == 2):
         return _below(table, body, len(down.titles)), down
     raise NoSpectraError(
         "It has no axis: neither a row of headings nor a column holds wavenumbers or wavelengths. "
-        "If the first column is the axis, say --layout columns."
+        "If the first column is the axis, say --layout columns. If the file holds only the values, give the "
+        "first and last x, as in --axis 850:1050."
     )
+
+
+def _is_tie(across: HeadingRow, down: AxisColumn) -> bool:
+    worse, better = sorted([across.likeness, down.likeness])
+    return better - worse < 1 or (worse >= 0 and better <= 1)
+
+
+def _is_plain(across: HeadingRow) -> bool:
+    """A regular axis, or the points' numbers."""
+    x = axis_numbers(across.numbers)
+    return bool((across.likeness > 0 and x.min() >= LOWEST_AXIS) or (x[0] <= 1 and (np.diff(x) == 1).all()))
+
+
+def _borne_out(
+    table: Table, body: Body, across: HeadingRow | None, down: AxisColumn | None, options: ReadOptions
+) -> tuple[HeadingRow | None, AxisColumn | None]:
+    """Ids and properties can be in order too, so a doubtful axis is checked against the values."""
+    if len(body.numeric) <= LEAST_SIDE:
+        return across, down
+    is_tie = across and down and _is_tie(across, down)
+    takes_down = down and down.likeness >= 0 and (is_tie or not across or down.likeness > across.likeness)
+    if down and takes_down and down.likeness < _CERTAIN:
+        columns = [column for column in body.numeric if column != down.column]
+        if seems_turned(_window(table, len(down.titles), across.columns if across else columns).T):
+            if options.axis or (across and across.likeness > 0):
+                return across, None
+            raise ReadError(
+                f"Column {down.column + 1} is in order like an axis, but the values run smoothly along the "
+                "rows. If each row is a spectrum, say --layout rows, with --axis 850:1050 or the like where "
+                "the headings give no axis; or else say --layout columns."
+            )
+    is_doubtful = across and (is_tie or (not takes_down and across.likeness < (2 if down else 1)))
+    if across and is_doubtful and seems_turned(_window(table, across.row + 1, across.columns)):
+        if down and down.likeness > 0:
+            return None, down
+        raise ReadError(
+            "Its headings are numbered like an axis, but the values run smoothly down the columns. If each "
+            "column is a spectrum, say --layout columns, with --axis 850:1050 or the like where no column "
+            "is the axis; or else say --layout rows."
+        )
+    return across, down
+
+
+def _window(table: Table, first: int, columns: list[int]) -> Floats:
+    """Neighbouring values from the middle of the table."""
+    rows, columns = range(first, len(table)), columns[: 4 * WINDOW]
+    columns = columns[middle(len(columns))]
+    cells = (table.cells(row, columns[-1] + 1) for row in rows[middle(len(rows))])
+    y = np.array([[number(cell_at(row, at)) for at in columns] for row in cells], float).reshape(
+        -1, len(columns)
+    )
+    y = y[np.isfinite(y).mean(axis=1) > 0.5]
+    return y[:, np.isfinite(y).all(axis=0)]
 
 
 def _support_for_columns(body: Body, down: AxisColumn, across: HeadingRow | None) -> float:
@@ -122,7 +186,9 @@ def _body(table: Table, first: int) -> Body:
     if not counts and sum(bool(re.search(r"\d ?%$", cells[-1])) for cells in rows.values()) > len(rows) / 2:
         raise NoSpectraError("Its values have percent signs; format them as plain numbers.")
     if not counts:
-        raise NoSpectraError("It holds no table of numbers, and is in no known instrument format.")
+        raise NoSpectraError(
+            "No spectra: it holds no table of numbers, and is in no known instrument format."
+        )
     usual = [row for row in rows if len(numeric[row]) >= max(2, counts[len(counts) // 2] / 2)]
     widths = Counter(len(rows[row]) for row in usual)
     seen = Counter(column for row in usual for column in numeric[row])
@@ -135,15 +201,16 @@ def _body(table: Table, first: int) -> Body:
     )
 
 
-def _heading_row(table: Table, body: Body) -> HeadingRow | None:
+def _heading_row(table: Table, body: Body, options: ReadOptions) -> HeadingRow | None:
     """The likeliest among the rows down to the first row of values."""
     if len(body.numeric) < 3:
         return None
     found: list[HeadingRow] = []
     for row in range(min(len(table) - 1, TITLE_ROWS)):
         cells = table.cells(row)
-        columns, numbers = axis_headings(cells)
-        if len(columns) < max(3, len(body.numeric) / 2):
+        block, others = _block(heading_blocks(cells), options)
+        columns, numbers = without_ends(block)
+        if len(columns) + len(others) < max(3, len(body.numeric) / 2):
             continue
         x = axis_numbers(numbers)
         plain = number(cells[columns[0]]) is not None
@@ -152,10 +219,31 @@ def _heading_row(table: Table, body: Body) -> HeadingRow | None:
         )
         # Under a heading, a smooth first spectrum is no second axis.
         if is_axis and not (plain and x.min() < LOWEST_AXIS and any(above.likeness > 0 for above in found)):
-            found.append(HeadingRow(row, columns, numbers, likeness(x)))
+            found.append(HeadingRow(row, columns, numbers, likeness(x), others))
         if plain and (not is_axis or likeness(x) > 0):
             break
     return max(found, key=lambda heading: heading.likeness, default=None)
+
+
+def _block(blocks: dict[str, dict[int, str]], options: ReadOptions) -> tuple[dict[int, str], frozenset[int]]:
+    """The spectrum's headings, and the columns of other blocks, such as the counts that it came from."""
+    long = {
+        fold(name).strip(". -(") or "numbers": block
+        for name, block in blocks.items()
+        if len(block) >= FEW_POINTS
+    }
+    if len(long) < 2:
+        return max(blocks.values(), key=len, default={}), frozenset()
+    names = [name for name in long if len(long[name]) == max(map(len, long.values()))]
+    if options.variable:
+        names = [name for name in long if name == fold(options.variable)]
+    elif len(names) > 1:
+        names = [name for name in names if ("spectr" in name or y_unit_in(name)) and not is_raw_signal(name)]
+    if not names:
+        listed = ", ".join(map(repr, list(long)[:8]))
+        raise ReadError(f"Its columns are in the blocks {listed}. Choose the spectra with --variable.")
+    chosen = long.pop(names[0])
+    return chosen, frozenset(column for block in long.values() for column in block)
 
 
 def _stands_out(x: Floats, columns: list[int], below: list[str]) -> bool:
@@ -169,6 +257,11 @@ def _stands_out(x: Floats, columns: list[int], below: list[str]) -> bool:
 def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
     """A column named as the axis; or else the first column of numbers; or plainly the second or last."""
     titled = {at: _titles(table, body, at) for at in body.numeric[:3] + body.numeric[-1:]}
+    if (above := titled[body.numeric[0]]) and 4 < len(
+        body.numeric
+    ) <= _NAMED_AMONG:  # after a scan's settings
+        named = (at for at in body.numeric[3:-1] if names_axis(cell_at(above[-1], at)))
+        titled |= dict.fromkeys(named, above)
     starts = {column: titles for column, titles in titled.items() if titles is not None}
     for column, titles in starts.items():
         if any(map(names_axis, headings_above(titles, column))) and (

@@ -1,11 +1,13 @@
 """A table in delimited text."""
 
 import re
+from dataclasses import replace
 
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.tables import by_column, by_row
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.tables.layout import HeadingRow, find_layout
+from specsort_drivers.formats.tables.numbered import with_numbered_points
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.spectra import Spectra
 
@@ -17,8 +19,14 @@ _PADDED_LINE = re.compile(rb"[^;,]*+,[^;.]*+\.[^;]*+;++")
 def read(text: bytes, options: ReadOptions, separator: str | None = None) -> list[Spectra]:
     if text[:512].count(b"\0") > 1:
         raise NoSpectraError("It is in no known format.")
-    table = Table(text if separator else _unwrapped(text), separator)
-    body, axis = find_layout(table, options)
+    table = Table(text if separator else _unwrapped(text), separator, is_sheet=bool(separator))
+    try:
+        body, axis = find_layout(table, options)
+    except NoSpectraError:
+        if not (options.axis and len(table) and re.search(rb"\d", text)):
+            raise
+        table, options = with_numbered_points(table, options), replace(options, layout="rows")
+        body, axis = find_layout(table, options)
     if isinstance(axis, HeadingRow):
         return by_row.read(table, body, axis, options)
     return by_column.read(table, body, axis, options)

@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 from specsort_drivers.formats.limits import MAX_VALUES, check_limit
 from specsort_drivers.formats.numbers import decimal_mark, number, value
 from specsort_drivers.formats.tables.delimited import Table, cell_at
-from specsort_drivers.formats.tables.layout import Body
-from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.units import Floats
 
@@ -25,34 +23,6 @@ class Values(NamedTuple):
     rows: list[int]
     numbers: Floats
     odd: set[int]
-
-
-def value_mark(
-    table: Table, body: Body, columns: list[int], titles: list[list[str]], options: ReadOptions
-) -> str:
-    """The decimal mark of the values in these columns."""
-    if options.decimal:
-        return "," if options.decimal == "comma" else "."
-    cells = [row[column] for row in body.samples for column in columns if column < len(row)]
-    if mark := decimal_mark(cells):
-        return mark
-    used = {mark for cell in cells for mark in ".," if mark in cell and number(cell) is not None}
-    elsewhere = decimal_mark(cell for row in body.samples for cell in row)
-    if not used or used == {elsewhere}:
-        return elsewhere or "."
-    above = [cell for row in titles for cell in row]
-    in_titles = decimal_mark(above)
-    # Semicolons go with decimal commas, unless the file shows otherwise.
-    is_point = elsewhere is None and (in_titles or ("," if table.separator == ";" else ".")) == "."
-    is_comma = table.separator == ";" and not any(
-        re.search(r",\d{3}\.", cell) for cell in [*above, *body.samples[0]]
-    )
-    if (used == {"."} and is_point) or (used == {","} and is_comma):
-        return used.pop()
-    example = next(cell for cell in cells if used & set(cell))
-    raise ReadError(
-        f"{example} could be a decimal or a thousands number. Say --decimal point or --decimal comma."
-    )
 
 
 def read_values(

@@ -4,14 +4,12 @@ import io
 import zipfile
 import zlib
 
-import orjson
-
 from specsort_drivers.formats.limits import MAX_UNPACKED_BYTES, check_limit
 from specsort_drivers.formats.recognition import NoSpectraError
-from specsort_drivers.formats.sandbox import unpack_in_subprocess
 from specsort_drivers.formats.tables import text
 from specsort_drivers.formats.tables.axes import FEW_POINTS
 from specsort_drivers.formats.unit_names import fold
+from specsort_drivers.formats.worker import unpack_in_worker
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError, IncompleteFileError, ReadError
 from specsort_models.spectra import Spectra
@@ -53,7 +51,7 @@ def read_ole(data: bytes, options: ReadOptions) -> list[Spectra]:
 
 
 def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
-    sheets: dict[str, str] = orjson.loads(unpack_in_subprocess("workbook", data))
+    sheets: dict[str, str] = unpack_in_worker("workbook", data)[0]
     names = [name for name in sheets if options.sheet is None or fold(name) == fold(options.sheet)]
     if not names:
         raise ReadError(f"It has no sheet {options.sheet!r}. Its sheets are: {', '.join(map(repr, sheets))}.")

@@ -28,10 +28,14 @@ def command(
     from specsort.cli.output import out, plain, print_json
 
     if json:
-        print_json([record for file in files for record in _captures(file) or _read_records(file, options)])
+        print_json(
+            [record for file in files for record in _captures(file, options) or _read_records(file, options)]
+        )
         return
     for file in files:
-        for summary in [record["metadata"] for record in _captures(file)] or _summaries(file, options):
+        for summary in [record["metadata"] for record in _captures(file, options)] or _summaries(
+            file, options
+        ):
             table = Table.grid(padding=(0, 2))
             table.add_column(style="dim", no_wrap=True)
             table.add_column(overflow="fold")
@@ -41,13 +45,16 @@ def command(
             out.print(table)
 
 
-def _captures(file: Path) -> list[dict[str, Any]]:
+def _captures(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
     from specsort_drivers.specim import find_captures, is_capture, open_capture
     from specsort_drivers.specim.summary import summarise
 
     if not is_capture(file):
         return []
-    return [summarise(open_capture(each)) for each in (find_captures(file) if file.is_dir() else [file])]
+    options.check_for_capture()
+    return [
+        summarise(open_capture(each)) for each in (find_captures(file, options) if file.is_dir() else [file])
+    ]
 
 
 def _read_records(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
