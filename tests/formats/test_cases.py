@@ -142,6 +142,12 @@ def test_a_scan_with_an_instrument_error_is_refused_and_left_out_of_its_folder(t
     assert name in caplog.text
 
 
+def test_a_scan_that_lost_a_wavelength_is_no_shorter_scan(tmp_path):
+    (tmp_path / "a.csv").write_bytes(SCAN.replace(b"900.000000", b""))
+    with pytest.raises(ReadError, match="x holds a value that is not"):
+        read(tmp_path / "a.csv")
+
+
 def test_means_and_collections_of_scans_count_only_where_the_scans_are_gone(tmp_path):
     scans = ["leaf_20240102_101112", "leaf_20240102_101115"]
     for stem in (*scans, "leaf_average_20240102_101112", "leaf_20240102_101112_average"):

@@ -49,7 +49,12 @@ def saved(request):
 @pytest.mark.parametrize("name", SORTED)
 @pytest.mark.parametrize("x", [X, 740.0 + np.arange(40)], ids=["even", "serial"])
 def test_a_sorted_column_does_not_turn_a_table(name, x):
-    spectra = read(beside(VALUES.set_axis(x, axis=1), **{name: SORTED[name]}).to_csv(index=False))
+    text, options = beside(VALUES.set_axis(x, axis=1), **{name: SORTED[name]}).to_csv(index=False), {}
+    if name == "mass" and x is not X:  # the likelier axis, but for the values
+        with pytest.raises(ReadError, match="--layout rows"):
+            read(text)
+        options = {"layout": "rows"}
+    spectra = read(text, **options)
     assert (spectra.x.tolist(), spectra.y.tolist()) == (x.tolist(), Y.tolist())
 
 
@@ -199,6 +204,7 @@ def test_three_decimals_are_no_counts_without_a_sign_of_it():
     ("names", "kept"),
     [
         (["Dark", "Reference", "Sample"], [2]),
+        (["Rad. (Ref.)", "Rad. (Target)", "Dark"], [1]),
         (["oil", "Background", "fat"], [0, 2]),
         (["Dark", "Milk", "White"], [0, 1, 2]),
     ],
@@ -206,6 +212,26 @@ def test_three_decimals_are_no_counts_without_a_sign_of_it():
 def test_a_dark_and_a_reference_are_no_samples(names, kept):
     text = VALUES[:3].T.set_axis(names, axis=1).to_csv(index_label="nm")
     assert read(text).y.tolist() == Y[kept].tolist()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_scan_s_settings_are_no_spectra_on_either_side(order):
+    settings = {"index": range(40), "version": 1, "temperature": 30.5, "gain": 4}
+    frame = pd.DataFrame(
+        settings | {"wavelength": X, "intensity": COUNTS, "reference": COUNTS * 2, "points": 40}
+    )
+    text = frame.iloc[:, ::order].to_csv(index=False).replace("index", "")
+    assert read(text).y.tolist() == [COUNTS.tolist()]
+
+
+@pytest.mark.parametrize("name", ["Soë Lômé-Liçmîfâ", "∞", "Żurek", "é"])
+def test_utf_8_is_not_taken_for_a_code_page(name):
+    text = f"nm\tNorm. DN\t{name}\n" + VALUES[:2].T.to_csv(sep="\t", header=False)
+    assert read(text).samples[1] == name
+
+
+def test_a_banner_gives_no_unit():
+    assert read("# ground to 50 µm\n# nr a b c\n" + VALUES[:3].T.to_csv(sep=" ", header=False)).x_unit is None
 
 
 def test_a_point_that_was_measured_twice_is_averaged():

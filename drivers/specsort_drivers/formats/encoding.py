@@ -17,12 +17,14 @@ def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
 
         telling = data[:1024] if data.isascii() else data
         # Columns of digits are in no language, and look like a mess in every encoding.
-        match = charset_normalizer.from_bytes(
+        matches = charset_normalizer.from_bytes(
             telling, cp_isolation=_ENCODINGS, steps=1, chunk_size=8192, threshold=1.0, language_threshold=1.1
-        ).best()
-        if match is None:
+        )
+        if (match := matches.best()) is None:
             raise ReadError("It is in no known format. If it is text, name its encoding with --encoding.")
-        encoding = match.encoding
+        # Text in a code page is hardly ever valid UTF-8 as well, whichever looks tidier.
+        is_utf8 = "16" not in match.encoding and any("utf_8" in m.could_be_from_charset for m in matches)
+        encoding = "utf_8" if is_utf8 else match.encoding
     try:
         data = data if encoding == "utf_8" else data.decode(encoding).encode()
     except (LookupError, ValueError) as error:

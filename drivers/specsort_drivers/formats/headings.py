@@ -32,10 +32,10 @@ _SPLIT = re.compile(
 _FLAG = {"true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux"}
 _REFERENCE = re.compile(
     r"(?:(?:dark|white|ref\.?|reference|background|bkg|baseline|wr)\b ?){1,2}"
-    r"(?:spectrum|scan|signal|counts|current|intensity|raw)? ?(?:[(\[].*)?"
+    r"(?:spectrum|scan|signal|counts|current|intensity|raw)? ?(?:[(\[].*)?|.*\((?:ref\.?|reference)\)"
 )
 _SIGNAL = re.compile(
-    r"(?:(?:raw|sample|target|scope|signal|intensity|counts|spectrum)\b ?){1,2}\d* ?(?:[(\[].*)?"
+    r"(?:(?:raw|sample|target|scope|signal|intensity|counts|spectrum)\b ?){1,2}\d* ?(?:[(\[].*)?|.*\(target\)"
 )
 
 

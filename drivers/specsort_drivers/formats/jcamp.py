@@ -59,7 +59,8 @@ def _records(text: bytes) -> Iterator[tuple[bytes, re.Match[bytes]]]:
 
 def _standard_header(text: bytes) -> tuple[bytes, bool]:
     """The text with its records as the standard has them, and whether it shows decimal commas."""
-    pieces, done, open_blocks, has_commas = [], 0, 0, False
+    pieces: list[bytes] = []
+    done, open_blocks, has_commas = 0, 0, False
     for label, record in _records(text):
         open_blocks += (label == b"TITLE") - (label == b"END")
         content, standard = record[2].strip(), None

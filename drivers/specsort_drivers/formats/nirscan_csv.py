@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_drivers.formats.numbers import decimal_mark, number, value
 from specsort_drivers.formats.recognition import FailedScanError
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.values import read_values
@@ -89,7 +89,9 @@ def _read_table(table: Table, start: int, options: ReadOptions) -> tuple[Floats,
         # InnoSpectra's GUI can append further tables, each under a title in asterisks.
         if "***" in "".join(cells):
             end = min(end, row)
-        return row >= end or not any(map(str.isdigit, cell_at(cells, x_column)))
+        place = cell_at(cells, x_column)
+        is_point = value(place) is not None and number(cell_at(cells, y_column)) is not None
+        return row >= end or not (is_point or any(map(str.isdigit, place)))
 
     mark = {"point": ".", "comma": ","}.get(options.decimal or "") or decimal_mark(first) or "."
     width = max(len(headings), len(first))

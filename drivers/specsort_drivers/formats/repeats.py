@@ -7,9 +7,9 @@ from specsort_models.units import Floats
 
 def merge_repeats(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """With the mean at each repeated x. Many repeats, or one far from its neighbours, are left as a fault."""
-    steps = np.diff(x)
-    if len(x) < 8 or (steps > 0).all() or (steps < 0).all():
+    if len(x) < 8 or (x[1:] > x[:-1]).all() or (x[1:] < x[:-1]).all():
         return x, y
+    steps = np.diff(x)
     places, positions, counts = np.unique(x, return_inverse=True, return_counts=True)
     is_far = np.concatenate([[True], np.abs(steps) > 5 * np.median(np.abs(steps)), [True]])
     is_stray = is_far[:-1] & is_far[1:] & (counts[positions] > 1)

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _STATISTIC = re.compile(
 # These are also names, grades and abbreviations.
 _MAYBE_STATISTIC = re.compile(r"sum|average|avg|min|max|r?sd|std|cv")
 # The first match wins. A pivot table's "total" is whichever statistic it shows.
-_STATISTICS: dict[str, list[Callable[..., Floats]]] = {
+_STATISTICS: dict[str, list[Callable[..., Any]]] = {
     "total|sum|合计": [np.sum, np.mean],
     "median": [np.median],
     "min": [np.min],

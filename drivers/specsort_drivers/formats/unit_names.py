@@ -15,6 +15,7 @@ _X_UNITS = {
 _AXIS = (
     r"^x$|^x ?(axis|values?)$|^wvl?\b|wave ?length|wellenl|longueurs? d.onde|longitud de onda|lambda|λ|波长"
 )
+UNIT_KEY = re.compile(r"(xy|x|y) ?(label|units?)\b")
 _Y_UNITS = {
     YUnit.LOG_INVERSE_REFLECTANCE: r"log ?(10)? ?\(? ?1 ?/ ?r",
     YUnit.KUBELKA_MUNK: r"kubelka",

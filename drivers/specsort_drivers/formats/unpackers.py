@@ -54,7 +54,9 @@ def traces(data: bytes, name: str, most_traces: int, most_points: int, most_valu
         found: list[dict[str, Any]] = [dict(trace) for trace in file.traces]
         for trace in found if len(found) <= most_traces else ():
             index, points, extra = trace["index"], trace["sample_count"], trace["extra"]
-            is_spectrum = extra.get("axis", {}).get("quantity") != "points"
+            is_spectrum = (
+                extra.get("axis", {}).get("quantity") != "points" and extra.get("y_quantity") != "phase"
+            )
             most_values -= is_spectrum * points * trace["sweep_count"]
             if not is_spectrum or points > most_points or most_values < 0:
                 continue
@@ -102,13 +104,13 @@ def send(pipe: IO[bytes], message: dict[str, Any], contents: Sequence[bytes]) ->
     pipe.flush()
 
 
-def receive(pipe: IO[bytes]) -> tuple[dict[str, Any], list[bytearray]]:
+def receive(pipe: IO[bytes]) -> tuple[dict[str, Any], list[bytes]]:
     message, sizes = orjson.loads(_read(pipe, *_SIZE.unpack(_read(pipe, _SIZE.size))))
     return message, [_read(pipe, size) for size in sizes]
 
 
-def _read(pipe: Any, size: int) -> bytearray:
-    if size > _MEMORY_BYTES or pipe.readinto(content := bytearray(size)) < size:
+def _read(pipe: IO[bytes], size: int) -> bytes:
+    if size > _MEMORY_BYTES or len(content := pipe.read(size)) < size:
         raise EOFError
     return content
 
@@ -128,7 +130,7 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     }
     contents = []
     try:
-        facts, arrays = unpackers[request["unpacker"]](bytes(data), **request["arguments"])
+        facts, arrays = unpackers[request["unpacker"]](data, **request["arguments"])
         contents = [array.tobytes() for array in arrays]
         reply = {"facts": facts, "arrays": [(array.dtype.str, array.shape) for array in arrays]}
     except MemoryError:

@@ -17,13 +17,12 @@ from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.layout import TITLE_ROWS, AxisColumn, Body, headings_above
 from specsort_drivers.formats.tables.title_rows import aligned, over_values
 from specsort_drivers.formats.tables.values import read_values
-from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
+from specsort_drivers.formats.unit_names import UNIT_KEY, fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, YUnit
 
-_UNIT_KEY = re.compile(r"(xy|x|y) ?(label|units?)\b")
 # First x, and the last x of the usual range: Antaris II, then Cary 630 at each resolution.
 _USUAL_RANGES = {3999.64: 10001.0, 650.42: 3999.0, 648.56: 3999.0}
 
@@ -48,7 +47,7 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         return not ((has_values or is_cut) and any(re.fullmatch(r"[+-]?\d[^:/ ]*", key) for key in keys))
 
     hints = [" ".join(cells[:9]) for cells in axis.titles[-2:]]
-    hints += (" ".join(cells) for cells in axis.titles if _UNIT_KEY.match(fold(cells[0])))
+    hints += (" ".join(cells) for cells in axis.titles if cells[0][:1] in "XYxy#")
     decimals = value_mark(table, body, y_columns, axis.titles[-3:], hints, options)
     mark = decimals.sign
     rows, numbers, odd = read_values(
@@ -139,7 +138,7 @@ def _unnumbered(cells: list[str]) -> list[str]:
 def _spectra(
     x: Floats, y: Floats, titles: list[list[str]], group: Group, alone: bool, options: ReadOptions
 ) -> Spectra:
-    stated = [" ".join(cells) for cells in titles if _UNIT_KEY.match(fold(cells[0]))]
+    stated = [" ".join(cells) for cells in titles if UNIT_KEY.match(fold(cells[0]))]
     # With spaces for separators, the words of a heading do not line up with the columns.
     stated += [line for cells in titles[-1:] if alone and names_axis(line := " ".join(cells))]
     stated += [text for text in headings_above(titles, group.x)[:1] if "/" in text and names_axis(text)]

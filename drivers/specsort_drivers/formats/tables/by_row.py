@@ -118,7 +118,7 @@ def _further_headings(table: Table, rows: list[int], y: Floats, x: Floats) -> se
     found = set(np.flatnonzero((y[:, 0] == x[0]) & (y[:, -1] == x[-1])).tolist())
     if len(x) < 5 or len(y) < 2:
         return found
-    found.update(at for at in range(min(len(y) - 1, 2)) if is_converted(y[at], x))
+    found.update(at for at in (0, 1) if is_converted(y[at], x))
     ends = np.abs(y[:, [0, -1]]).min(axis=1)
     stands_out = (ends > LOWEST_AXIS) & (np.abs(np.log(ends / np.median(x))) < 3)
     for at in sorted({0, *np.flatnonzero(stands_out).tolist()} - found):

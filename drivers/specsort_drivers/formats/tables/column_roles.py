@@ -22,6 +22,7 @@ from specsort_models.errors import ReadError
 from specsort_models.units import Floats, YUnit
 
 _FEW_COLUMNS = 32
+_MAYBE_SAMPLE = re.compile(r"dark|white|ref\.?|reference|.*\)")
 
 
 class Group(NamedTuple):
@@ -79,21 +80,34 @@ def _of_one_scan(body: Body, headings: dict[int, str], axis: AxisColumn) -> list
             for scale in (1, 100)
         ):
             return columns[2:] if np.ptp(white) and np.ptp(ratio) else columns
-    measured = {at for at in columns if is_signal(headings[at]) or y_unit_in(headings[at])}
-    has_quantity = any(not headings[at][-1].isdigit() for at in measured)
-    settings = {
-        at
-        for at in columns
-        if at not in measured and (has_quantity or at < axis.column) and len(set(body.column(at))) == 1
-    }
-    columns = [at for at in columns if at not in settings] or columns
-    references = {at for at in columns if is_reference(headings[at])}
-    # Beside other names, "Dark" and "White" may be chocolates; "dark current" and "background" are not.
-    if not (measured and measured.issuperset(set(columns) - references)):
-        references = {
-            at for at in references if fold(headings[at]) not in ("dark", "white", "reference", "ref")
-        }
-    return [at for at in columns if at not in references] or columns
+    return _without_references(_without_settings(body, {at: headings[at] for at in columns}, axis))
+
+
+def _is_measured(heading: str) -> bool:
+    return is_signal(heading) or bool(y_unit_in(heading))
+
+
+def _without_settings(body: Body, headings: dict[int, str], axis: AxisColumn) -> dict[int, str]:
+    """Beside a column called intensity or the like, a constant or an index is no spectrum."""
+    quantities = [at for at, text in headings.items() if _is_measured(text) and not text[-1].isdigit()]
+
+    def is_setting(column: int) -> bool:
+        cells, is_before = body.column(column), column < axis.column
+        if _is_measured(headings[column]) or not (quantities or is_before):
+            return False
+        if quantities and is_before and quantities[0] > axis.column:
+            return True
+        return len(set(cells)) == 1 or (not headings[column] and all(map(str.isdigit, cells)))
+
+    return {at: text for at, text in headings.items() if not is_setting(at)} or headings
+
+
+def _without_references(headings: dict[int, str]) -> list[int]:
+    references = {at for at, text in headings.items() if is_reference(text)}
+    if references and not all(_is_measured(headings[at]) for at in headings.keys() - references):
+        # Beside other names, "Dark" and "White" may be chocolates; "dark current" and "background" are not.
+        references = {at for at in references if not _MAYBE_SAMPLE.fullmatch(fold(headings[at]))}
+    return [at for at in headings if at not in references] or list(headings)
 
 
 def _is_bare(heading: str) -> bool:
@@ -104,6 +118,10 @@ def _is_bare(heading: str) -> bool:
 def _could_be_axis(x: Floats) -> bool:
     """A spectrum may be called X or NM too."""
     return is_ordered(x) and (len(x) < 3 or x.min() > LOWEST_AXIS or is_regular(x))
+
+
+def _is_index(cells: list[str], heading: str) -> bool:
+    return all(map(str.isdigit, cells)) and (names_spectra(heading) or not _is_measured(heading))
 
 
 def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
@@ -123,6 +141,6 @@ def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
             latest = axis.column
         elif heading in axis_names and _could_be_axis(axis_numbers(filled)):
             latest = column if column > axis.column and axis_of else latest
-        elif column > axis.column or not all(map(str.isdigit, filled)):  # else an index
+        elif column > axis.column or not _is_index(filled, heading):
             axis_of[column] = latest
     return axis_of

@@ -119,7 +119,9 @@ def _borne_out(
     if down and takes_down and down.likeness < _CERTAIN:
         columns = [column for column in body.numeric if column != down.column]
         if seems_turned(_window(table, len(down.titles), across.columns if across else columns).T):
-            if options.axis or (across and across.likeness > 0):
+            # Noisy spectra can fail the check, so it overrules no axis that is the likelier by far.
+            is_low = (number(body.column(down.column)[0]) or 0) < LOWEST_AXIS
+            if options.axis or (across and across.likeness > 0 and (is_tie or is_low)):
                 return across, None
             raise ReadError(
                 f"Column {down.column + 1} is in order like an axis, but the values run smoothly along the "
@@ -147,7 +149,7 @@ def _window(table: Table, first: int, columns: list[int]) -> Floats:
         -1, len(columns)
     )
     y = y[np.isfinite(y).mean(axis=1) > 0.5]
-    return y[:, np.isfinite(y).all(axis=0)]
+    return y.compress(np.isfinite(y).all(axis=0), axis=1)
 
 
 def _support_for_columns(body: Body, down: AxisColumn, across: HeadingRow | None) -> float:
@@ -260,7 +262,7 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
     if (above := titled[body.numeric[0]]) and 4 < len(
         body.numeric
     ) <= _NAMED_AMONG:  # after a scan's settings
-        named = (at for at in body.numeric[3:-1] if names_axis(cell_at(above[-1], at)))
+        named = (at for at in body.numeric[3:-1] if any(map(names_axis, headings_above(above, at))))
         titled |= dict.fromkeys(named, above)
     starts = {column: titles for column, titles in titled.items() if titles is not None}
     for column, titles in starts.items():

@@ -2,13 +2,13 @@
 
 from specsort_drivers.formats.headings import names_spectra
 from specsort_drivers.formats.tables.delimited import cell_at
-from specsort_drivers.formats.unit_names import names_axis
+from specsort_drivers.formats.unit_names import UNIT_KEY, fold, names_axis
 
 _COMMENT_MARKS = ("#", ";", "%", "//", "!", "##")
 
 
 def aligned(titles: list[list[str]], width: int, axis: int) -> list[list[str]]:
-    """Where spaces separate the cells, they separate a banner's words too. Such a row becomes one cell."""
+    """Where spaces separate the cells, they separate a banner's words too. Such a row names nothing."""
     rows: list[list[str]] = []
     is_heading = True  # so far, from the values upwards
     for words in reversed(titles):
@@ -22,7 +22,8 @@ def aligned(titles: list[list[str]], width: int, axis: int) -> list[list[str]]:
             cells = ["", *cells]  # R leaves out the corner
         is_heading &= len(cells) == width and not (is_comment and rows and not _is_keyed(cells, axis))
         fits = is_heading or (len(cells) == width and _is_keyed(cells, axis))
-        rows.append(cells if fits else [" ".join(words)])
+        is_about_axes = names_axis(words[0]) or UNIT_KEY.match(fold(words[0]))
+        rows.append(cells if fits else [" ".join(words) if is_about_axes else words[0]])
     return rows[::-1]
 
 

@@ -53,7 +53,7 @@ def _captures(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
         return []
     options.check_for_capture()
     return [
-        summarise(open_capture(each)) for each in (find_captures(file, options) if file.is_dir() else [file])
+        summarise(open_capture(each)) for each in (find_captures(file) if file.is_dir() else [file])
     ]
 
 
