@@ -1,8 +1,8 @@
 """Each reader at the usual size and ten times it, beside the peer that reads that format, where one does.
 
 Both start from the file's bytes. Ours also finds the layout, separator, encoding, units and classes, which
-the peer is told. Workbooks and MAT files include the start of the process that opens them. On large
-tables both we and pandas use every core.
+the peer is told. SPA, OPUS, JCAMP-DX, MAT and workbooks include the way to the worker process and back,
+but not its start.
 """
 
 import csv

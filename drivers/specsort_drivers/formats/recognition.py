@@ -49,6 +49,7 @@ _MATLAB_4 = rb"[\0\x01\x0a\x14\x1e\x28\x32\x33]\0{3}.{8}[\0\x01]\0{3}[\x02-\x40]
 
 # In each table the first match wins.
 FORMATS = [
+    Format("MATLAB", _MATLAB_4, "specsort_drivers.formats.matlab:read_version_4"),
     Format("NIRscan DAT", rb"tpl\x00", "specsort_drivers.formats.nirscan_dat:read"),
     Format(
         "InnoSpectra DAT",
@@ -60,7 +61,6 @@ FORMATS = [
     Format("OPUS", rb"\n\n\xfe\xfe", "specsort_drivers.formats.containers:read_opus"),
     Format("PerkinElmer SP", rb"PEPE2D", "specsort_drivers.formats.containers:read_perkin_elmer"),
     Format("MATLAB", rb"MATLAB 5\.0 MAT-file|.{124}\0\x01IM", "specsort_drivers.formats.matlab:read"),
-    Format("MATLAB", _MATLAB_4, "specsort_drivers.formats.matlab:read_version_4"),
     Format("workbook", rb"PK\x03\x04", "specsort_drivers.formats.tables.workbook:read_zipped"),
     Format("workbook", rb"\xd0\xcf\x11\xe0", "specsort_drivers.formats.tables.workbook:read_ole"),
     Format("SPC", rb".K" + _NOT_TEXT, "specsort_drivers.formats.spc:read"),

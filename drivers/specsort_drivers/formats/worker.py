@@ -63,7 +63,6 @@ class _Worker:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
-            _widen(self.process)
         assert self.process.stdin and self.process.stdout
         unpackers.send(self.process.stdin, request, [data])
         reply, contents = unpackers.receive(self.process.stdout)
@@ -79,16 +78,6 @@ class _Worker:
             with suppress(OSError), process:  # closes the pipes, and waits
                 pass
             process.wait()
-
-
-def _widen(process: subprocess.Popen[bytes]) -> None:
-    """Pipes that hold a usual file whole spare the two processes taking turns."""
-    if sys.platform == "linux":
-        import fcntl
-
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):  # over the user's quota
-                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 _shared = _Worker()

@@ -120,7 +120,7 @@ def _borne_out(
         columns = [column for column in body.numeric if column != down.column]
         if seems_turned(_window(table, len(down.titles), across.columns if across else columns).T):
             # Noisy spectra can fail the check, so it overrules no axis that is the likelier by far.
-            is_low = (number(body.column(down.column)[0]) or 0) < LOWEST_AXIS
+            is_low = (number(body.column(down.column)[-1]) or 0) < LOWEST_AXIS
             if options.axis or (across and across.likeness > 0 and (is_tie or is_low)):
                 return across, None
             raise ReadError(
