@@ -61,4 +61,6 @@ def read_training_data(
         return read_labelled(data, options)
     from specsort.imaging import training_set
 
+    options.check_for_capture()
+
     return training_set(data, seed=seed, **capture_options)
