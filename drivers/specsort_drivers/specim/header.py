@@ -119,6 +119,8 @@ def parse_header(data: bytes, name: str) -> Header:
     if len(data) > MAX_HEADER_BYTES:
         raise LimitError(f"{name} is larger than {MAX_HEADER_BYTES >> 20} MiB, the limit for a header.")
     fields = _fields(data, name)
+    if "spectral library" in fields.get("file type", "").casefold():
+        raise ReadError(f"{name} is an ENVI spectral library, not a cube. Export its spectra as ASCII text.")
 
     def whole(key: str, least: int, default: str | None = None) -> int:
         if (text := fields.get(key, default)) is None:
