@@ -115,10 +115,17 @@ def test_a_vendor_s_file_fails_its_folder_unless_its_export_is_there(tmp_path):
     assert len(read(tmp_path)) == 2
 
 
-def test_an_x_unit_for_a_cube_is_not_ignored(capfd):
-    code, _, err = inspect(capfd, CASES / "envi_wavenumbers/map.hdr", "--x-unit", "cm-1")
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("envi_wavenumbers/map.hdr", ["--x-unit", "cm-1"], "not apply"),
+        ("envi_library/lib.hdr", [], "library"),
+    ],
+)
+def test_what_cannot_be_read_as_a_cube_is_named(capfd, name, options, cause):
+    code, _, err = inspect(capfd, CASES / name, *options)
     assert code == 1
-    assert "does not apply" in err
+    assert cause in " ".join(err.split()).rpartition(".hdr")[2]
 
 
 SCAN = (CASES / "innospectra_folder/leaf_20240102_101112.csv").read_bytes()

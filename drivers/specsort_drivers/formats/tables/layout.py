@@ -149,7 +149,7 @@ def _window(table: Table, first: int, columns: list[int]) -> Floats:
         -1, len(columns)
     )
     y = y[np.isfinite(y).mean(axis=1) > 0.5]
-    return y.compress(np.isfinite(y).all(axis=0), axis=1)
+    return np.asarray(y[:, np.isfinite(y).all(axis=0)])
 
 
 def _support_for_columns(body: Body, down: AxisColumn, across: HeadingRow | None) -> float:

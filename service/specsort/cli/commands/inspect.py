@@ -52,9 +52,7 @@ def _captures(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
     if not is_capture(file):
         return []
     options.check_for_capture()
-    return [
-        summarise(open_capture(each)) for each in (find_captures(file) if file.is_dir() else [file])
-    ]
+    return [summarise(open_capture(each)) for each in (find_captures(file) if file.is_dir() else [file])]
 
 
 def _read_records(file: Path, options: ReadOptions) -> list[dict[str, Any]]:
