@@ -222,6 +222,7 @@ def test_a_scan_s_settings_are_no_spectra_on_either_side(order):
     )
     text = frame.iloc[:, ::order].to_csv(index=False).replace("index", "")
     assert read(text).y.tolist() == [COUNTS.tolist()]
+    assert read(text.replace("\n", "\n" + ",".join(["[u]"] * 8) + "\n", 1)).y[0].tolist() == COUNTS.tolist()
 
 
 @pytest.mark.parametrize("name", ["Soë Lômé-Liçmîfâ", "∞", "Żurek", "é"])

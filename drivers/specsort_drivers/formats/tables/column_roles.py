@@ -53,13 +53,19 @@ def group_columns(body: Body, axis: AxisColumn) -> list[Group]:
         if at not in unwanted and not (has_unit and not units[column] and is_raw_signal(cell_at(texts, 0)))
     ]
     if 1 < len(spectra) <= _FEW_COLUMNS:
-        spectra = _of_one_scan(body, {column: cell_at(headings[column], 0) for column in spectra}, axis)
+        spectra = _of_one_scan(body, {column: _role(headings[column]) for column in spectra}, axis)
     groups: dict[tuple[int, YUnit | None], list[int]] = {}
     for column in spectra or axis_of:
         groups.setdefault((axis_of[column], units[column]), []).append(column)
     if not groups:
         raise ReadError("It has an axis but no column of values.")
     return [Group(x, unit, columns) for (x, unit), columns in groups.items()]
+
+
+def _role(headings: list[str]) -> str:
+    """A column's nearest heading; or, over a row of units, the one that says what it holds."""
+    is_unit = len(headings) > 1 and (is_signal(headings[1]) or is_reference(headings[1]))
+    return cell_at(headings, int(is_unit))
 
 
 def _sampled(body: Body, columns: list[int]) -> Floats:
@@ -141,6 +147,6 @@ def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
             latest = axis.column
         elif heading in axis_names and _could_be_axis(axis_numbers(filled)):
             latest = column if column > axis.column and axis_of else latest
-        elif column > axis.column or not _is_index(filled, heading):
+        elif column > axis.column or not _is_index(filled, _role(headings_above(axis.titles, column))):
             axis_of[column] = latest
     return axis_of
