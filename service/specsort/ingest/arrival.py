@@ -20,6 +20,7 @@ class Arrival:
     instrument: str | None = None
     # Replaces the sample ids of `parts`.
     sample: str | None = None
+    lot: str | None = None
     original: bytes | None = None
     file_name: str | None = None
     actor: str | None = None

@@ -88,6 +88,11 @@ class Ingest:
                 rows.results.append(new_result(answer, now, id_, arrival.instrument, sample, name, number))
         for result, seen in zip(rows.results, arrival.objects, strict=False):
             result["capture_id"], result["object"] = arrival.capture_id, seen
+        if lot := (arrival.lot or "").strip():
+            if len(lot) > MAX_SAMPLE_LENGTH:
+                raise LimitError(f"A lot may have at most {MAX_SAMPLE_LENGTH} characters.")
+            for result in rows.results:
+                result["lot"] = lot
         return arrival, rows
 
     def _version(self, model: ModelVersion | str | None) -> tuple[ModelVersion | None, str]:

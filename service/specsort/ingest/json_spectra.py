@@ -30,16 +30,24 @@ class JsonSpectra(BaseModel, strict=True, extra="forbid"):
     sample: str | int | Annotated[list[str | int], Field(fail_fast=True)] | None = Field(
         default=None, description="One id for all the spectra, or one for each."
     )
+    lot: str | None = None
     simulated: bool = False
 
 
 def parse_spectra(body: bytes, model: Model) -> Spectra:
+    return as_spectra(parse_request(body), model)
+
+
+def parse_request(body: bytes) -> JsonSpectra:
     if len(body) > MAX_VALUES and body.count(b",") + body.count(b"[") > MAX_VALUES:
         raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
     try:
-        sent = JsonSpectra.model_validate(_decode(body))
+        return JsonSpectra.model_validate(_decode(body))
     except ValidationError as error:
         raise DataError(_explain(error)) from None
+
+
+def as_spectra(sent: JsonSpectra, model: Model) -> Spectra:
     y = _array(sent.y, "y")
     if y.size == 0:
         raise DataError("y is empty.")
