@@ -27,3 +27,11 @@ def record(
     """Call it in the transaction that makes the change, so that neither exists without the other."""
     entry = {"actor": actor, "action": action, "subject": subject, "reason": reason, "details": details}
     connection.execute(audit.insert(), {"id": new_id(), "created_at": timestamp(), **entry})
+
+
+def latest(connection: sa.Connection, actor: str, subject: str, *actions: str) -> dict[str, Any]:
+    """The details of the newest such entry, or none."""
+    query = (
+        sa.select(audit.c.details).filter_by(actor=actor, subject=subject).where(audit.c.action.in_(actions))
+    )
+    return connection.scalar(query.order_by(audit.c.seq.desc()).limit(1)) or {}
