@@ -47,7 +47,7 @@ def view(instruments: Instruments, instrument: Instrument[Any]) -> InstrumentVie
         id=instrument.name,
         kind=settings.kind,
         model=settings.model,
-        model_version=version,
+        model_version=state.details.get("version_in_use") or version,
         simulated=settings.simulated,
         simulates=list(instrument.simulates),
     )
