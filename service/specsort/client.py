@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from specsort_models.model import Model
 
 Record = dict[str, Any]
-_WORTH_RETRYING = {429, 502, 503, 504}
+_WORTH_RETRYING = {408, 429, 502, 503, 504}
 
 # With structlog installed, stamina would print each retry among the calling script's own output.
 stamina.instrumentation.set_on_retry_hooks([stamina.instrumentation.LoggingOnRetryHook])
@@ -63,6 +63,7 @@ class Client(AbstractContextManager["Client"]):
         spectra: Spectra | ArrayLike,
         *,
         sample: str | None = None,
+        lot: str | None = None,
         idempotency_key: str | None = None,
     ) -> list[Record]:
         """Store and classify `Spectra`, or an array on the model's axis."""
@@ -73,12 +74,14 @@ class Client(AbstractContextManager["Client"]):
             body["sample"] = sample or (None if spectra.samples is None else spectra.samples.tolist())
         else:
             body = {"y": as_floats(spectra, "y"), "sample": sample}
+        if lot:
+            body["lot"] = lot
         headers = {"Content-Type": "application/json", "Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
         return self._results(_path("models", model, "classify"), content=content, headers=headers)
 
     def classify_files(self, model: str, *files: str | os.PathLike[str], **options: str) -> list[Record]:
-        """Store and classify instrument files. Takes `sample` and the options of `specsort.read`."""
+        """Store and classify instrument files. Takes `sample`, `lot` and the options of `specsort.read`."""
         sent = [("file", (Path(file).name, Path(file).read_bytes())) for file in files]
         return self._results(_path("models", model, "classify"), files=sent, data=options)
 

@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from specsort import dashboard
-from specsort.api import monitoring, problems, routes
+from specsort.api import monitoring, parameters, problems, routes
 from specsort.api.gateway import Gateway
 from specsort.api.unicode import refuse_broken_text
 from specsort.service import Service
@@ -33,7 +33,7 @@ def create_app(service: Service) -> Gateway:
         static_url="/docs/static",
         swagger_ui_parameters={"validatorUrl": None},
         responses=_ERRORS,
-        dependencies=[Depends(refuse_broken_text)],
+        dependencies=[Depends(parameters.refuse_undeclared), Depends(refuse_broken_text)],
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -8,6 +8,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from specsort.api import problems
 
 MAX_CONNECTIONS = 2000
+STALL_SECONDS = 30.0
 _LINGER_SECONDS = 30
 
 
@@ -19,13 +20,27 @@ def limited_protocol() -> type[asyncio.Protocol]:
         def connection_made(self, transport: Any) -> None:
             if len(admitted) < MAX_CONNECTIONS:
                 admitted.add(self)
+                self._watch(idle_after=self.cycle)
                 return super().connection_made(transport)
             transport.set_protocol(refusal := _Refusal())
             return refusal.connection_made(transport)
 
         def connection_lost(self, exc: Exception | None) -> None:
             admitted.discard(self)
+            self._watchdog.cancel()
             super().connection_lost(exc)
+
+        def _watch(self, idle_after: object) -> None:
+            self._watchdog = self.loop.call_later(STALL_SECONDS, self._close_if_idle, idle_after)
+
+        def _close_if_idle(self, idle_after: object) -> None:
+            """Uvicorn waits for ever for the rest of a request's head, or of a body that was refused."""
+            if self.cycle and not self.cycle.response_complete:
+                self._watch(idle_after=None)
+            elif self.cycle is not idle_after:
+                self._watch(idle_after=self.cycle)
+            else:
+                self.transport.close()
 
     return Limited
 

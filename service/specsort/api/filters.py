@@ -16,7 +16,21 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 _MOMENT = "An ISO 8601 date or moment, in UTC unless it has an offset."
 
 
+async def _period(
+    since: Annotated[str, Query(description=_MOMENT)] = "",
+    until: Annotated[str, Query(description=f"{_MOMENT} A date is included, a moment is not.")] = "",
+) -> dict[str, str]:
+    return {
+        "since": _moment("since", since, timedelta()) if since else Filters.since,
+        "until": _moment("until", until, timedelta(days=1)) if until else Filters.until,
+    }
+
+
+Period = Annotated[dict[str, str], Depends(_period)]
+
+
 async def _filters(
+    period: Period,
     sample: str = "",
     lot: str = "",
     nearest: Annotated[
@@ -24,12 +38,8 @@ async def _filters(
     ] = "",
     verdict: Literal["", "classified", "ambiguous", "unknown", "bad_scan"] = "",
     instrument: str = "",
-    since: Annotated[str, Query(description=_MOMENT)] = "",
-    until: Annotated[str, Query(description=f"{_MOMENT} A date is included, a moment is not.")] = "",
 ) -> Filters:
-    start = _moment("since", since, timedelta()) if since else Filters.since
-    end = _moment("until", until, timedelta(days=1)) if until else Filters.until
-    return Filters(sample, lot, nearest, verdict, instrument, start, end)
+    return Filters(sample, lot, nearest, verdict, instrument, **period)
 
 
 def _moment(name: str, text: str, after_date: timedelta) -> str:
@@ -46,8 +56,10 @@ def _moment(name: str, text: str, after_date: timedelta) -> str:
 TheFilters = Annotated[Filters, Depends(_filters)]
 
 
-async def _sample_filters(sample: str = "", lot: str = "", instrument: str = "") -> dict[str, str | None]:
-    return {"sample_key": text_key(sample), "lot_key": text_key(lot), "instrument": instrument}
+async def _sample_filters(
+    period: Period, sample: str = "", lot: str = "", instrument: str = ""
+) -> dict[str, str | None]:
+    return {"sample_key": text_key(sample), "lot_key": text_key(lot), "instrument": instrument, **period}
 
 
 SampleFilters = Annotated[dict[str, str | None], Depends(_sample_filters)]

@@ -1,5 +1,6 @@
-"""What every request passes before a route sees it: the Host check, the key and the size limits."""
+"""What every request passes before a route sees it: the Host check, the key, and limits of size and time."""
 
+import asyncio
 import ipaddress
 import re
 import socket
@@ -10,12 +11,13 @@ import structlog
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from specsort import metrics
-from specsort.api import problems
+from specsort.api import crowding, parameters, problems
 from specsort.api.access import authenticate
-from specsort.api.routes.classify import classify
+from specsort.api.routes import classify
 from specsort.errors import RequestError, UnavailableError
 from specsort.service import Service
 from specsort_models.errors import LimitError
@@ -47,12 +49,14 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status, received = time.perf_counter(), 500, 0
+        started, status, received, whole = time.perf_counter(), 500, 0, False
         direct = _CLASSIFY.fullmatch(scope["path"]) if scope["method"] == "POST" else None
 
         async def receive_within_limits() -> Message:
-            nonlocal received
-            message = await receive()
+            nonlocal received, whole
+            # After the body, a stream waits here for its reader to leave.
+            message = await (receive() if whole else _unless_stalled(receive))
+            whole = not message.get("more_body")
             size = len(message.get("body", b""))
             received += size
             self._bytes += size
@@ -75,7 +79,7 @@ class Gateway:
             try:
                 await self._admit(scope)
                 reply = (
-                    await classify(direct[1], Request(scope, receive_within_limits), self._service)
+                    await self._classify(direct[1], Request(scope, receive_within_limits))
                     if direct
                     else self._app
                 )
@@ -92,6 +96,11 @@ class Gateway:
             metrics.request_timer(operation, status).observe(time.perf_counter() - started)
             if status >= 400:
                 log.info("request refused", method=scope["method"], path=scope["path"], status=status)
+
+    async def _classify(self, model: str, request: Request) -> Response:
+        request.scope["route"] = classify.ROUTE
+        await parameters.refuse_undeclared(request)
+        return await classify.classify(model, request, self._service)
 
     async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -114,3 +123,13 @@ class Gateway:
         except ValueError:
             raise RequestError(f"The host {host!r} is not in the setting allowed_hosts.") from None
         self._last_good_host = host
+
+
+async def _unless_stalled(receive: Receive) -> Message:
+    """A cut link sends no word that it is cut, and its request would keep its share of the limits."""
+    try:
+        async with asyncio.timeout(crowding.STALL_SECONDS):
+            return await receive()
+    except TimeoutError:
+        reason = f"Nothing more of the request came for {crowding.STALL_SECONDS:g} s. Send it again."
+        raise HTTPException(408, reason, {"Connection": "close"}) from None

@@ -7,6 +7,7 @@ from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
+from specsort.api.parameters import FORM, check_form
 from specsort.errors import describe_faults
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
@@ -23,18 +24,11 @@ def form_schema(**fields: object) -> dict[str, Any]:
 
 
 def json_or_form(schema: dict[str, Any], **fields: object) -> dict[str, Any]:
-    content = {
-        "application/json": {"schema": schema},
-        "multipart/form-data": {"schema": form_schema(**fields)},
-    }
+    content = {"application/json": {"schema": schema}, FORM: {"schema": form_schema(**fields)}}
     return {"requestBody": {"content": content}}
 
 
-FILES = {"required": True, "content": {"multipart/form-data": {"schema": form_schema()}}}
-
-
-def is_upload(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+FILES = {"required": True, "content": {FORM: {"schema": form_schema()}}}
 
 
 @dataclass(frozen=True)
@@ -48,10 +42,11 @@ class Upload:
 async def receive(request: Request) -> Upload:
     async with request.form(max_files=MAX_FILES) as form:
         sent = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+        if not sent or len(sent) < len(form.getlist("file")):
+            raise DataError("The form has no file in a field named 'file'. With curl, write -F file=@PATH.")
+        check_form(request, form)
         files = [(part.filename or "upload", await part.read()) for part in sent]
         given = [*request.query_params.items(), *form.items()]
-    if not files:
-        raise DataError("The form has no file in a field named 'file'. With curl, write -F file=@PATH.")
     fields = {name: value for name, value in given if isinstance(value, str) and value}
     try:
         return Upload(files, fields, _OPTIONS.validate_python(fields))

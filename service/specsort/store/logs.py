@@ -27,10 +27,22 @@ def append(connection: sa.Connection, table: sa.Table, actor: str, **values: Any
 
 @reads
 def page(
-    connection: sa.Connection, /, table: sa.Table, before: int | None, limit: int, **wanted: str | None
+    connection: sa.Connection,
+    /,
+    table: sa.Table,
+    before: int | None,
+    limit: int,
+    *,
+    since: str | None = None,
+    until: str | None = None,
+    **wanted: str | None,
 ) -> tuple[list[sa.Row[Any]], int | None]:
     """The newest rows before a cursor with the values that are given, and the cursor of the older ones."""
     query = table.select().filter_by(**{name: value for name, value in wanted.items() if value})
+    if since:
+        query = query.where(table.c.created_at >= since)
+    if until:
+        query = query.where(table.c.created_at < until)
     if before is not None:
         query = query.where(table.c.seq < before)
     rows = list(connection.execute(query.order_by(table.c.seq.desc()).limit(limit + 1)))

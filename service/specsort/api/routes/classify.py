@@ -7,14 +7,14 @@ as much as parsing, classifying and storing a spectrum. A small request stays on
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from specsort.api import uploads
+from specsort.api import parameters, uploads
 from specsort.api.access import TheService, require
 from specsort.api.idempotency import arrival_key
 from specsort.api.problems import problem
 from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.ingest import Arrival, fingerprint
-from specsort.ingest.json_spectra import JsonSpectra, parse_spectra
+from specsort.ingest.json_spectra import JsonSpectra, as_spectra, parse_request
 from specsort.records import Result
 from specsort.review.reclassifying import reclassify
 from specsort.roles import Role
@@ -24,13 +24,14 @@ from specsort_drivers.formats import read_bytes
 
 _INLINE_BYTES = 100_000
 _SAMPLE = {"type": "string", "description": "Replaces the files' sample ids."}
+_LOT = {"type": "string", "description": "The lot that the spectra are of."}
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
-_DESCRIPTION = uploads.json_or_form(JsonSpectra.model_json_schema(), sample=_SAMPLE) | {"parameters": [_KEY]}
+_BODY = uploads.json_or_form(JsonSpectra.model_json_schema(), sample=_SAMPLE, lot=_LOT)
 
 router = APIRouter(tags=["classify"])
 
 
-@router.post("/models/{name}/classify", response_model=Results, openapi_extra=_DESCRIPTION)
+@router.post("/models/{name}/classify", response_model=Results, openapi_extra=_BODY | {"parameters": [_KEY]})
 async def classify(name: str, request: Request, service: TheService) -> Response:
     """Store spectra and classify them with the model's active version.
 
@@ -40,7 +41,7 @@ async def classify(name: str, request: Request, service: TheService) -> Response
     caller = require(request, Role.OPERATOR)
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
     key = arrival_key(caller, request.headers.get("idempotency-key"))
-    if uploads.is_upload(request):
+    if parameters.is_upload(request):
         upload = await uploads.receive(request)
         results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key)
     else:
@@ -51,13 +52,24 @@ async def classify(name: str, request: Request, service: TheService) -> Response
     return Json({"results": results})
 
 
+[ROUTE] = router.routes
+
+
 async def _classify_json(
     service: Service, version: ModelVersion, body: bytes, actor: str, key: str | None
 ) -> list[Result]:
     def arrival() -> Arrival:
-        parts = [parse_spectra(body, version.model)]
+        sent = parse_request(body)
         same = fingerprint(version.name, body) if key else None
-        return Arrival(parts, version, original=body, actor=actor, key=key and f"{key}\n0", fingerprint=same)
+        return Arrival(
+            [as_spectra(sent, version.model)],
+            version,
+            lot=sent.lot,
+            original=body,
+            actor=actor,
+            key=key and f"{key}\n0",
+            fingerprint=same,
+        )
 
     if len(body) > _INLINE_BYTES:
         return await run_in_threadpool(lambda: service.ingest(arrival()))
@@ -67,14 +79,17 @@ async def _classify_json(
 def _classify_files(
     service: Service, version: ModelVersion, upload: uploads.Upload, actor: str, key: str | None
 ) -> list[Result]:
-    sample = upload.fields.get("sample")
-    contents = [fingerprint(name, content, sample, upload.options) for name, content in upload.files]
+    sample, lot = upload.fields.get("sample"), upload.fields.get("lot")
+    # Stored fingerprints must go on matching, so a lot joins one only where it is given.
+    circumstances = (sample, upload.options, lot) if lot else (sample, upload.options)
+    contents = [fingerprint(name, content, *circumstances) for name, content in upload.files]
     whole = fingerprint(version.name, *contents) if key else None
     arrivals = [
         Arrival(
             read_bytes(content, name, upload.options),
             version,
             sample=sample,
+            lot=lot,
             original=content,
             file_name=name,
             actor=actor,

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from starlette.concurrency import run_in_threadpool
 
-from specsort.api import uploads
+from specsort.api import parameters, uploads
 from specsort.api.access import Operator, TheService
 from specsort.api.replies import Json
 from specsort.ingest.json_spectra import JsonSpectra, parse_spectra
@@ -25,7 +25,7 @@ async def cluster_batch(
 
     Each answer depends on the rest of the batch, so it has no verdict, and nothing is stored.
     """
-    sent = await uploads.receive(request) if uploads.is_upload(request) else await request.body()
+    sent = await uploads.receive(request) if parameters.is_upload(request) else await request.body()
 
     def work() -> Json:
         from specsort_models.clustering.batch import cluster_with_model

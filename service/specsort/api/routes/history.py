@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from specsort.api.access import TheService, Viewer
-from specsort.api.filters import Before, Limit, SampleFilters, TheFilters
+from specsort.api.filters import Before, Limit, Period, SampleFilters, TheFilters
 from specsort.api.replies import Json, attachment
 from specsort.api.schemas import Results
 from specsort.review import exports
@@ -93,8 +93,16 @@ def export_samples(service: TheService, _: Viewer, wanted: SampleFilters) -> Csv
 
 @router.get("/audit", response_model=AuditPage)
 def read_audit_trail(
-    service: TheService, _: Viewer, subject: str = "", before: Before = None, limit: Limit = 50
+    service: TheService,
+    _: Viewer,
+    period: Period,
+    subject: str = "",
+    actor: str = "",
+    before: Before = None,
+    limit: Limit = 50,
 ) -> Any:
     """Who did what, when and why, newest first. A subject is a key, model, instrument or sample."""
-    rows, more = logs.page(service.database, audit.audit, before, limit, subject=subject)
+    rows, more = logs.page(
+        service.database, audit.audit, before, limit, subject=subject, actor=actor, **period
+    )
     return {"entries": [row._asdict() for row in rows], "next": more}

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from specsort.api import uploads
+from specsort.api import parameters, uploads
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.routes.jobs import Job
 from specsort.api.schemas import VersionInPath
@@ -67,7 +67,7 @@ async def train_model(name: str, request: Request, service: TheService, caller: 
     Upload a labelled table, or instrument files named `class/file`. Only a first version becomes active.
     """
     try:
-        if uploads.is_upload(request):
+        if parameters.is_upload(request):
             upload = await uploads.receive(request)
             wanted = TrainingRequest.model_validate(
                 {key: upload.fields[key] for key in _FIELDS.keys() & upload.fields}
