@@ -25,6 +25,7 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     stored_models: set[str] = set()
     yield from _about("data folder", _data_folder(settings.data_dir))
     yield from _about("database", _database(settings, stored_models))
+    yield from (("network", Finding("warning", text)) for text in settings.exposures())
     if settings.hub_url or settings.hub_key:
         yield from _about("hub", examine_link(settings, stored_models))
     for name, file in settings.models.items():

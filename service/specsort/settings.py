@@ -1,8 +1,9 @@
 """Settings: command-line options, over `SPECSORT_*` variables, over `specsort.toml`."""
 
+import ipaddress
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -56,6 +57,23 @@ class Settings(BaseSettings):
     def locate(self, path: Path) -> Path:
         """Where a path that the settings give leads."""
         return self.base / path.expanduser()
+
+    def exposures(self) -> Iterator[str]:
+        """Where keys would cross the network without TLS, and how to mend it."""
+        if not self.tls_cert and not _is_loopback(self.host):
+            yield (
+                f"Keys cross the network unencrypted: the service listens on {self.host} without TLS. "
+                "Set tls_cert and tls_key, unless only a proxy with TLS can reach it."
+            )
+        if self.hub_url and self.hub_url.scheme == "http" and not _is_loopback(self.hub_url.host or ""):
+            yield "hub_key and the spectra cross the network unencrypted. Use TLS: an https hub_url."
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def load_settings(file: Path | None = None, **options: Any) -> Settings:

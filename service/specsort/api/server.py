@@ -25,6 +25,8 @@ log = structlog.get_logger(__name__)
 def listen(settings: Settings) -> socket.socket:
     """Take the port before anything slow starts, so that a clash or a bad certificate shows at once."""
     _tls(settings)
+    for exposure in settings.exposures():
+        log.warning(exposure)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-import httpx
-
 from specsort.client import ServiceError
 from specsort.edge.hub_client import HubClient
 from specsort.findings import Finding
@@ -36,11 +34,6 @@ def examine_link(settings: Settings, models: set[str]) -> Iterator[Finding]:
     yield Finding(
         "ok", f"{hub.url} knows this box as {instructions.box}, and assigns it {listed or 'no model'}."
     )
-    url = httpx.URL(hub.url)
-    if url.scheme == "http" and url.host not in ("localhost", "127.0.0.1", "::1"):
-        yield Finding(
-            "warning", "The key and the spectra cross the network unencrypted. Use an https address."
-        )
     if instructions.refused:
         where = f"GET /api/v1/boxes/{instructions.box} there says why"
         yield Finding("warning", f"It has refused {instructions.refused:,} of this box's records; {where}.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from specsort.cli.service_options import Config, DataDir
+from specsort.cli.service_options import Config, DataDir, Host
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
 
@@ -12,6 +12,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
 def command(
     config: Config = None,
     data_dir: DataDir = None,
+    host: Host = None,
     traffic: Annotated[
         Path | None, typer.Option(help="Scan once with each NIRscan, and save the bytes exchanged here.")
     ] = None,
@@ -33,7 +34,7 @@ def command(
     from specsort.doctor import examine
     from specsort.settings import load_settings
 
-    settings = load_settings(config, data_dir=data_dir)
+    settings = load_settings(config, data_dir=data_dir, host=host)
     if traffic and not settings.instruments:
         settings = settings.model_copy(update={"instruments": {"nirscan": {"kind": "nirscan"}}})
     problems = 0
