@@ -8,11 +8,12 @@ import structlog
 from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
 from specsort.edge.link import Link
-from specsort.errors import UnusableModelError
+from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
 from specsort.jobs.runner import Jobs
 from specsort.roles import Role
 from specsort.settings import Settings
+from specsort.store import boxes
 from specsort.store.database import Database
 from specsort.store.keys import Keys
 from specsort.store.models import Models
@@ -76,6 +77,14 @@ class Service(AbstractContextManager["Service"]):
         if self.link:
             self.link.start()
 
+    def activate(self, name: str, version: int, actor: str, reason: str | None) -> None:
+        self._require_own_choice(name)
+        self.models.activate(name, version, actor, reason)
+
+    def roll_back(self, name: str, actor: str, reason: str | None) -> None:
+        self._require_own_choice(name)
+        self.models.roll_back(name, actor, reason)
+
     def close(self) -> None:
         self.stopping.set()
         self._parts.close()
@@ -83,9 +92,26 @@ class Service(AbstractContextManager["Service"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _is_assigned(self, name: str) -> bool:
+        return self.link is not None and name in boxes.own_assignments(self.database)
+
+    def _require_own_choice(self, name: str) -> None:
+        """A box's next check-in would undo it."""
+        if self._is_assigned(name):
+            raise ConflictError(
+                f"The hub assigns {name} to this box. Choose the version on the hub, or unassign it there."
+            )
+
     def _install_model_files(self) -> None:
         for name, file in self.settings.models.items():
+            if self._is_assigned(name):
+                log.warning("the hub assigns this model, so its file is not used", model=name, file=str(file))
+                continue
             try:
-                self.models.install(name, self.settings.locate(file).read_bytes(), "settings")
+                version = self.models.install(name, self.settings.locate(file).read_bytes(), "settings")
             except ModelFileError as error:
                 raise ModelFileError(f"{file}: {error}") from error
+            if (active := self.models.active(name)) != version:
+                log.warning(
+                    f"{file} is version {version} of {name}, but version {active} was activated since."
+                )

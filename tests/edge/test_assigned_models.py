@@ -106,11 +106,13 @@ def test_the_hub_decides_until_it_takes_the_assignment_back(box, hub, files):
     hub.http.put("/models/fruit", content=files[0])
     hub.http.put("/boxes/bench/models/fruit")
     settled(hub, 1)
+    assert box.http.post("/models/fruit/rollback").status_code == 409
     box.service.models.roll_back("fruit", "tests")
     wait_for(lambda: active_file(box) == files[0])
     assert hub.http.delete("/boxes/bench/models/fruit").json()["models"] == []
     wait_for(lambda: link(box)["models"] == [])
     assert active_file(box) == files[0]
+    box.http.post("/models/fruit/activate", json={"version": 1}).raise_for_status()
 
 
 @pytest.mark.parametrize(

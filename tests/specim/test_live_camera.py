@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 import threading
+import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +19,7 @@ from specsort.acquisition.cameras.live_map import KEPT_LINES, LiveMap
 from specsort.demo.belt import BeltCamera
 from specsort.errors import UnavailableError
 from specsort.imaging.sorter import Sorter
-from specsort.store import captures
+from specsort.store import captures, snapshot
 from specsort_drivers.simulators.fx import SimulatedFx
 from specsort_drivers.specim import open_capture
 from tests.serving import all_results, running, wait_for
@@ -47,7 +48,7 @@ class Rig:
 
 
 @contextmanager
-def rig_in(folder, database_url=None, references=True, **settings):
+def rig_in(folder, database_url=None, references=True, service=(), **settings):
     usual = {"kind": "specim-gige", "model": "belt", "rate": 300, "shutter_seconds": 0, "keep_free_gb": 0}
     options = FxOptions(**usual | {"reference_lines": 25} | settings)
 
@@ -55,7 +56,7 @@ def rig_in(folder, database_url=None, references=True, **settings):
         service.models.install("belt", belt_model().to_bytes(), "tests")
         service.instruments.add(BeltCamera("fx", options, service.host, SimulatedFx(small_belt(stones=6))))
 
-    with running(folder, prepare, database_url=database_url) as api:
+    with running(folder, prepare, database_url=database_url, **dict(service)) as api:
         rig = Rig(api, api.service.instruments["fx"])
         wait_for(lambda: rig.view()["samples"])
         if references:
@@ -188,6 +189,28 @@ def test_without_a_model_it_records_and_a_crashs_recording_is_closed(tmp_path):
         assert [(each["state"], each["lines"]) for each in rig.captures()] == [("stopped", 20)]
 
 
+def test_a_recording_counts_its_objects_while_it_runs_and_after_a_crash(tmp_path, database_url):
+    with rig_in(tmp_path, database_url) as rig:
+        for _ in range(2):
+            rig.do("start")
+            wait_for(lambda: rig.captures()[0]["objects"] >= 3)
+            rig.do("stop")
+        whole = rig.captures()
+        for capture in whole:
+            captures.update(rig.api.service.database, capture["id"], state="recording", objects=0)
+    with rig_in(tmp_path, database_url, references=False) as rig:
+        assert [each["objects"] for each in rig.captures()] == [each["objects"] for each in whole]
+
+
+def test_the_warning_of_a_kept_version_stays(rig):
+    rig.do("start")
+    rig.http.put("/models/belt", content=belt_model().to_bytes())
+    rig.http.post("/models/belt/activate", json={"version": 2}).raise_for_status()
+    for pause in (0, snapshot.FRESH_SECONDS):
+        time.sleep(pause)
+        assert "This run keeps version 1; the next one uses version 2." in rig.camera.view().warnings
+
+
 def test_a_stage_scan_is_one_measurement(tmp_path):
     with stage_port() as (controller, port):
         stage = {"port": port, "steps_per_mm": 10, "field_width_mm": 96, "end_mm": 60, "travel_mm_per_s": 600}
@@ -197,6 +220,7 @@ def test_a_stage_scan_is_one_measurement(tmp_path):
                 rig.http.post("/instruments/fx/scans", **request).json()["results"] for _ in range(2)
             )
             assert not rig.view()["running"]
+            assert [capture["objects"] for capture in rig.captures()] == [len(first)]
     assert first == again
     assert len(first) >= 4
     assert {result["sample"] for result in first} == {"tray 7"}

@@ -2,11 +2,15 @@
 
 import hashlib
 import time
+from contextlib import suppress
 
 import structlog
 
 from specsort.edge.hub_client import HubClient
 from specsort.edge.messages import AssignedModel, Assignment
+from specsort.errors import UnavailableError
+from specsort.store import boxes
+from specsort.store.database import Database
 from specsort.store.models import Models
 from specsort_models.errors import DataError, ModelFileError, SpecsortError
 
@@ -17,15 +21,20 @@ log = structlog.get_logger(__name__)
 
 
 class AssignedModels:
-    def __init__(self, models: Models, hub: HubClient) -> None:
-        self._models, self._hub = models, hub
+    def __init__(self, database: Database, models: Models, hub: HubClient) -> None:
+        self._database, self._models, self._hub = database, models, hub
         self.states: list[AssignedModel] = []
         # By digest: when the file may be fetched again, and what was wrong with it.
         self._bad_files: dict[str, tuple[float, str]] = {}
 
     def follow(self, assignments: list[Assignment]) -> bool:
         """Whether any state changed. A model that fails leaves the earlier version active."""
-        before, self.states = self.states, [self._state(assigned) for assigned in assignments]
+        states = [self._state(assigned) for assigned in assignments]
+        names = {state.name for state in states if self._models.active(state.name)}
+        if names != boxes.own_assignments(self._database):
+            with suppress(UnavailableError):  # a box whose disk is full still empties its outbox
+                boxes.note_own_assignments(self._database, names)
+        before, self.states = self.states, states
         for state in self.states:
             if state.message and state not in before:
                 log.error("assigned model not taken", model=state.name, reason=state.message)

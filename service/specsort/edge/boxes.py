@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from specsort.edge.messages import AssignedModel, BoxInstrument
+from specsort.edge.model_use import BoxModel, NumberedInstrument, use_of, with_hubs_number
 from specsort.store import boxes, checks, forwarding
 from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Row, reads, writes
@@ -29,9 +30,9 @@ class Box(BaseModel):
     release: str | None = None
     backlog: int | None = Field(default=None, description="Records that waited at its last check-in.")
     oldest_waiting: str | None = None
-    instruments: list[BoxInstrument] = []
+    instruments: list[NumberedInstrument]
     on_hold: list[str] = Field(description="Its instruments whose results are held, as far as the hub knows.")
-    models: list[AssignedModel]
+    models: list[BoxModel]
     refused: int = Field(description="Records that the hub would not take. They are still on the box.")
     refusals: list[Refusal]
 
@@ -71,15 +72,18 @@ def retry_refused(connection: Connection, box: str) -> Box:
 def _view(connection: Connection, row: Row) -> Box:
     report = row.report or {"models": []}
     states = {(each["name"], each["sha256"]): each for each in report["models"]}
+    assigned = [
+        AssignedModel(**states.get((each["name"], each["sha256"]), {"state": "pending"}) | each)
+        for each in boxes.assigned(connection, row.name)
+    ]
+    instruments = [BoxInstrument(**each) for each in report.get("instruments", ())]
     online = row.last_contact and row.last_contact > timestamp(datetime.now(UTC) - _OFFLINE_AFTER)
     facts = {
         "name": row.name,
         "status": "online" if online else "offline" if row.last_contact else "never_seen",
         "last_contact": row.last_contact,
-        "models": [
-            states.get((each["name"], each["sha256"]), {"state": "pending"}) | each
-            for each in boxes.assigned(connection, row.name)
-        ],
+        "instruments": [with_hubs_number(connection, each, assigned) for each in instruments],
+        "models": [use_of(model, instruments) for model in assigned],
         "on_hold": [
             each["id"]
             for each in report.get("instruments", ())

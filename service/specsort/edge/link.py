@@ -18,15 +18,15 @@ from specsort.edge.messages import (
     CHECK_IN_SECONDS,
     PROTOCOL,
     AssignedModel,
-    BoxInstrument,
     BoxReport,
     Instructions,
 )
+from specsort.edge.model_use import describe
 from specsort.errors import UnavailableError
 from specsort.settings import Settings
 from specsort.store.columns import timestamp
 from specsort.store.database import Database
-from specsort.store.models import Models, active_versions
+from specsort.store.models import Models
 from specsort_models.errors import SpecsortError
 
 _IDLE_SECONDS = 0.5
@@ -61,12 +61,11 @@ class Link:
         stopping: threading.Event,
         instruments: Callable[[], list[dict[str, Any]]],
     ) -> None:
-        self._database, self._stopping, self._instruments = database, stopping, instruments
+        self._database, self._models = database, models
+        self._stopping, self._instruments = stopping, instruments
         self._hub = HubClient(settings)
-        self._forwarder, self._assigned = (
-            Forwarder(database, models, self._hub),
-            AssignedModels(models, self._hub),
-        )
+        self._forwarder = Forwarder(database, models, self._hub)
+        self._assigned = AssignedModels(database, models, self._hub)
         self._condition: tuple[Status, str | None] = "connecting", None
         self._instructions: Instructions | None = None
         self._last_contact: str | None = None
@@ -137,16 +136,12 @@ class Link:
 
     def _report(self) -> BoxReport:
         backlog, oldest = self._forwarder.backlog()
-        active = active_versions(self._database)
-        instruments = [
-            BoxInstrument(**each, model_version=active.get(each["model"])) for each in self._instruments()
-        ]
         return BoxReport(
             protocol=PROTOCOL,
             release=RELEASE,
             backlog=backlog,
             oldest_waiting=oldest,
-            instruments=instruments,
+            instruments=[describe(self._database, self._models, each) for each in self._instruments()],
             models=self._assigned.states,
         )
 

@@ -24,6 +24,8 @@ class BoxInstrument(BaseModel):
     model_version: Count | None
     simulated: bool
     reference_at: Text | None
+    model_sha256: Text | None = Field(default=None, description="Of the version that judges its spectra now.")
+    model_problem: Text | None = Field(default=None, description="Why the active version cannot judge them.")
 
 
 class Assignment(BaseModel):

@@ -8,7 +8,7 @@ from specsort.errors import NotFoundError
 from specsort.roles import Role
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
-from specsort.store.database import reads, upsert
+from specsort.store.database import reads, upsert, writes
 from specsort.store.keys import keys
 from specsort.store.models import active_versions, digest
 
@@ -27,6 +27,8 @@ assignments = sa.Table(
     # NULL follows the active version.
     sa.Column("version", sa.Integer),
 )
+# On a box, the assignments under this name are its own. No key has it.
+_THIS_BOX = ""
 # A box is an edge key that is in force.
 _BOXES: sa.Select[Any] = (
     sa.select(keys.c.name, reports.c.last_contact, reports.c.report)
@@ -74,3 +76,16 @@ def unassign(connection: sa.Connection, box: str, name: str, actor: str) -> None
     if not connection.execute(assignments.delete().filter_by(box=box, name=name)).rowcount:
         raise NotFoundError(f"No model named {name!r} is assigned to {box!r}.")
     audit.record(connection, actor, "model unassigned", box, model=name)
+
+
+@reads
+def own_assignments(connection: sa.Connection) -> set[str]:
+    """On a box: the models that its hub assigned at their last contact."""
+    return set(connection.scalars(sa.select(assignments.c.name).filter_by(box=_THIS_BOX)))
+
+
+@writes
+def note_own_assignments(connection: sa.Connection, names: set[str]) -> None:
+    connection.execute(assignments.delete().filter_by(box=_THIS_BOX))
+    for name in names:
+        connection.execute(assignments.insert().values(box=_THIS_BOX, name=name))

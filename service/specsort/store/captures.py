@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from specsort.errors import NotFoundError
 from specsort.store.columns import Text, metadata, timestamp
 from specsort.store.database import reads, writes
+from specsort.store.results import results
 
 CaptureState = Literal["recording", "complete", "stopped", "failed"]
 _COUNTS = ("lines", "samples", "bands", "dropped", "incomplete", "objects")
@@ -51,6 +52,13 @@ def get(connection: sa.Connection, capture_id: str) -> sa.Row[Any]:
     if found := newest(connection, id=capture_id):
         return found[0]
     raise NotFoundError(f"There is no capture {capture_id!r}.")
+
+
+@reads
+def count_objects(connection: sa.Connection, capture_id: str) -> int:
+    """From the stored results. Ids rise with time, so only those since the capture began are read."""
+    its_own = results.c.id > capture_id, results.c.details["capture_id"].as_string() == capture_id
+    return connection.scalar(sa.select(sa.func.count(results.c.spectrum_id.distinct())).where(*its_own)) or 0
 
 
 @reads

@@ -2,12 +2,13 @@
 
 import functools
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.errors import ConflictError, NotFoundError, UnusableModelError
+from specsort.errors import ConflictError, NotFoundError, UnavailableError, UnusableModelError
 from specsort.names import is_name
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
@@ -18,6 +19,8 @@ from specsort_models.model import Model, loads
 
 MAX_VERSION = 2**31 - 1
 _KEPT_IN_MEMORY = 32
+# In the audit trail: a file was installed that was active already.
+_CONFIRMED = "model confirmed"
 
 models = sa.Table(
     "models",
@@ -67,6 +70,10 @@ class Models:
     def active(self, name: str) -> int | None:
         return self._active.get(name)
 
+    def last_active(self, name: str) -> int | None:
+        """The active version as this process last saw it. Never blocks."""
+        return self._active.last_seen(name)
+
     def get(self, name: str, version: int | None = None) -> ModelVersion:
         """A version, by default the active one, loaded and warm."""
         if version is not None:
@@ -91,27 +98,32 @@ class Models:
         """Check a model file and keep it as the name's next version. The first version becomes active."""
         return add_version(self._database, check_name(name), content, _manifest(content), actor)
 
-    def install(self, name: str, content: bytes, actor: str) -> None:
-        """Add and activate a model file, unless the name already has it as a version."""
+    def install(self, name: str, content: bytes, actor: str) -> int:
+        """Activate a model file, unless it is the one that the actor gave last time. Gives its version.
+
+        So a restart with the same settings leaves a manager's later choice in force.
+        """
         name, manifest = check_name(name), _manifest(content)
         with self._database.write() as connection:
-            if _find(connection, name, hashlib.sha256(content).hexdigest()) is None:
-                _activate(
-                    connection, name, add_version(connection, name, content, manifest, actor), actor, None
-                )
-        self._active.expire()
+            before = audit.latest(connection, actor, name, "model added", "model activated", _CONFIRMED)
+            known = find(connection, name, hashlib.sha256(content).hexdigest())
+            version = known or add_version(connection, name, content, manifest, actor)
+            if version != before.get("version"):
+                if known == _activated(connection, name)[-1]:
+                    audit.record(connection, actor, _CONFIRMED, name, version=version)
+                _activate(connection, name, version, actor, None)
+        self._renew(name)
+        return version
 
     def find(self, name: str, sha256: str) -> int | None:
-        """The version that is the file with this digest."""
-        with self._database.read() as connection:
-            return _find(connection, name, sha256)
+        return find(self._database, name, sha256)
 
     def adopt(self, name: str, content: bytes, actor: str, number: int) -> int:
         """Keep another service's model file once, under its number there if that is free here."""
         manifest = _manifest(content)
         taken = sa.select(versions.c.version).filter_by(name=name, version=number)
         with self._database.write() as connection:
-            return _find(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
+            return find(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
                 connection, name, content, manifest, actor, None if connection.scalar(taken) else number
             )
 
@@ -119,7 +131,7 @@ class Models:
         self._load(name, version)
         with self._database.write() as connection:
             _activate(connection, name, version, actor, reason)
-        self._active.expire()
+        self._renew(name)
 
     def roll_back(self, name: str, actor: str, reason: str | None = None) -> None:
         """Return to the version that was active before this one."""
@@ -131,7 +143,7 @@ class Models:
             audit.record(
                 connection, actor, "model rolled back", name, reason, version=earlier[-1], was=current
             )
-        self._active.expire()
+        self._renew(name)
 
     def describe(self, name: str | None = None) -> list[dict[str, Any]]:
         """Every model, or the one named, with its versions and their manifests."""
@@ -149,6 +161,11 @@ class Models:
             raise _no_such_model(name)
         return list(found.values())
 
+    def _renew(self, name: str) -> None:
+        self._active.expire()
+        with suppress(UnavailableError):  # the change is committed all the same
+            self._active.get(name)
+
     def _read(self, name: str, version: int) -> ModelVersion:
         return ModelVersion(name, version, loads(self.content(name, version)))
 
@@ -161,6 +178,14 @@ def active_versions(connection: sa.Connection) -> dict[str, int]:
 @reads
 def digest(connection: sa.Connection, name: str, version: int) -> str:
     return str(_column(connection, versions.c.sha256, name, version))
+
+
+@reads
+def find(connection: sa.Connection, name: str, sha256: str) -> int | None:
+    """The version that is the file with this digest."""
+    query = sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256)
+    version: int | None = connection.scalar(query)
+    return version
 
 
 def _manifest(content: bytes) -> dict[str, Any]:
@@ -183,12 +208,6 @@ def _activated(connection: sa.Connection, name: str) -> list[int]:
     if activated is None:
         raise _no_such_model(name)
     return activated
-
-
-def _find(connection: sa.Connection, name: str, sha256: str) -> int | None:
-    query = sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256)
-    version: int | None = connection.scalar(query)
-    return version
 
 
 @writes

@@ -33,6 +33,10 @@ class Snapshot(Generic[Value]):
         self._renewing = self._taken
         return None
 
+    def last_seen(self, name: str) -> Value | None:
+        """The value as it was last read, however long ago. Never blocks."""
+        return self._values.get(name)
+
     def get(self, name: str) -> Value | None:
         """The value, from the database unless it is known and fresh."""
         if self._is_younger_than(_RENEW_SECONDS) and (value := self._values.get(name)) is not None:

@@ -88,11 +88,12 @@ class CameraInstrument(Instrument[Settings]):
     def state(self) -> State:
         view = self.view()
         busy = self.latest is not None and not self.latest.ended.is_set()
+        details = {"camera": True, **view.model_dump(include={"counts", "recording", "warnings"})}
         return State(
             status="fault" if view.message else "busy" if busy else "connected",
             message=view.message or (view.recording_message if view.recording == "stopped" else None),
             reference_at=view.references["white"] or view.references["dark"],
-            details={"camera": True, **view.model_dump(include={"counts", "recording", "warnings"})},
+            details=details | {"version_in_use": view.model_version} if busy else details,
         )
 
     def _sorting(
@@ -106,9 +107,7 @@ class CameraInstrument(Instrument[Settings]):
             return []
         if run.version is None:
             return [f"There is no model{f' named {name}' if name else ''} to use, so nothing is classified."]
-        active = self.service.models.peek(run.version.name)
-        if active and active.version != run.version.version:
-            return [
-                f"This run keeps version {run.version.version}; the next one uses version {active.version}."
-            ]
+        active = self.service.models.last_active(run.version.name)
+        if active not in (None, run.version.version):
+            return [f"This run keeps version {run.version.version}; the next one uses version {active}."]
         return []

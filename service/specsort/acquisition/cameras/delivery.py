@@ -7,6 +7,7 @@ from concurrent.futures import Future
 
 from specsort.errors import UnavailableError
 from specsort.ingest import Arrival, Ingest, Receipt
+from specsort.records import Result
 from specsort_models.results import label_or_verdict
 
 _MAX_WAITING = 50_000
@@ -21,7 +22,7 @@ class Delivery:
         self._ingest, self._waiting = ingest, deque[Arrival]()
         self._sent: tuple[int, Future[list[Receipt]]] | None = None
         self._retry_at = 0.0
-        # By label, or where there is none by verdict. It is replaced, not changed, so any thread may read it.
+        # By outcome. It is replaced, not changed, so any thread may read it.
         self.stored = Counter[str]()
 
     def add(self, arrivals: list[Arrival]) -> None:
@@ -50,9 +51,13 @@ class Delivery:
         if self._sent and self._sent[1].done():
             (count, future), self._sent = self._sent, None
             results = [result for receipt in future.result() for result in receipt.results]
-            self.stored = self.stored + Counter(map(label_or_verdict, results))
+            self.stored = self.stored + Counter(map(_outcome, results))
             for _ in range(count):
                 self._waiting.popleft()
         if self._waiting and not self._sent and time.monotonic() >= self._retry_at:
             count = min(len(self._waiting), _PER_COMMIT)
             self._sent = count, self._ingest.submit([self._waiting[index] for index in range(count)])
+
+
+def _outcome(result: Result) -> str:
+    return "on_hold" if result["held"] else label_or_verdict(result)

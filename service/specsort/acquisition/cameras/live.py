@@ -3,7 +3,7 @@
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -15,9 +15,10 @@ from specsort.acquisition.cameras.recording import Recording, close_interrupted
 from specsort.acquisition.cameras.run import Run
 from specsort.acquisition.cameras.worker import Worker
 from specsort.acquisition.instrument import Host, ScanRequest
-from specsort.errors import ConflictError
+from specsort.errors import ConflictError, UnavailableError
 from specsort.imaging.radiometry import Radiometry
 from specsort.records import Result
+from specsort.store import captures
 from specsort.store.columns import new_id
 from specsort_drivers.specim import Camera, FrameInfo
 from specsort_drivers.specim.recording import Recorder
@@ -105,7 +106,10 @@ class LiveCamera(CameraInstrument[Settings]):
             raise InstrumentError(
                 "The scan found no object. Check the sample's place, the lamp and the threshold."
             )
-        return self.service.ingest(run.arrival(run.held, request=request))
+        results = self.service.ingest(run.arrival(run.held, request=request))
+        with suppress(UnavailableError):  # the results are stored, and must be answered
+            captures.update(self.service.database, run.id, objects=len(results))
+        return results
 
     def take_reference(self, request: ScanRequest) -> None:
         self.take_camera_reference("dark")

@@ -94,12 +94,17 @@ class Recording:
 
 
 def close_interrupted(service: Host, instrument: str) -> None:
-    """Recordings that a crash left open keep their whole lines."""
+    """Recordings that a crash left open keep their whole lines, and the objects that were stored."""
     rows = captures.newest(service.database, instrument=instrument, state="recording")
     for row in rows:
         lines = 0
         with suppress(ReadError, OSError):
             lines = mend_recording(Path(service.data_dir, row.path))
         captures.update(
-            service.database, row.id, state="stopped", lines=lines, message="The recording was interrupted."
+            service.database,
+            row.id,
+            state="stopped",
+            lines=lines,
+            objects=captures.count_objects(service.database, row.id),
+            message="The recording was interrupted.",
         )

@@ -16,6 +16,7 @@ from specsort.api.access import Operator, TheService, Viewer, authenticate
 from specsort.api.replies import UNBUFFERED, EventStream
 from specsort.errors import NotFoundError, RequestError
 from specsort.imaging.pictures import colours
+from specsort.lab import checks
 from specsort.service import Service
 
 router = APIRouter(tags=["cameras"])
@@ -23,8 +24,15 @@ router = APIRouter(tags=["cameras"])
 _STREAM_SECONDS = 0.1
 
 
+class Camera(CameraView):
+    hold: checks.OpenHold | None = Field(
+        description="While it lasts, act on neither the map nor the objects."
+    )
+    overdue: bool = Field(description="Whether a check is overdue, so that the next object begins a hold.")
+
+
 class CameraList(BaseModel):
-    cameras: list[CameraView]
+    cameras: list[Camera]
 
 
 class Start(BaseModel, extra="forbid"):
@@ -43,7 +51,7 @@ class ClassMap(BaseModel):
     width: int = 0
     codes: str = Field(default="", description="Base64: a byte for each pixel, an index into the legend.")
     legend: list[LegendEntry] = []
-    camera: CameraView
+    camera: Camera
 
 
 @router.get("/cameras")
@@ -54,34 +62,34 @@ def list_cameras(service: TheService, _: Viewer) -> CameraList:
 
 
 @router.get("/cameras/{camera_id}")
-def get_camera(camera_id: str, service: TheService, _: Viewer) -> CameraView:
+def get_camera(camera_id: str, service: TheService, _: Viewer) -> Camera:
     return _view(service, _as_camera(service.instruments[camera_id]))
 
 
 @router.post("/cameras/{camera_id}/start")
-def start_camera(camera_id: str, service: TheService, _: Operator, wanted: Start | None = None) -> CameraView:
+def start_camera(camera_id: str, service: TheService, _: Operator, wanted: Start | None = None) -> Camera:
     """Classify lines until stopped, or with a stage until the end of its travel."""
     camera = _camera(service, camera_id)
     camera.start(record=wanted.record if wanted else None)
-    return camera.view()
+    return _view(service, camera)
 
 
 @router.post("/cameras/{camera_id}/stop")
-def stop_camera(camera_id: str, service: TheService, _: Operator) -> CameraView:
+def stop_camera(camera_id: str, service: TheService, _: Operator) -> Camera:
     """A live camera answers once its last objects are stored and its recording is closed."""
     camera = _camera(service, camera_id)
     camera.stop()
-    return camera.view()
+    return _view(service, camera)
 
 
 @router.post("/cameras/{camera_id}/references/{kind}")
 def take_camera_reference(
     camera_id: str, kind: Literal["dark", "white"], service: TheService, _: Operator
-) -> CameraView:
+) -> Camera:
     """The dark closes the shutter by itself. For the white, the tile must lie under the camera."""
     camera = _camera(service, camera_id)
     camera.take_camera_reference(kind)
-    return camera.view()
+    return _view(service, camera)
 
 
 @router.get("/cameras/{camera_id}/map")
@@ -93,7 +101,7 @@ def get_class_map(
     after: Annotated[int, Query(ge=0)] = 0,
 ) -> ClassMap:
     """The newest lines. Pass back `run`, and `next` as `after`. A slow viewer misses lines."""
-    return _class_map(_camera(service, camera_id), run, after)
+    return _class_map(service, _camera(service, camera_id), run, after)
 
 
 @router.get("/cameras/{camera_id}/map/events", response_class=EventStream)
@@ -105,7 +113,7 @@ async def stream_class_map(camera_id: str, request: Request, service: TheService
         run, after, view = None, 0, None
         with suppress(RequestError):
             while not service.stopping.is_set():
-                shown = await run_in_threadpool(_class_map, camera, run, after)
+                shown = await run_in_threadpool(_class_map, service, camera, run, after)
                 if shown.codes or shown.camera != view:
                     yield f"data: {shown.model_dump_json()}\n\n"
                 run, after, view = shown.run, shown.next, shown.camera
@@ -115,8 +123,8 @@ async def stream_class_map(camera_id: str, request: Request, service: TheService
     return EventStream(events(), headers=UNBUFFERED)
 
 
-def _class_map(camera: CameraInstrument[Any], run: str | None, after: int) -> ClassMap:
-    latest, view = camera.latest, camera.view()
+def _class_map(service: Service, camera: CameraInstrument[Any], run: str | None, after: int) -> ClassMap:
+    latest, view = camera.latest, _view(service, camera)
     if latest is None:
         return ClassMap(camera=view)
     first, codes = latest.map.since(after if run == latest.id else 0)
@@ -144,6 +152,10 @@ def _as_camera(instrument: Instrument[Any]) -> CameraInstrument[Any]:
     raise NotFoundError(f"{instrument.name} is not a line-scan camera.")
 
 
-def _view(service: Service, camera: CameraInstrument[Any]) -> CameraView:
+def _view(service: Service, camera: CameraInstrument[Any]) -> Camera:
+    if model := camera.settings.model:
+        service.models.active(model)  # the camera answers from memory, and another replica may have switched
     elsewhere = service.instruments.elsewhere.get(camera.name)
-    return CameraView.model_validate(elsewhere.view) if elsewhere else camera.view()
+    view = CameraView.model_validate(elsewhere.view) if elsewhere else camera.view()
+    status = checks.status(service.database, camera.name)
+    return Camera(**dict(view), hold=status.hold, overdue=status.overdue)

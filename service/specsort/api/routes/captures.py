@@ -5,11 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from specsort.acquisition.cameras.base import CameraInstrument
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.idempotency import IdempotencyKey, arrival_key
 from specsort.imaging.captures import Drawing, Labelled, label_drawing, open_stored
 from specsort.imaging.pictures import MAX_PICTURE_LINES, preview
+from specsort.service import Service
 from specsort.store import captures
+from specsort.store.database import Row
 
 router = APIRouter(tags=["captures"])
 
@@ -45,12 +48,12 @@ def list_captures(
     """Newest first. Pass the last id as `before` for the next page."""
     wanted = {"instrument": instrument} if instrument else {}
     rows = captures.newest(service.database, limit, before, **wanted)
-    return CaptureList(captures=[Capture(**row._asdict()) for row in rows])
+    return CaptureList(captures=[_view(service, row) for row in rows])
 
 
 @router.get("/captures/{capture_id}")
 def get_capture(capture_id: str, service: TheService, _: Viewer) -> Capture:
-    return Capture(**captures.get(service.database, capture_id)._asdict())
+    return _view(service, captures.get(service.database, capture_id))
 
 
 @router.get(
@@ -78,3 +81,12 @@ def label_regions(
     models = {each.name: each.settings.model for each in service.instruments}
     capture = open_stored(service.database, service.settings.data_dir, capture_id)
     return label_drawing(capture, drawing, service.ingest, models, caller.name, arrival_key(caller, key))
+
+
+def _view(service: Service, row: Row) -> Capture:
+    """A row gets its counts when the recording ends. Until then they are its run's."""
+    capture = Capture(**row._asdict())
+    for camera in service.instruments if row.state == "recording" else ():
+        if isinstance(camera, CameraInstrument) and (run := camera.latest) and run.capture_id == row.id:
+            capture.lines, capture.objects = run.counts.lines, run.delivery.stored.total()
+    return capture

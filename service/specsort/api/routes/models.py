@@ -74,12 +74,12 @@ def download_model_version(name: str, version: VersionInPath, service: TheServic
 
 @router.post("/models/{name}/activate", response_model=NamedModel)
 def activate_model(name: str, activation: Activation, service: TheService, caller: Manager) -> Any:
-    service.models.activate(name, activation.version, caller.name, activation.reason)
+    service.activate(name, activation.version, caller.name, activation.reason)
     return service.models.describe(name)[0]
 
 
 @router.post("/models/{name}/rollback", response_model=NamedModel)
 def roll_back_model(name: str, service: TheService, caller: Manager, why: Reason | None = None) -> Any:
     """Return to the version that was active before. Calling it again goes further back."""
-    service.models.roll_back(name, caller.name, why.reason if why else None)
+    service.roll_back(name, caller.name, why.reason if why else None)
     return service.models.describe(name)[0]

@@ -1,0 +1,90 @@
+"""Which model file judges each of a box's instruments: as the box reports it, and as its hub shows it."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from specsort.edge.messages import AssignedModel, BoxInstrument
+from specsort.store import history, spectra
+from specsort.store import models as stored
+from specsort.store.database import Connection, Database
+from specsort.store.models import Models
+from specsort_models.errors import SpecsortError
+from specsort_models.model import analyse
+
+Use = Literal["in_use", "next_run", "unnamed", "unsuited"]
+
+
+class NumberedInstrument(BoxInstrument):
+    """`model_version` is the hub's number for the file, unless it is the box's own."""
+
+    box_model_version: int | None
+    own_model: bool = Field(description="Whether the file is none of the hub's versions of that name.")
+
+
+class BoxModel(AssignedModel):
+    use: Use | None = Field(default=None, description="What the box's instruments make of an active one.")
+
+
+def describe(database: Database, models: Models, report: dict[str, Any]) -> BoxInstrument:
+    """On a box: one of `Instruments.reports`, with its model. A camera keeps its version during a run."""
+    name = report["model"]
+    active = models.active(name) if name else None
+    version = report["details"].get("version_in_use", active)
+    return BoxInstrument(
+        **report,
+        model_version=version,
+        model_sha256=stored.digest(database, name, version) if version else None,
+        model_problem=_problem(database, models, report["id"], name) if active else None,
+    )
+
+
+def _problem(database: Database, models: Models, instrument: str, model: str) -> str | None:
+    """Tried on the instrument's latest spectrum, so that it shows before the next scan is spoilt."""
+    latest, _ = history.Search(database, history.Filters(instrument=instrument)).page(None, 1)
+    try:
+        for _, part in spectra.regroup(spectra.get(database, result["spectrum_id"]) for result in latest):
+            [answer] = analyse(part, models.get(model).model)
+            if "error" in answer:
+                return answer["reason"]
+    except SpecsortError as error:
+        return str(error)
+    return None
+
+
+def use_of(model: AssignedModel, instruments: list[BoxInstrument]) -> BoxModel:
+    def shown(use: Use, message: str | None = None) -> BoxModel:
+        return BoxModel(**dict(model) | {"message": message}, use=use)
+
+    if model.state != "active":
+        return BoxModel(**dict(model))
+    users = [each for each in instruments if each.model == model.name]
+    if not users:
+        return shown("unnamed", "No instrument of the box names it, so it judges only uploads.")
+    if unsuited := next((each for each in users if each.model_problem), None):
+        return shown(
+            "unsuited", f"It cannot judge the latest scan of {unsuited.id}. {unsuited.model_problem}"
+        )
+    if behind := [each.id for each in users if not _runs(each, model)]:
+        return shown("next_run", f"Stop and start {', '.join(behind)} to use it.")
+    return shown("in_use")
+
+
+def with_hubs_number(
+    connection: Connection, instrument: BoxInstrument, assigned: list[AssignedModel]
+) -> NumberedInstrument:
+    number = next((model.version for model in assigned if _runs(instrument, model)), None)
+    if number is None and instrument.model and instrument.model_sha256:
+        number = stored.find(connection, instrument.model, instrument.model_sha256)
+    return NumberedInstrument(
+        **dict(instrument) | {"model_version": number or instrument.model_version},
+        box_model_version=instrument.model_version,
+        own_model=number is None and instrument.model_sha256 is not None,
+    )
+
+
+def _runs(instrument: BoxInstrument, model: AssignedModel) -> bool:
+    if instrument.model != model.name or instrument.model_version is None:
+        return False
+    # A box of an earlier release sends no digest, and reports its active version.
+    return instrument.model_sha256 == model.sha256 if instrument.model_sha256 else model.state == "active"
