@@ -1,4 +1,5 @@
 import { events, token } from "./api.js";
+import { codeField, forgetCodes } from "./barcodes.js";
 import { fill } from "./dom.js";
 import { signInPage, waitingPage } from "./pages/entrance.js";
 import { patiently } from "./polling.js";
@@ -18,6 +19,7 @@ function begin() {
 
 function askForKey(complaint) {
   begin();
+  forgetCodes();
   fill(document.body, signInPage(enter, complaint));
   document.title = "Sign in · specsort";
   document.querySelector("input").focus();
@@ -43,6 +45,7 @@ async function enter() {
   events.addEventListener("signed-out", leave, { signal });
   const { element, main, onNavigate } = shell(signal, askForKey);
   fill(document.body, element);
+  if (codeField.value) codeField.focus();
   startRouter(signal, main, onNavigate);
 }
 

@@ -2,12 +2,26 @@ import { Problem } from "./api.js";
 
 const RETRY_MS = 1000;
 
-/** Tells of "change" in `outage()`. */
+/** Tells of "change" in `outage()` or `isFollowing()`. */
 export const connection = new EventTarget();
 const failing = new Map();
+const followers = new Set();
 
 /** `{since, message}` while some part of the page cannot be kept up to date. */
 export const outage = () => failing.values().next().value;
+
+/** Whether anything but the shell, whose signal is given, is kept up to date. */
+export const isFollowing = (shell) => [...followers].some((signal) => signal !== shell);
+
+function follow(signal) {
+  const update = () => {
+    if (signal.aborted) followers.delete(signal);
+    else followers.add(signal);
+    connection.dispatchEvent(new Event("change"));
+  };
+  signal.addEventListener("abort", update);
+  update();
+}
 
 function report(task, error) {
   if (Boolean(error) === failing.has(task)) return;
@@ -38,6 +52,7 @@ export async function patiently(signal, task) {
 /** Run `task` now, and then `ms` after each run until `signal` ends it. Only the first run can fail. */
 export async function every(signal, ms, task) {
   await task();
+  follow(signal);
   repeat(signal, ms, task);
 }
 

@@ -1,13 +1,14 @@
 // What surrounds every page: the menu, the barcode field, and whether the service answers.
 
 import { get } from "./api.js";
+import { codeField, forgetCodes, hasCodes, onFirstCode } from "./barcodes.js";
 import { h, slot } from "./dom.js";
 import { words } from "./format.js";
 import { go, to } from "./links.js";
-import { connection, every, outage, patiently } from "./polling.js";
+import { connection, every, isFollowing, outage, patiently } from "./polling.js";
 import { may, signOut, user } from "./session.js";
 import { catchStrays } from "./ui/dropzone.js";
-import { button, input } from "./ui/forms.js";
+import { button } from "./ui/forms.js";
 import { icon } from "./ui/icons.js";
 import { notice, refreshAges, time } from "./ui/layout.js";
 import { state } from "./ui/marks.js";
@@ -27,27 +28,21 @@ const menu = (hasBoxes) => [
   ["audit", "Audit trail", "record"],
 ];
 
-/** A barcode reader types and presses Enter. Outside a field, that must not press the focused button. */
+/** A code opens the samples page, which takes it and those that follow. Going elsewhere drops them. */
 function barcodeField(signal) {
-  const label = "Scan or type a sample id";
-  const field = input("find", { placeholder: label, "aria-label": label, required: true });
-  const capture = (event) => {
-    const typing = event.target.matches("select, input:not([type=checkbox], [type=file])");
-    const shortcut = (event.ctrlKey && !event.altKey) || event.metaKey;
-    if (/^\S$/u.test(event.key) && !typing && !shortcut) field.focus();
-  };
-  addEventListener("keydown", capture, { signal });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const sample = field.value.trim();
-    field.value = "";
-    go(to.samples({ sample }));
-  };
-  return h("form", { role: "search", onsubmit }, icon("barcode"), field);
+  let opened;
+  addEventListener("hashchange", () => hasCodes() && location.hash !== opened && forgetCodes(), { signal });
+  onFirstCode((sample) => {
+    opened = to.samples({ sample });
+    go(opened);
+  });
+  return h("form", { role: "search" }, icon("barcode"), codeField);
 }
 
 function connectionState(signal) {
-  const light = slot((away) => (away ? state("bad", "Offline") : state("good", "Live")));
+  const light = slot((away, live) =>
+    away ? state("bad", "Offline") : state("good", live ? "Live" : "Connected"),
+  );
   const banner = slot(
     (away) =>
       away &&
@@ -58,7 +53,7 @@ function connectionState(signal) {
       ]),
   );
   const update = () => {
-    light.show(outage());
+    light.show(outage(), isFollowing(signal));
     banner.show(outage());
   };
   connection.addEventListener("change", update, { signal });

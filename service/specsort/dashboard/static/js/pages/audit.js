@@ -1,11 +1,13 @@
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
+import { every } from "../polling.js";
 import { linkButton } from "../ui/forms.js";
 import { card, empty, heading, table, time } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 
+const POLL_MS = 2000;
 const LONGEST_DETAIL = 60;
 // They mean nothing to a reader, and stay in the tooltip.
 const IDENTIFIERS = ["sample_id", "hold", "job", "sha256"];
@@ -37,13 +39,11 @@ const COLUMNS = [
   ["Details", details, "optional breakable"],
 ];
 
-export async function auditPage({ query }) {
-  const { entries, next } = await get("/audit", query);
+export async function auditPage({ signal, query }) {
   const about = query.subject
     ? `Entries about ${query.subject}.`
     : "Labels, overrides, releases, activations and keys. Entries are only ever added.";
-  return [
-    heading("Audit trail", { about, actions: query.subject && linkButton("Show all", to.audit()) }),
+  const list = slot(({ entries, next }) => [
     card(
       null,
       entries.length
@@ -51,5 +51,10 @@ export async function auditPage({ query }) {
         : empty("record", "No entries", "Nothing of this kind has been recorded."),
     ),
     pager(to.audit, query, next),
+  ]);
+  await every(signal, POLL_MS, async () => list.show(await get("/audit", query)));
+  return [
+    heading("Audit trail", { about, actions: query.subject && linkButton("Show all", to.audit()) }),
+    list,
   ];
 }

@@ -7,11 +7,15 @@ import { may } from "../session.js";
 import { ask, button, field, input, reasonField, select } from "../ui/forms.js";
 import { kindName, referenceAge } from "../ui/instruments.js";
 import { age, card, empty, figures, heading, notice, table } from "../ui/layout.js";
-import { badge, simulated, state } from "../ui/marks.js";
+import { badge, simulated, state, tag } from "../ui/marks.js";
+import { complain } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
 const MODEL_STATES = {
-  active: ["good", "In use"],
+  in_use: ["good", "In use"],
+  next_run: ["warn", "Waits for the next run", "history"],
+  unnamed: ["warn", "No instrument uses it"],
+  unsuited: ["bad", "Does not suit the instrument"],
   pending: ["info", "Not yet fetched", "history"],
   failed: ["bad", "Failed"],
 };
@@ -39,7 +43,11 @@ function instruments(box) {
         ),
     ],
     ["State", status],
-    ["Model", (one) => format.modelName(one.model, one.model_version)],
+    [
+      "Model",
+      (one) =>
+        h("div.row", format.modelName(one.model, one.model_version), one.own_model && tag("The box's own")),
+    ],
     ["Reference", referenceAge, "optional"],
     ["", (one) => h("a", { href: to.checks(`${box.name}/${one.id}`) }, "Checks"), "number"],
   ];
@@ -53,7 +61,9 @@ function boxCard(box, refresh) {
     await refresh();
   };
   const assign = async () => {
-    const names = (await get("/models")).models.map(({ name }) => name);
+    // NAME@BOX is the hub's copy of a box's own model, kept for recomputing.
+    const names = (await get("/models")).models.map(({ name }) => name).filter((name) => !name.includes("@"));
+    if (!names.length) return complain("The hub has no model to assign. Train or add one first.");
     const fields = [
       field("Model", select("model", names, null, { required: true })),
       field(
@@ -90,7 +100,11 @@ function boxCard(box, refresh) {
     [
       "On the box",
       (model) =>
-        h("div.row", state(...MODEL_STATES[model.state]), model.message && h("small", model.message)),
+        h(
+          "div.row",
+          state(...MODEL_STATES[model.use ?? model.state]),
+          model.message && h("small", model.message),
+        ),
     ],
     may("manager") && ["", (model) => button("Unassign", withdraw(model.name), { kind: "quiet" }), "number"],
   ];

@@ -6,9 +6,9 @@ import { to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
 import { ask, button } from "../ui/forms.js";
-import { modelLink } from "../ui/instruments.js";
+import { holdNotice, modelLink } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, notice, table, tabs, time } from "../ui/layout.js";
-import { outcome, simulated, state } from "../ui/marks.js";
+import { badge, outcome, simulated, state } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
 
 const MAP_MS = 200;
@@ -19,19 +19,25 @@ const REFERENCES = {
   white: "Put the white tile under the camera first.",
 };
 
+/** Each button keeps its place, so that a second click never meets the opposite of the first. */
 function controls(route, { live, running }) {
   if (!live || !may("operator")) return null;
-  if (running) return button("Stop", () => post(`${route}/stop`), { symbol: "stop" });
+  const idle = { disabled: running };
   const reference = ([kind, about]) =>
-    button(`${format.words(kind)} reference`, () =>
-      ask({ title: `Take the ${kind} reference`, about, confirm: "Take reference" }, () =>
-        post(`${route}/references/${kind}`),
-      ),
+    button(
+      `${format.words(kind)} reference`,
+      () =>
+        ask({ title: `Take the ${kind} reference`, about, confirm: "Take reference" }, () =>
+          post(`${route}/references/${kind}`),
+        ),
+      idle,
     );
+  const start = (record) => () => post(`${route}/start`, { record });
   return [
     Object.entries(REFERENCES).map(reference),
-    button("Start and record", () => post(`${route}/start`, { record: true })),
-    button("Start", () => post(`${route}/start`, { record: false }), { symbol: "play", kind: "primary" }),
+    button("Start and record", start(true), idle),
+    button("Start", start(false), { symbol: "play", kind: "primary", ...idle }),
+    button("Stop", () => post(`${route}/stop`), { symbol: "stop", disabled: !running }),
   ];
 }
 
@@ -85,6 +91,19 @@ const CAPTURE_COLUMNS = [
   ["Objects", (capture) => format.whole(capture.objects), "number"],
 ];
 
+const REFUSED_COLUMNS = [
+  ["Capture", (file) => h("code", file.path), "breakable"],
+  ["Cause", (file) => file.reason],
+];
+
+const refusedCaptures = (files) =>
+  files.length > 0 &&
+  card(
+    "Refused captures",
+    h("p.muted", "These were not classified. Each is tried again when its files or the model change."),
+    table(REFUSED_COLUMNS, files),
+  );
+
 export async function cameraPage({ signal, query }) {
   const { cameras } = await get("/cameras");
   if (!cameras.length) {
@@ -104,8 +123,10 @@ export async function cameraPage({ signal, query }) {
   const map = classMap();
   const marks = slot((running, camera) => [
     running ? state("good", "Running", "play") : state("plain", "Stopped", "stop"),
+    camera.held && badge("on_hold"),
     simulated(camera),
   ]);
+  const held = slot(holdNotice);
   const buttons = slot((camera) => controls(route, camera));
   const alerts = slot((messages) => messages.filter(Boolean).map((message) => notice("warn", message)));
   const recording = slot((now, message) => message && notice(now === "stopped" ? "warn" : "info", message));
@@ -125,7 +146,8 @@ export async function cameraPage({ signal, query }) {
     const { camera, ...lines } = await get(`${route}/map`, place);
     map.add(lines, place.after);
     place = { run: lines.run, after: lines.next };
-    marks.show(camera.running, { simulated: camera.simulated });
+    marks.show(camera.running, { simulated: camera.simulated, held: Boolean(camera.hold) });
+    held.show({ id, hold: camera.hold, overdue: camera.overdue });
     buttons.show({ live: camera.live, running: camera.running });
     alerts.show([camera.message, ...camera.warnings]);
     recording.show(camera.recording, camera.recording_message);
@@ -147,10 +169,15 @@ export async function cameraPage({ signal, query }) {
     ),
     pager(({ before }) => to.camera(id, before), query, found[CAPTURES - 1]?.id),
   ]);
-  const list = async () =>
-    captures.show(
-      (await get("/captures", { instrument: id, before: query.before, limit: CAPTURES })).captures,
-    );
+  const refused = slot(refusedCaptures);
+  const list = async () => {
+    const [page, { unreadable }] = await Promise.all([
+      get("/captures", { instrument: id, before: query.before, limit: CAPTURES }),
+      get(path`/instruments/${id}`),
+    ]);
+    captures.show(page.captures);
+    refused.show(unreadable);
+  };
   await Promise.all([every(signal, MAP_MS, follow), every(signal, CAPTURES_MS, list)]);
   return [
     heading("Camera", { marks, actions: buttons }),
@@ -159,6 +186,7 @@ export async function cameraPage({ signal, query }) {
         "Camera",
         cameras.map((camera) => [camera.id, to.camera(camera.id), camera.id === id]),
       ),
+    held,
     alerts,
     recording,
     h(
@@ -170,6 +198,7 @@ export async function cameraPage({ signal, query }) {
         card("This run", about),
       ),
     ),
+    refused,
     captures,
   ];
 }

@@ -2,7 +2,8 @@ import { get, path, postOnce, url, withQuery } from "../api.js";
 import { regionEditor } from "../charts/regions.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
-import { to } from "../links.js";
+import { go, to } from "../links.js";
+import { every } from "../polling.js";
 import { may } from "../session.js";
 import { button, field, form, linkButton, select, submit, suggesting } from "../ui/forms.js";
 import { suggestions } from "../ui/labelling.js";
@@ -10,6 +11,7 @@ import { card, heading, notice } from "../ui/layout.js";
 import { simulated } from "../ui/marks.js";
 import { announce } from "../ui/toasts.js";
 
+const POLL_MS = 2000;
 const LINES_SHOWN = 1024;
 const SPECTRA = [
   ["0", "The mean spectrum"],
@@ -72,7 +74,7 @@ async function labelling(route, capture, view) {
   return { layers: editor.layers, panel: card("Regions to label", form(task, list, settings, save)) };
 }
 
-export async function capturePage({ query, ids: [id] }) {
+export async function capturePage({ signal, query, ids: [id] }) {
   const route = path`/captures/${id}`;
   const capture = await get(route);
   const first = Number(query.line) || 0;
@@ -84,8 +86,14 @@ export async function capturePage({ query, ids: [id] }) {
     actions: linkButton("Camera", to.camera(capture.instrument), "camera"),
   });
   const message = capture.message && notice(capture.state === "complete" ? "info" : "warn", capture.message);
-  if (capture.state === "recording")
-    return [title, notice("info", "This capture can be shown once its recording has ended.")];
+  if (capture.state === "recording") {
+    await every(
+      signal,
+      POLL_MS,
+      async () => (await get(route)).state !== "recording" && !signal.aborted && go(),
+    );
+    return [title, notice("info", "This capture is shown once its recording has ended.")];
+  }
   if (view.lines <= 0) return [title, message, notice("info", "There are no lines to show.")];
 
   const { layers, panel } = may("manager") ? await labelling(route, capture, view) : {};

@@ -1,91 +1,17 @@
-import { get, postOnce, url } from "../api.js";
-import { fill, h, slot } from "../dom.js";
-import { go, to } from "../links.js";
-import { every } from "../polling.js";
+import { get, url } from "../api.js";
+import { hasCodes, queueCode, takeCodes } from "../barcodes.js";
+import { h, slot } from "../dom.js";
+import { to } from "../links.js";
+import { every, patiently, refresher } from "../polling.js";
 import { may } from "../session.js";
-import { download, field, form, input, linkButton, options, select, submit } from "../ui/forms.js";
-import { activeVersion, byName } from "../ui/instruments.js";
+import { download, linkButton } from "../ui/forms.js";
 import { card, empty, heading, table, time } from "../ui/layout.js";
 import { badge, checkTag, sampleVerdict, simulated, tag } from "../ui/marks.js";
+import { sampleForm, sources } from "../ui/newsample.js";
 import { pager } from "../ui/paging.js";
+import { complain } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
-const REMEMBERED = "specsort.bench";
-
-/** A barcode reader ends with Enter, which goes on to the next field rather than sending half a form. */
-function enterGoesOn(event) {
-  if (event.key !== "Enter" || event.target.type === "submit") return;
-  event.preventDefault();
-  const controls = [...event.currentTarget.querySelectorAll("[data-step], [type=submit]")];
-  controls[controls.indexOf(event.target) + 1 || controls.length - 1].focus();
-}
-
-/** Where replicates can come from, by the words that the form shows. */
-async function sources() {
-  const [{ instruments }, { models }] = await Promise.all([get("/instruments"), get("/models")]);
-  const classes = new Map(models.map((model) => [model.name, activeVersion(model).manifest.classes]));
-  const benches = instruments.filter(({ model }) => classes.has(model)).sort(byName);
-  return new Map([
-    ...benches.map(({ id, model }) => [
-      `${id} (${model})`,
-      { where: { instrument: id }, classes: classes.get(model) },
-    ]),
-    ...models.map(({ name }) => [`Files (${name})`, { where: { model: name }, classes: classes.get(name) }]),
-  ]);
-}
-
-function newSample(known, sample) {
-  if (!known.size)
-    return empty(
-      "model",
-      "No model yet",
-      "A sample is judged by a model. ",
-      h("a", { href: "#/models" }, "Train or add one"),
-      " first.",
-    );
-  const last = JSON.parse(localStorage.getItem(REMEMBERED)) ?? { replicates: 3 };
-  const claimed = select("claimed", [], null, { required: true, "data-step": true });
-  const offerClasses = () => fill(claimed, options([["", "Choose…"], ...known.get(source.value).classes]));
-  const source = select("source", [...known.keys()], last.source, { onchange: offerClasses });
-  offerClasses();
-  const open = postOnce();
-  const task = async ({ source, replicates, lot, ...given }) => {
-    localStorage.setItem(REMEMBERED, JSON.stringify({ source, replicates }));
-    const { id } = await open("/samples", {
-      ...given,
-      ...known.get(source).where,
-      lot: lot || null,
-      replicates: Number(replicates),
-    });
-    go(to.sample(id));
-  };
-  const element = form(
-    task,
-    field("Measure with", source),
-    field(
-      "Sample id",
-      input("sample", {
-        class: "large",
-        required: true,
-        value: sample,
-        "data-step": true,
-        "data-first": !sample,
-      }),
-    ),
-    field("Lot", input("lot", { "data-step": true, "data-first": Boolean(sample) })),
-    h(
-      "div.fields",
-      field("Claimed class", claimed),
-      field(
-        "Replicates",
-        input("replicates", { type: "number", min: 1, max: 20, required: true, value: last.replicates }),
-      ),
-    ),
-    submit("Start measuring", "play", "primary large"),
-  );
-  element.addEventListener("keydown", enterGoesOn);
-  return element;
-}
 
 const COLUMNS = [
   ["Time", (sample) => h("span.muted", time(sample.created_at))],
@@ -99,13 +25,12 @@ const COLUMNS = [
         simulated(sample),
       ),
   ],
-  ["Lot", ({ lot }) => lot && h("a", { href: to.samples({ lot }) }, lot)],
-  ["Claimed", (sample) => sample.claimed],
+  ["Lot", ({ lot }) => lot && h("a", { href: to.samples({ lot }) }, lot), "breakable"],
+  ["Claimed", (sample) => sample.claimed, "breakable"],
   ["Verdict", (sample) => h("div.row", badge(sampleVerdict(sample)), sample.override && tag("Overridden"))],
 ];
 
-export async function samplesPage({ signal, query }) {
-  const wanted = { sample: query.sample, lot: query.lot };
+function listing(query, { samples, next }) {
   const none = query.sample
     ? [
         "No sample has this id yet",
@@ -117,20 +42,63 @@ export async function samplesPage({ signal, query }) {
         query.lot ? "No sample has this lot" : "No samples yet",
         "A sample's replicates combine into one verdict: is it what its label says?",
       ];
-  const list = slot(({ samples }) => (samples.length ? table(COLUMNS, samples) : empty("sample", ...none)));
-  const pages = slot((next) => pager(to.samples, query, next));
-  const refresh = async () => {
-    const page = await get("/samples", { ...wanted, before: query.before, limit: 20 });
-    list.show(page);
-    pages.show(page.next);
-  };
-  const [known] = await Promise.all([may("operator") && sources(), every(signal, POLL_MS, refresh)]);
   const chosen =
     (query.sample && `Samples named ${query.sample}`) || (query.lot && `Samples of lot ${query.lot}`);
   const title = chosen ? [chosen, linkButton("Show all", to.samples())] : "Recent samples";
-  const recent = h("div.page", card(title, list), pages);
   return [
-    heading("Samples", { actions: download("Samples CSV", url("/exports/samples.csv", wanted)) }),
-    known ? h("div.split.narrow-first", card("New sample", newSample(known, query.sample)), recent) : recent,
+    card(title, samples.length ? table(COLUMNS, samples) : empty("sample", ...none)),
+    pager(to.samples, query, next),
+  ];
+}
+
+const noModel = () =>
+  empty(
+    "model",
+    "No model yet",
+    "A sample is judged by a model. ",
+    h("a", { href: "#/models" }, "Train or add one"),
+    " first.",
+  );
+
+export async function samplesPage({ signal, query }) {
+  let wanted = query;
+  const list = slot(listing);
+  const csv = slot(({ before, ...filters }) => download("Samples CSV", url("/exports/samples.csv", filters)));
+  const load = async (asked) => [asked, await get("/samples", { ...asked, limit: 20 })];
+  const show = ([asked, page]) => {
+    if (asked !== wanted) return;
+    list.show(asked, page);
+    csv.show(asked);
+  };
+
+  // In place, since loading the page again would empty the form.
+  async function lookUp(sample) {
+    wanted = { sample };
+    history.replaceState(null, "", to.samples(wanted));
+    const found = await patiently(signal, () => load(wanted));
+    if (found) show(found);
+    return found?.[1].samples.find(({ state }) => state !== "cancelled");
+  }
+
+  const refresh = refresher(() => load(wanted), show);
+  const [known] = await Promise.all([may("operator") && sources(), every(signal, POLL_MS, refresh)]);
+  const entry = known.size ? sampleForm(signal, known, lookUp) : null;
+  if (entry) await every(signal, POLL_MS, entry.refresh);
+  const take = async (code, isLast) => {
+    try {
+      await (entry ? entry.take(code, isLast) : code && lookUp(code));
+    } catch (error) {
+      complain(error.message);
+    }
+  };
+  if (signal.aborted) return [];
+  if (query.sample && !query.before && !query.lot && !hasCodes()) queueCode(query.sample);
+  takeCodes(signal, take, () => entry?.focus());
+  const recent = h("div.page", list);
+  return [
+    heading("Samples", { actions: csv }),
+    known
+      ? h("div.split.narrow-first", card("New sample", entry ? entry.element : noModel()), recent)
+      : recent,
   ];
 }

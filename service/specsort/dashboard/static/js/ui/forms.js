@@ -1,8 +1,12 @@
 import { Problem } from "../api.js";
+import { isCharacter } from "../barcodes.js";
 import { fill, h } from "../dom.js";
 import { icon } from "./icons.js";
 import { notice } from "./layout.js";
 import { complain, toasts } from "./toasts.js";
+
+// After this long, a key begins a new code.
+const CODE_PAUSE_MS = 2000;
 
 let fieldCount = 0;
 
@@ -21,8 +25,48 @@ export const options = (choices, chosen) =>
     return h("option", { value, selected: value === chosen }, text);
   });
 
+/** The value of the list's option that has this whole text, in any letter case unless two differ only so. */
+export function choiceNamed(list, text) {
+  const alike = [...list.options].filter((option) => option.text.toLowerCase() === text.toLowerCase());
+  return (alike.length === 1 ? alike[0] : alike.find((option) => option.text === text))?.value;
+}
+
+/**
+ * A browser picks an option by its first letters, so a code that is none of them would pick another.
+ * Here only a whole name picks one. Enter sends the event "code", whose default is to pick or complain.
+ */
+function pickByWholeNames(list) {
+  let typed = "";
+  let typedAt = 0;
+  const pick = (text) => {
+    const value = choiceNamed(list, text);
+    if (value === undefined) return false;
+    if (value === list.value) return true;
+    list.value = value;
+    return list.dispatchEvent(new Event("change", { bubbles: true }));
+  };
+  list.addEventListener("blur", () => {
+    if (typed) pick(typed.trim());
+    typed = "";
+  });
+  list.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") {
+      event.preventDefault();
+      const detail = typed.trim();
+      typed = "";
+      const unheeded = list.dispatchEvent(new CustomEvent("code", { detail, cancelable: true }));
+      if (unheeded && detail && !pick(detail)) complain(`“${detail}” is not among the choices.`);
+    } else if (isCharacter(event) && (typed || event.key !== " ")) {
+      event.preventDefault();
+      typed = (event.timeStamp - typedAt > CODE_PAUSE_MS ? "" : typed) + event.key;
+      typedAt = event.timeStamp;
+    } else if (event.key.startsWith("Arrow")) typed = "";
+  });
+  return list;
+}
+
 export const select = (name, choices, chosen, attributes) =>
-  h("select", { name, ...attributes }, options(choices, chosen));
+  pickByWholeNames(h("select", { name, ...attributes }, options(choices, chosen)));
 
 /** A text field that suggests names, and takes any other too. */
 export function suggesting(label, name, suggestions, attributes) {
@@ -86,6 +130,21 @@ export const reasonField = (required = true) =>
     "Kept in the audit trail, with your name.",
   );
 
+/** A code must decide nothing: Enter or Space presses only a button that no character was typed on. */
+function ignoreCodes(dialog) {
+  let reading = false;
+  dialog.addEventListener("focusin", () => {
+    reading = false;
+  });
+  dialog.addEventListener("keydown", (event) => {
+    const onButton = event.target.matches("button, input[type=file]");
+    const presses = event.key === "Enter" || (onButton && event.key === " ");
+    if (presses && (reading || !onButton)) event.preventDefault();
+    if (event.key === "Enter") reading = false;
+    else if (event.key !== " " && isCharacter(event)) reading = true;
+  });
+}
+
 /** A form in a dialog, which closes once `task` has succeeded. */
 export function ask({ title, about, fields, confirm }, task) {
   const act = async (given) => {
@@ -104,6 +163,7 @@ export function ask({ title, about, fields, confirm }, task) {
       h("div.row.right", cancel, submit(confirm)),
     ),
   );
+  ignoreCodes(dialog);
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -4,9 +4,9 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
-import { field, select } from "./forms.js";
-import { age } from "./layout.js";
-import { state } from "./marks.js";
+import { field, linkButton, select } from "./forms.js";
+import { age, notice } from "./layout.js";
+import { HOLD_CAUSES, state } from "./marks.js";
 
 const KINDS = {
   cary630: "Agilent Cary 630",
@@ -37,6 +37,14 @@ export function lastCheck({ last_check: check, overdue }) {
   if (overdue) return state("warn", "Overdue");
   if (!check) return h("span.muted", "None yet");
   return check.passed ? state("good", ["Passed ", age(check.at)]) : state("bad", ["Failed ", age(check.at)]);
+}
+
+/** Why what an instrument or camera measures now is held, if it is. */
+export function holdNotice({ id, hold, overdue }) {
+  const text = hold
+    ? `The results of ${id} are on hold because ${HOLD_CAUSES[hold.cause]}.`
+    : overdue && `A check of ${id} is overdue, so new results will be held.`;
+  return text && notice("warn", text, linkButton("Open checks", to.checks(id)));
 }
 
 /** What a simulator should measure. A real instrument has no such field. */

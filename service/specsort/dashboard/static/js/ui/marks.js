@@ -48,7 +48,8 @@ export const simulated = (thing) => thing.simulated && h("span.tag.simulated", "
 export const checkTag = ({ check, sample }) => check && sample !== "check" && tag("Check");
 
 /** A class's name, or the verdict's where an outcome is no class. */
-export const outcome = (name) => (VERDICTS.includes(name) ? look(name).text : name);
+export const outcome = (name) =>
+  name === "on_hold" ? "Measured on hold" : VERDICTS.includes(name) ? look(name).text : name;
 
 /** What to make of a result. One on hold must not read as an answer. */
 export function resultLook(result) {

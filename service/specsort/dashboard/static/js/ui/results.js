@@ -25,7 +25,7 @@ export const COLUMNS = {
         simulated(result),
       ),
   ],
-  lot: ["Lot", (result) => result.lot, "optional"],
+  lot: ["Lot", (result) => result.lot, "optional breakable"],
   instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload"), "unbroken"],
   verdict: ["Verdict", (result) => badge(result.held ? "on_hold" : result.verdict)],
   class: ["Class", className],

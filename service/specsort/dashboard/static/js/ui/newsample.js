@@ -1,0 +1,164 @@
+// The form for a new sample. It is filled by hand, or by codes: the id, the lot, the claimed class.
+
+import { get, postOnce } from "../api.js";
+import { queueCode } from "../barcodes.js";
+import { fill, h, slot } from "../dom.js";
+import { go, to } from "../links.js";
+import { button, choiceNamed, field, form, input, options, select, submit } from "./forms.js";
+import { activeVersion, byName, holdNotice } from "./instruments.js";
+import { notice } from "./layout.js";
+import { announce } from "./toasts.js";
+
+const REMEMBERED = "specsort.bench";
+
+/** Where replicates can come from, by the words that the form shows. */
+export async function sources() {
+  const [{ instruments }, { models }] = await Promise.all([get("/instruments"), get("/models")]);
+  const classes = new Map(models.map((model) => [model.name, activeVersion(model).manifest.classes]));
+  const benches = instruments.filter(({ model }) => classes.has(model)).sort(byName);
+  return new Map([
+    ...benches.map(({ id, model }) => [
+      `${id} (${model})`,
+      { where: { instrument: id }, classes: classes.get(model) },
+    ]),
+    ...models.map(({ name }) => [`Files (${name})`, { where: { model: name }, classes: classes.get(name) }]),
+  ]);
+}
+
+/** `lookUp(id)` gives the latest sample that has the id, if there is one. */
+export function sampleForm(signal, known, lookUp) {
+  const last = JSON.parse(localStorage.getItem(REMEMBERED)) ?? { replicates: 3 };
+  const sample = input("sample", { class: "large", required: true, "data-first": true });
+  const lot = input("lot");
+  const claimed = select("claimed", [], null, { required: true });
+  const start = submit("Start measuring", "play", "primary large");
+  const source = select("source", [...known.keys()], last.source);
+  const replicates = input("replicates", {
+    type: "number",
+    min: 1,
+    max: 20,
+    required: true,
+    value: last.replicates,
+  });
+  const remark = h("div.slot", { role: "alert" });
+  const warning = slot(holdNotice);
+
+  // The control that the next code is for, the sample that the last id turned out to be, and whether
+  // the last code was no class.
+  let step = sample;
+  let earlier = null;
+  let refused = false;
+  let instruments = [];
+
+  const warn = () => {
+    const { id, hold, overdue } =
+      instruments.find(({ id }) => id === known.get(source.value).where.instrument) ?? {};
+    warning.show({ id, hold, overdue });
+  };
+  const offerClasses = () => fill(claimed, options([["", "Choose…"], ...known.get(source.value).classes]));
+  const focus = () => {
+    for (const control of [sample, lot, claimed, start])
+      control.toggleAttribute("data-first", control === step);
+    step.focus();
+  };
+
+  function measureAgain() {
+    [sample.value, lot.value, step] = [earlier.sample, earlier.lot ?? "", lot];
+    earlier = null;
+    fill(remark);
+  }
+
+  /** A known id is only looked up: whoever scanned it may be holding the next sample already. */
+  async function takeId(code) {
+    if (earlier?.lot === code) {
+      measureAgain();
+      step = claimed;
+      return;
+    }
+    if (step === start) lot.value = claimed.value = "";
+    [sample.value, step] = ["", sample];
+    earlier = await lookUp(code);
+    const again = () => {
+      measureAgain();
+      focus();
+      lot.select();
+    };
+    fill(
+      remark,
+      earlier &&
+        notice(
+          "info",
+          [
+            h("a", { href: to.sample(earlier.id) }, earlier.sample),
+            " is on record already. Scan the next id, or:",
+          ],
+          button("Measure it again", again),
+        ),
+    );
+    if (!earlier) [sample.value, step] = [code, lot];
+  }
+
+  function takeClass(code) {
+    if (code) claimed.value = choiceNamed(claimed, code) ?? "";
+    if (claimed.value) {
+      fill(remark);
+      step = sample.value ? start : sample;
+    } else if (code) {
+      // Two in a row are the next sample's id and lot, whose class must not complete this one.
+      if (refused) sample.value = lot.value = "";
+      const cure = sample.value ? "Choose one." : "Scan the sample's id again.";
+      fill(remark, notice("bad", `“${code}” is not a class of ${source.value}. ${cure}`));
+    }
+    if (code) refused = !claimed.value;
+  }
+
+  async function take(code, isLast) {
+    if (step === lot) [lot.value, step, refused] = [code, claimed, false];
+    else if (step === claimed) takeClass(code);
+    else if (code) await takeId(code);
+    else if (step === start && isLast) element.requestSubmit();
+  }
+
+  // Enter in a field ends a code, and never sends half a form.
+  function onEnter(event, code) {
+    event.preventDefault();
+    step = [sample, lot, claimed].includes(event.target) ? event.target : start;
+    if (step === start) focus();
+    else queueCode(code.trim());
+  }
+
+  const open = postOnce();
+  const task = async ({ source, replicates, lot, ...given }) => {
+    const order = { ...given, ...known.get(source).where, lot: lot || null, replicates: Number(replicates) };
+    const { id } = await open("/samples", order);
+    if (signal.aborted) announce(`${given.sample} is open.`);
+    else go(to.sample(id));
+  };
+  const element = form(
+    task,
+    field("Measure with", source),
+    warning,
+    field("Sample id", sample),
+    field("Lot", lot),
+    h("div.fields", field("Claimed class", claimed), field("Replicates", replicates)),
+    remark,
+    start,
+  );
+  element.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input")) onEnter(event, event.target.value);
+  });
+  claimed.addEventListener("code", (event) => onEnter(event, event.detail));
+  element.addEventListener("change", () =>
+    localStorage.setItem(REMEMBERED, JSON.stringify({ source: source.value, replicates: replicates.value })),
+  );
+  source.addEventListener("change", () => {
+    offerClasses();
+    warn();
+  });
+  offerClasses();
+  const refresh = async () => {
+    ({ instruments } = await get("/instruments"));
+    warn();
+  };
+  return { element, take, focus, refresh };
+}
