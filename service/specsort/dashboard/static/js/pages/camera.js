@@ -33,12 +33,13 @@ function controls(route, { live, running }) {
       idle,
     );
   const start = (record) => () => post(`${route}/start`, { record });
-  return [
+  return h(
+    "div.row",
     Object.entries(REFERENCES).map(reference),
     button("Start and record", start(true), idle),
     button("Start", start(false), { symbol: "play", kind: "primary", ...idle }),
     button("Stop", () => post(`${route}/stop`), { symbol: "stop", disabled: !running }),
-  ];
+  );
 }
 
 const swatch = (colour) => h("span.swatch", { "--colour": colour });
@@ -180,7 +181,9 @@ export async function cameraPage({ signal, query }) {
   };
   await Promise.all([every(signal, MAP_MS, follow), every(signal, CAPTURES_MS, list)]);
   return [
-    heading("Camera", { marks, actions: buttons }),
+    heading("Camera", { marks }),
+    // Beside the marks, they would move when those change.
+    buttons,
     cameras.length > 1 &&
       tabs(
         "Camera",

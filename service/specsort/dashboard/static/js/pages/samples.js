@@ -13,20 +13,20 @@ import { complain } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
 
+const names = (sample) => [
+  h(
+    "div.row.name",
+    h("a", { href: to.sample(sample.id) }, sample.sample),
+    checkTag(sample),
+    simulated(sample),
+  ),
+  sample.lot && h("small", "Lot ", h("a", { href: to.samples({ lot: sample.lot }) }, sample.lot)),
+];
+
 const COLUMNS = [
-  ["Time", (sample) => h("span.muted", time(sample.created_at))],
-  [
-    "Sample",
-    (sample) =>
-      h(
-        "div.row.name",
-        h("a", { href: to.sample(sample.id) }, sample.sample),
-        checkTag(sample),
-        simulated(sample),
-      ),
-  ],
-  ["Lot", ({ lot }) => lot && h("a", { href: to.samples({ lot }) }, lot), "breakable"],
-  ["Claimed", (sample) => sample.claimed, "breakable"],
+  ["Time", (sample) => h("span.muted", time(sample.created_at)), "stacked"],
+  ["Sample", names, "stacked breakable"],
+  ["Claimed", (sample) => sample.claimed],
   ["Verdict", (sample) => h("div.row", badge(sampleVerdict(sample)), sample.override && tag("Overridden"))],
 ];
 
