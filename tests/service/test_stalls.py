@@ -9,7 +9,7 @@ from specsort.api import crowding, gateway
 from tests.edge.pair import classify, port_of
 from tests.serving import KEY, running
 
-STALL = 0.5
+STALL = 1.5
 
 
 @pytest.fixture
@@ -53,8 +53,7 @@ def test_stalled_uploads_give_their_room_back(served, monkeypatch, route):
     assert served.http.post("/models/fruit/classify", content=body).is_success
 
 
-def test_a_slow_upload_is_not_cut(served, monkeypatch):
-    monkeypatch.setattr(crowding, "STALL_SECONDS", 3 * STALL)
+def test_a_slow_upload_is_not_cut(served):
     classify(served)
     body = b'{"y": %b}' % str([0.5] * 120).encode()
     connection = connect(served, head("POST /api/v1/models/fruit/classify", len(body) + 40) + body)
@@ -79,6 +78,6 @@ def test_a_refused_upload_that_stalls_is_closed(served):
 
 def test_an_event_stream_outlasts_the_limit(served):
     with served.http.stream("GET", "/events") as events:
-        time.sleep(4 * STALL)
+        time.sleep(2.5 * STALL)
         [result] = classify(served)
         assert result["id"] in next(line for line in events.iter_lines() if line.startswith("data"))
