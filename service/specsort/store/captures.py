@@ -32,6 +32,8 @@ captures = sa.Table(
     sa.Column("model_version", sa.Integer),
     # The `CaptureOptions` that open the file.
     sa.Column("options", sa.JSON, nullable=False),
+    # The bounds of objects that were stored at what seemed to be the last line.
+    sa.Column("cut_objects", sa.JSON),
     sa.Index(None, "instrument", "id"),
 )
 
