@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
 from specsort.records import Release
 from specsort.store import logs
 from specsort.store.columns import Text, timestamp
+from specsort.store.instrument_names import all_of, latest_seq
 
 Kind = Literal["schedule", "check", "hold", "release"]
 Event = sa.Row[Any]
@@ -23,16 +24,8 @@ check_events = logs.log_table(
     sa.Column("details", sa.JSON, nullable=False),
     sa.Index(None, "instrument", "kind", "seq"),
 )
-
-
-def _latest_seq(kind: Kind) -> sa.ScalarSelect[int]:
-    events = check_events.alias()
-    its_own = sa.select(events.c.seq).filter_by(instrument=sa.bindparam("name"), kind=kind)
-    return its_own.order_by(events.c.seq.desc()).limit(1).scalar_subquery()
-
-
 _LATEST_OF_EACH_KIND = check_events.select().where(
-    check_events.c.seq.in_([_latest_seq(kind) for kind in ("schedule", "check", "hold", "release")])
+    check_events.c.seq.in_([latest_seq(check_events, kind=kind) for kind in get_args(Kind)])
 )
 
 
@@ -101,6 +94,8 @@ def releases(connection: sa.Connection, hold_ids: Iterable[str]) -> dict[str, Re
 
 def last_before(connection: sa.Connection, instrument: str, moment: str) -> Event | None:
     """The check that a result of that moment relied on."""
-    earlier = check_events.select().filter_by(instrument=instrument, kind="check")
+    earlier = (
+        check_events.select().filter_by(kind="check").where(check_events.c.instrument.in_(all_of(instrument)))
+    )
     earlier = earlier.where(check_events.c.created_at <= moment)
     return connection.execute(earlier.order_by(check_events.c.seq.desc()).limit(1)).first()

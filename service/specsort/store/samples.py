@@ -11,6 +11,7 @@ from specsort.errors import NotFoundError
 from specsort.store import logs
 from specsort.store.columns import Text, timestamp
 from specsort.store.database import reads
+from specsort.store.instrument_names import latest_seq
 
 # A sample that somebody walked away from must not take the next person's measurements.
 IDLE_LIMIT = timedelta(minutes=30)
@@ -39,7 +40,7 @@ sample_events = logs.log_table(
     sa.Column("kind", Text, nullable=False),
     sa.Column("details", sa.JSON, nullable=False),
 )
-_LATEST = samples.select().filter_by(instrument=sa.bindparam("name")).order_by(samples.c.seq.desc()).limit(1)
+_LATEST = samples.select().where(samples.c.seq == latest_seq(samples))
 _EVENTS = (
     sample_events.select()
     .where(sample_events.c.sample_id.in_(sa.bindparam("ids", expanding=True)))
