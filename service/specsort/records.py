@@ -65,6 +65,7 @@ class Result(Answer, LabFields):
     held: Annotated[bool, Field(description="True until the instrument's checks vouch for it: do not act.")]
     sample_id: NotRequired[Annotated[str, Field(description="The sample that it is a replicate of.")]]
     job: NotRequired[Annotated[str, Field(description="The job that added it: it is no new measurement.")]]
+    corrects: NotRequired[Annotated[str, Field(description="The result that it takes the place of.")]]
     capture_id: NotRequired[str | None]
     object: NotRequired[CameraObject]
     box: NotRequired[str]

@@ -61,6 +61,8 @@ def prepare(box: str, batch: Batch, copies: Copies) -> Raw:
             if (copy := copies.get((result["model"], result["model_version"]))) is None:
                 raise DataError("A result came without its model version.")
             result["model"], result["model_version"] = copy
+    for arrival in batch.arrivals:  # a box at schema 007 has neither
+        arrival.update(digest=arrival.get("digest"), base=arrival.get("base"))
     raw = Raw(
         *(
             {row["id"]: row for row in checked(table, getattr(batch, table.name))}
