@@ -10,4 +10,4 @@ class NirscanGui(ExportSoftware):
     twin_tolerance = 0.01
 
     def ignores(self, name: str) -> bool:
-        return name.lower().endswith(".jdx") or super().ignores(name)
+        return name.lower().endswith((".jdx", "_average.csv", "_combined.csv")) or super().ignores(name)

@@ -10,7 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from specsort_drivers.exports.places import leads_elsewhere
+
 Signature = tuple[int, int]  # size, and modification time in nanoseconds
+
+MAX_FILE_BYTES = 64 * 2**20
 
 # A sweep looks at every file; a glance only at the folders' times.
 _REST_AFTER_SWEEP = 400
@@ -59,7 +63,7 @@ class FolderScanner:
         self._folder_times: dict[str, int] = {}
         self._list_again_at: dict[str, float] = {}
         self._sweeps, self._glances = _Pace(_REST_AFTER_SWEEP, 1800), _Pace(_REST_AFTER_GLANCE, 30)
-        # Subfolders that could not be listed, with the reason.
+        # Subfolders that could not be listed and links that lead nowhere, with the reason.
         self.closed_folders: dict[str, str] = {}
 
     def poll(self) -> list[Export]:
@@ -111,7 +115,9 @@ class FolderScanner:
                 with os.scandir(f"{self._root}/{folder}") as entries:
                     for entry in entries:
                         path = folder + entry.name
-                        if entry.is_dir(follow_symlinks=False):
+                        if entry.is_symlink() and not self._follows(path, entry):
+                            continue
+                        if entry.is_dir():
                             if f"{path}/" not in self._folder_times and not entry.name.startswith((".", "$")):
                                 folders.append(f"{path}/")
                         elif (every_file or path not in self._handled) and self._is_export(path, entry):
@@ -120,6 +126,15 @@ class FolderScanner:
                 del self._folder_times[folder]
             except OSError as error:
                 self.closed_folders[_printable(folder)] = f"The folder cannot be listed: {error.strerror}."
+
+    def _follows(self, path: str, link: os.DirEntry[str]) -> bool:
+        try:
+            link.stat()
+        except OSError as error:
+            if not self._ignores(link.name):
+                self.closed_folders[_printable(path)] = f"The link cannot be followed: {error.strerror}."
+            return False
+        return not link.is_dir() or leads_elsewhere(Path(link.path), self._root)
 
     def _is_export(self, path: str, entry: os.DirEntry[str]) -> bool:
         return path in self._handled or (entry.is_file() and not self._ignores(entry.name))

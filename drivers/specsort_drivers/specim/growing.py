@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,14 @@ import numpy as np
 
 from specsort_drivers.specim.capture import references_beside
 from specsort_drivers.specim.cube import Cube, data_of, header_of, is_header
-from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Mounting
+from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Frames, Mounting
 from specsort_drivers.specim.header import Header, read_header
 from specsort_drivers.specim.references import References, read_references
 from specsort_models.errors import IncompleteFileError, ReadError
 
 _POLL_SECONDS = 0.05
+# A capture that looks interrupted must rest this many times as long as one that does not.
+_DOUBTFUL_REST = 10
 
 
 class GrowingCapture:
@@ -36,6 +38,7 @@ class GrowingCapture:
         patience: float = 60.0,
     ) -> None:
         self.path, self._mounting, self._settle, self._patience = data, mounting, settle, patience
+        self._long_settle = max(settle, min(_DOUBTFUL_REST * settle, patience))
         self._others = dict(others or {})
         self.signature, self._changed = "", 0.0
         self._cube: Cube | None = None
@@ -59,7 +62,7 @@ class GrowingCapture:
             self._cube = Cube(header, self.path, self._mounting)
             # A copy onto a share has its full size from the start, and BSQ has no whole line until the end.
             if size == header.file_bytes or header.interleave == "bsq":
-                if rested < self._settle:
+                if rested < self._settle or (rested < self._long_settle and self._ends_blank(header)):
                     return False
                 Cube.open(self.path)
             if size < header.offset + header.line_bytes:
@@ -79,7 +82,8 @@ class GrowingCapture:
         self.cube.lines = (size - header.offset) // header.line_bytes
         return True
 
-    def blocks(self) -> Generator[Block]:
+    def blocks(self, shows_object: Callable[[Frames], bool] = lambda frames: False) -> Generator[Block]:
+        """A last line that shows an object may be a pause, so then the capture must rest for longer."""
         done, header = 0, self.cube.header
         while True:
             size, rested = self._look()
@@ -88,11 +92,24 @@ class GrowingCapture:
                 self.cube.lines = whole
                 start, done = done, min(whole, done + self.info.block_lines)
                 yield Block(self.cube.read(start, done))
-            elif rested >= self._settle and self._finished(rested):
+            elif self._has_rested(rested, shows_object) and self._finished(rested):
                 return
             else:
                 time.sleep(_POLL_SECONDS)
                 yield Block(self.info.empty())
+
+    def _has_rested(self, rested: float, shows_object: Callable[[Frames], bool]) -> bool:
+        if rested < self._settle or rested >= self._long_settle:
+            return rested >= self._settle
+        return not shows_object(self.cube.read(self.cube.lines - 1))
+
+    def _ends_blank(self, header: Header) -> bool:
+        """No sensor gives a row of zeros, but a copy has them where it has not come yet."""
+        row_bytes = header.line_bytes // header.bands
+        with suppress(OSError), self.path.open("rb") as file:
+            file.seek(-row_bytes, os.SEEK_END)
+            return not any(file.read(row_bytes))
+        return False
 
     def _finished(self, rested: float) -> bool:
         try:

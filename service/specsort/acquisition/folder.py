@@ -1,38 +1,36 @@
 """Instruments that export to a folder. Each measurement is taken from it exactly once."""
 
-import hashlib
-import itertools
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, ClassVar, TextIO
 
-import numpy as np
 import structlog
 from pydantic import AfterValidator, Field
 
+from specsort.acquisition.editions import Edition, Editions
 from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State, UnreadableFile
+from specsort.acquisition.keeper import Keeper
+from specsort.acquisition.volume import Volume
+from specsort.errors import UnavailableError
 from specsort.findings import Finding
 from specsort.records import Result
 from specsort.settings import FilePath
-from specsort.store import ledger, spectra
+from specsort.store import instrument_names, ledger
 from specsort.store.columns import timestamp
-from specsort_drivers.exports import twins
 from specsort_drivers.exports.nirscan_gui import NirscanGui
-from specsort_drivers.exports.scanner import Export, FolderScanner, signature_of
+from specsort_drivers.exports.scanner import MAX_FILE_BYTES, Export, FolderScanner, signature_of
 from specsort_drivers.exports.software import ExportSoftware, MicroLab, ThermoResult
-from specsort_drivers.exports.wholeness import looks_whole
-from specsort_drivers.formats import ReadOptions, read_all, read_bytes
-from specsort_models.errors import DataError, LimitError
-from specsort_models.spectra import Spectra
-from specsort_models.units import parse_x_unit, parse_y_unit
+from specsort_drivers.exports.tables import Reading, Table, read_export
+from specsort_drivers.exports.wholeness import Doubt, doubt_about, ends_line, is_text
+from specsort_drivers.formats import ReadOptions, read_all
+from specsort_models.errors import DataError, IncompleteFileError, InstrumentError, LimitError
+from specsort_models.spectra import describe_axis
+from specsort_models.units import Floats, parse_x_unit, parse_y_unit
 
-MAX_FILE_BYTES = 64 * 2**20
 _UNREADABLE_SHOWN = 200
-# A text file that may still be growing must stay unchanged for this many times the settling time.
-_DOUBTFUL_WAIT = 10
-# Enough history to find a twin, while a name that is used for every measurement stays cheap.
-_RECENT_UNDER_ONE_STEM = 20
+_ROWS_SHOWN = 3
 # File times come from a coarser clock than ours, and lag it by up to this many seconds.
 _CLOCK_TICK = 0.01
 
@@ -57,6 +55,11 @@ class FolderInstrument(Instrument[FolderSettings]):
         self._options = self._read_options(settings)
         self._unreadable: dict[str, tuple[Export, str]] = {}
         self._state = State(status="connected")
+        self._editions = Editions(settings.settle_seconds)
+        self._model_axis: Floats | None = None
+        self._usual_axis: Floats | None = None
+        # Why the database takes nothing during this poll.
+        self._outage: str | None = None
 
     @classmethod
     def examine(cls, settings: FolderSettings, traffic: TextIO | None) -> Iterator[Finding]:
@@ -82,106 +85,126 @@ class FolderInstrument(Instrument[FolderSettings]):
         return self._state
 
     def run(self) -> None:
-        known = ledger.signatures(self.service.database, self.name)
-        scanner = FolderScanner(self.settings.folder, self.software.ignores, known)
+        database, folder = self.service.database, self.settings.folder
+        identity = instrument_names.identity(database, self.name)
+        scanner = FolderScanner(folder, self.software.ignores, ledger.signatures(database, identity))
+        keeper = Keeper(self, identity, self.software, lambda each: self._parse(each.export, each.content))
+        volume = Volume(database, self.name, folder)
+        self._usual_axis = keeper.last_text_axis()
+        self._editions.drop_doubtful()
         while not self.stopping.is_set():
+            self._outage = None
             try:
                 exports = scanner.poll()
+                with suppress(UnavailableError):
+                    volume.check(lambda: bool(FolderScanner(folder, self.software.ignores, {}).poll()))
             except OSError as error:
                 advice = "Check that the share is connected; files are taken when it returns."
-                self._state = State(
-                    status="fault", message=f"{self.settings.folder}: {error.strerror}. {advice}"
-                )
+                self._state = State(status="fault", message=f"{folder}: {error.strerror}. {advice}")
+            except InstrumentError as error:
+                self._state = State(status="fault", message=str(error))
             else:
-                self._take_all(scanner, exports)
+                self._take_all(scanner, keeper, exports)
                 self._state = self._report(scanner)
+            self._store_due(keeper)
             self.stopping.wait(self.settings.settle_seconds / 2)
 
     def on_taken(self, path: str, results: list[Result]) -> None:
         log.info("file taken", instrument=self.name, path=path, spectra=len(results))
 
-    def _take_all(self, scanner: FolderScanner, exports: list[Export]) -> None:
+    def _take_all(self, scanner: FolderScanner, keeper: Keeper, exports: list[Export]) -> None:
+        for export in self._settled(exports):
+            if self.stopping.is_set():
+                return
+            try:
+                if self._read(export, keeper):
+                    scanner.mark_handled(export)
+            except DataError as error:
+                self._list_unreadable(export, str(error))
+                scanner.mark_handled(export)
+            except OSError as error:  # a lock or a permission can end without the file changing
+                self._list_unreadable(export, f"The file cannot be opened: {error.strerror}.")
+            self._store_due(keeper)
+        for edition in self._editions.release(exports):
+            scanner.mark_handled(edition.export)
+            self._learn_axis(edition)
+        self._store_due(keeper)
+
+    def _settled(self, exports: list[Export]) -> Iterator[Export]:
+        """Oldest first, and of twins the preferred one first."""
         steady_by = time.monotonic() - self.settings.settle_seconds
         measurements: dict[str, list[Export]] = {}
         for export in sorted(exports, key=lambda export: (export.signature[1], export.path)):
-            if export.steady_since <= steady_by:
+            if export.steady_since <= steady_by and not self._editions.has_read(export):
                 measurements.setdefault(self.software.stem(export.path), []).append(export)
         for files in measurements.values():
-            for export in sorted(files, key=lambda export: self.software.preference(export.path)):
-                if self.stopping.is_set():
-                    return
-                try:
-                    if self._take(export):
-                        self._unreadable.pop(export.path, None)
-                        scanner.mark_handled(export)
-                except DataError as error:
-                    self._list_unreadable(export, str(error))
-                    scanner.mark_handled(export)
-                except OSError as error:  # a lock or a permission can end without the file changing
-                    self._list_unreadable(export, f"The file cannot be opened: {error.strerror}.")
+            yield from sorted(files, key=lambda export: self.software.preference(export.path))
 
-    def _take(self, export: Export) -> bool:
-        """Store what is new in a file. False where it must wait."""
+    def _read(self, export: Export, keeper: Keeper) -> bool:
+        """Add the file to the editions. False where it must still be watched."""
         if export.signature[0] > MAX_FILE_BYTES:
             raise LimitError(f"The file is larger than {MAX_FILE_BYTES >> 20} MiB.")
         content = export.location.read_bytes()
-        if signature_of(export.location) != export.signature:
+        if signature_of(export.location) != export.signature or not self._editions.supersede(export, content):
             return False
-        sha256 = hashlib.sha256(content).hexdigest()
-        entry = ledger.Entry(
-            self.name, sha256, export.path, self.software.stem(export.path), *export.signature
-        )
-        earlier = ledger.arrival_with_content(self.service.database, entry)
-        if earlier is None:
-            name = export.path.rpartition("/")[2]
-            parts = read_bytes(content, name, self._options)
-            in_doubt = time.monotonic() - export.steady_since < _DOUBTFUL_WAIT * self.settings.settle_seconds
-            version = self.model_version()
-            if not looks_whole(name, content, parts, version.model.x if version else None) and in_doubt:
-                return False
-            parts, earlier = self._without_stored(parts, entry)
-            if earlier is None:
-                self._store(parts, content, entry, _written_at(export))
-                return True
-        ledger.note(self.service.database, entry, earlier)
-        return True
+        self._store_due(keeper)
+        reading = self._parse(export, content, keeper.table_at(export.path))
+        edition = Edition(export, content, _written_at(export), reading, self._doubt(content, reading))
+        is_added = self._editions.add(edition)
+        if edition.doubt is Doubt.CUT_OFF and self._model_axis is not None:
+            x, unit = reading.parts[0].x, reading.parts[0].x_unit
+            raise IncompleteFileError(
+                f"{export.path.rpartition('/')[2]}: the file is cut off. It covers {describe_axis(x, unit)}, "
+                f"and the model's spectra cover {describe_axis(self._model_axis, unit)}."
+            )
+        if is_handled := is_added and not self._editions.has_read(export):
+            self._learn_axis(edition)
+        return is_handled
 
-    def _store(self, parts: list[Spectra], content: bytes, entry: ledger.Entry, written_at: str) -> None:
-        arrival = self.arrival(
-            parts,
-            original=content,
-            file_name=entry.path,
-            written_at=written_at,
-            key=f"export\n{self.name}\n{entry.sha256}",
-            export=entry,
-        )
-        self.on_taken(entry.path, self.service.ingest(arrival))
+    def _parse(self, export: Export, content: bytes, before: Table | None = None) -> Reading:
+        return read_export(content, export.path.rpartition("/")[2], self._options, before)
 
-    def _without_stored(self, parts: list[Spectra], entry: ledger.Entry) -> tuple[list[Spectra], str | None]:
-        """The spectra that no file of this stem brought before; with none left, who has them."""
-        may_have_grown = sum(map(len, parts)) > 1
-        with self.service.database.read() as connection:
-            history = ledger.under_stem(connection, entry, None if may_have_grown else _RECENT_UNDER_ONE_STEM)
-            rows = spectra.of_arrivals(connection, {arrival_id for arrival_id, _ in history})
-        # A file is no twin of its own earlier content, however alike: its name was used again.
-        own = {arrival_id for arrival_id, path in history if path == entry.path}
-        for arrival_id, its_rows in itertools.groupby(reversed(rows), lambda row: row.arrival_id):
-            for _, stored in spectra.regroup(its_rows):
-                parts = [rest for part in parts if (rest := self._rest(part, stored, arrival_id in own))]
-            if not parts:
-                return [], arrival_id
-        return parts, None
+    def _doubt(self, content: bytes, reading: Reading) -> Doubt:
+        if reading.table:
+            is_whole = ends_line(content) or ends_line(reading.table.text)
+            return Doubt.NONE if is_whole else Doubt.UNPROVEN
+        if not self._outage:
+            with suppress(UnavailableError):
+                version = self.model_version()
+                self._model_axis = version.model.x if version else None
+        return doubt_about(content, reading.parts[0], self._model_axis, self._usual_axis)
 
-    def _rest(self, part: Spectra, stored: Spectra, same_file: bool) -> Spectra | None:
-        seen = (
-            twins.repeated(part, stored)
-            if same_file
-            else twins.twinned(part, stored, self.software.twin_tolerance)
-        )
-        return None if seen.all() else part[np.flatnonzero(~seen)] if seen.any() else part
+    def _learn_axis(self, edition: Edition) -> None:
+        if not edition.reading.table and is_text(part := edition.reading.parts[0]):
+            self._usual_axis = part.x
+
+    def _store_due(self, keeper: Keeper) -> None:
+        """While the database is away the editions stay due, and files are still read."""
+        while self._editions.due and not self._outage:
+            edition = self._editions.due[0]
+            try:
+                results, passed_over = keeper.keep(edition)
+            except UnavailableError as error:
+                self._outage = str(error)
+            except DataError as error:
+                self._list_unreadable(edition.export, str(error))
+            else:
+                self._list_rows(edition.export, passed_over)
+                if results:
+                    self.on_taken(edition.export.path, results)
+            finally:
+                if not self._outage:  # after any other error too, or one file would block the rest
+                    self._editions.stored()
+
+    def _list_rows(self, export: Export, reasons: list[str]) -> None:
+        if reasons:
+            count = f"Not stored: {len(reasons)} of its rows. The others were."
+            self._list_unreadable(export, " ".join([count, *reasons[-_ROWS_SHOWN:]]))
+        else:
+            self._unreadable.pop(export.path, None)
 
     def _list_unreadable(self, export: Export, reason: str) -> None:
-        if self._unreadable.get(export.path) != (export, reason):
+        if self._unreadable.get(export.path, (None, None))[1] != reason:
             log.warning("file not taken", instrument=self.name, path=export.path, reason=reason)
         self._unreadable[export.path] = export, reason
 
@@ -192,9 +215,15 @@ class FolderInstrument(Instrument[FolderSettings]):
                 shown.append(UnreadableFile(path=path, reason=reason))
             else:
                 del self._unreadable[path]
+                self._editions.drop_cut_off(path)
         shown += [UnreadableFile(path=path, reason=reason) for path, reason in scanner.closed_folders.items()]
         count = len(self._unreadable) + len(scanner.closed_folders)
-        return State(status="connected", unreadable=shown, details={"unreadable_count": count})
+        return State(
+            status="fault" if self._outage else "connected",
+            message=self._outage,
+            unreadable=shown,
+            details={"unreadable_count": count},
+        )
 
 
 def _written_at(export: Export) -> str:

@@ -11,6 +11,7 @@ import structlog
 
 from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State
 from specsort.acquisition.leases import Leases, OwnerReport
+from specsort.acquisition.renaming import follow_renames
 from specsort.errors import ConfigError, NotFoundError, UnavailableError
 from specsort.settings import Settings, check_table
 from specsort_models.errors import SpecsortError
@@ -43,6 +44,8 @@ class Instruments:
         self._threads: dict[str, threading.Thread] = {}
         self._crashes: dict[str, str] = {}
         self._keeper: threading.Thread | None = None
+        # The present name for every name that one has had, since older samples go by those.
+        self._names: dict[str, str] = {}
         # Those that another replica drives. It is replaced, not changed, so any thread may read it.
         self.elsewhere: dict[str, OwnerReport] = {}
         for name, kind, its_settings in configured(settings):
@@ -56,19 +59,19 @@ class Instruments:
         return iter(self._instruments.values())
 
     def __getitem__(self, name: str) -> Instrument[Any]:
-        if name not in self._instruments:
+        if (name := self._names.get(name, name)) not in self._instruments:
             raise NotFoundError(f"There is no instrument named {name!r}; declare it in specsort.toml.")
         return self._instruments[name]
 
     def driven(self, name: str) -> Instrument[Any]:
         """The instrument, for a request that only its owner can carry out."""
-        if report := self.elsewhere.get(name):
+        if report := self.elsewhere.get(self[name].name):
             where = f"Another replica drives it ({report.owner}). Send the request there, or try again."
             raise UnavailableError(f"{name}: {where if report.owner else report.state.message}")
         return self[name]
 
     def state(self, name: str) -> State:
-        report = self.elsewhere.get(name)
+        report = self.elsewhere.get(name := self[name].name)
         return report.state if report else self._own_state(name)
 
     def reports(self) -> list[dict[str, Any]]:
@@ -79,7 +82,11 @@ class Instruments:
         if self._instruments:
             leases = Leases(self.host.database, self.host.data_dir, self._report)
             self.elsewhere = dict.fromkeys(self._instruments, _UNCLAIMED)
-            self._take_turn(leases)
+            try:
+                self._take_turn(leases)
+            except ConfigError:
+                leases.close()
+                raise
             self._keeper = threading.Thread(target=self._keep, args=[leases], name="leases", daemon=True)
             self._keeper.start()
 
@@ -111,6 +118,8 @@ class Instruments:
 
     def _take_turn(self, leases: Leases) -> None:
         with suppress(UnavailableError):  # a running instrument goes on, and keeps what it measures
+            if not self._names:
+                self._names = follow_renames(self.host.database, {each.name: each.settings for each in self})
             before, self.elsewhere = self.elsewhere, leases.turn(self._instruments.keys())
             for name, instrument in self._instruments.items():
                 if report := self.elsewhere.get(name):

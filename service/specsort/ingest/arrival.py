@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from specsort.records import CameraObject
-from specsort.store import ledger
+from specsort.records import CameraObject, Result
+from specsort.store import deltas, ledger
 from specsort.store.models import ModelVersion
 from specsort_models.spectra import Spectra
 
@@ -30,6 +30,10 @@ class Arrival:
     # For an export: its ledger entry, and when it was written, which can be long before it is taken.
     export: ledger.Entry | None = None
     written_at: str | None = None
+    # Stored in place of `original`, so that a later state of the file can build on it.
+    packed: deltas.Packed | None = None
+    # For a file that went on after it was taken: the results that its first spectra had as pieces.
+    completes: Sequence[Result] = ()
     # The id of the open sample that an upload is for.
     sample_id: str | None = None
     # For a camera: the object that each part is the mean of, as `model` saw it.

@@ -56,6 +56,9 @@ class Ingest:
             "actor": arrival.actor,
             "file_name": arrival.file_name,
             "original": arrival.original,
+            "base": None,
+            "digest": None,
+            **(arrival.packed._asdict() if arrival.packed else {}),
         }
         rows, (version, why_none) = ArrivalRows(row), self._version(arrival.model)
         name = arrival.model.name if isinstance(arrival.model, ModelVersion) else arrival.model

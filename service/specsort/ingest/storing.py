@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from specsort.ingest.arrival import Arrival
+from specsort.ingest.corrections import completing
 from specsort.lab.intake import Intake
 from specsort.records import Result
 from specsort.store import arrivals, labels, ledger, results
@@ -48,7 +49,9 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
     firsts = arrivals.first_arrivals(connection, [rows.arrival for _, rows in prepared])
     new, quiet = [], set[str | None]()
     for (arrival, rows), first in zip(prepared, firsts, strict=True):
-        if first is None:
+        if first is None and arrival.completes:
+            new.append((arrival, completing(rows, arrival.completes)))
+        elif first is None:
             intake = Intake(arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id)
             new.append((arrival, intake.admit(connection, rows, quiet)))
     arrivals.insert(connection, [rows for _, rows in new])

@@ -39,6 +39,13 @@ def earlier_results(
     return results.first_of_arrival(connection, first) if first else None
 
 
+@reads
+def latest_result(connection: sa.Connection, spectrum_id: str) -> Result:
+    """As it was stored: a hold shows no release."""
+    query = results.results.select().filter_by(spectrum_id=spectrum_id)
+    return results.from_row(connection.execute(query.order_by(results.results.c.seq.desc()).limit(1)).one())
+
+
 def first_arrivals(connection: sa.Connection, arrivals: list[Fields]) -> list[str | None]:
     """For each arrival, the id of an earlier one with its key, stored or in this list."""
     keyed = {index: arrival for index, arrival in enumerate(arrivals) if arrival["key"]}

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple, TextIO
 from pydantic import Field
 
 from specsort.acquisition.cameras.base import CameraInstrument, CameraSettings
-from specsort.acquisition.cameras.run import Run
+from specsort.acquisition.cameras.capture_run import CaptureRun
 from specsort.acquisition.instrument import Host, State, UnreadableFile
+from specsort.acquisition.volume import Volume
 from specsort.findings import Finding
 from specsort.imaging.options import CaptureOptions
 from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import needed_references
 from specsort.settings import FilePath
-from specsort.store import captures
+from specsort.store import captures, instrument_names
 from specsort.store.columns import new_id
 from specsort.store.database import Connection, Row
 from specsort.store.models import ModelVersion
@@ -89,10 +90,11 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
     def run(self) -> None:
         rows = captures.newest(self.service.database, instrument=self.name)
         self._taken = {Path(row.path): row.signature for row in reversed(rows)}
+        volume = Volume(self.service.database, self.name, self.settings.folder)
         while not self.stopping.is_set():
             began = time.monotonic()
             try:
-                new = self._new_captures() if self._watching else []
+                new = self._new_captures(volume) if self._watching else []
                 self._fault = None
             except InstrumentError as error:
                 new, self._fault = [], str(error)
@@ -102,8 +104,9 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
                 self._try(path)
             self.stopping.wait(pause)
 
-    def _new_captures(self) -> list[Path]:
+    def _new_captures(self, volume: Volume) -> list[Path]:
         present = _captures_in(self.settings.folder)
+        volume.check(lambda: bool(present))
         new = [path for path in present if self._taken.get(path) != signature_of(path)]
         self._waiting = {path: self._waiting[path] for path in new if path in self._waiting}
         self._refused = {
@@ -157,8 +160,10 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             version = self.model_version(begun.model_version) or version
         radiometry = version and Radiometry.of(cube, capture.references, self.settings)
         sorting = self._sorting(version, radiometry, cube.path.stem) if version and radiometry else None
-        run = Run(self, begun.id if begun else new_id(), cube.info, sorting)
-        run.capture_id, run.source, run.warnings = run.id, self.name, list(capture.references.warnings)
+        run = CaptureRun(self, begun.id if begun else new_id(), cube.info, sorting)
+        run.capture_id, run.warnings = run.id, list(capture.references.warnings)
+        run.source = instrument_names.identity(self.service.database, self.name)
+        run.cut = list(begun.cut_objects or []) if begun else []
         with self.service.database.write() as connection:
             if not begun:
                 self._add_row(connection, run, cube, first_line)
@@ -169,13 +174,13 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         self.latest, self._info = run, cube.info
         self._follow(capture, run)
 
-    def _follow(self, capture: GrowingCapture, run: Run) -> None:
+    def _follow(self, capture: GrowingCapture, run: CaptureRun) -> None:
         path, outcome = (
             capture.path,
             dict[str, Any](state="stopped", message="It was not read to its end yet."),
         )
         try:
-            with closing(capture.blocks()) as blocks:
+            with closing(capture.blocks(run.shows_object)) as blocks:
                 for block in blocks:
                     if not self._going:
                         return
@@ -200,12 +205,12 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             counts = {
                 "lines": run.counts.lines,
                 "dropped": run.counts.dropped,
-                "objects": run.delivery.stored.total(),
+                "objects": run.delivery.stored.total() + run.passed_over,
             }
-            captures.update(self.service.database, run.id, **outcome, **counts)
+            captures.update(self.service.database, run.id, cut_objects=run.cut, **outcome, **counts)
         self._taken[path] = capture.signature
 
-    def _add_row(self, connection: Connection, run: Run, cube: Cube, first_line: str) -> None:
+    def _add_row(self, connection: Connection, run: CaptureRun, cube: Cube, first_line: str) -> None:
         captures.add(
             connection,
             id=run.id,
