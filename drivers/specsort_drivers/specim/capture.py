@@ -6,6 +6,7 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from specsort_drivers.exports.places import leads_elsewhere
 from specsort_drivers.specim.cube import DATA_SUFFIXES, Cube, data_of, header_of, is_header
 from specsort_drivers.specim.frames import AS_DELIVERED, Block, FrameInfo, Mounting
 from specsort_drivers.specim.references import References, read_references, reference_files, reference_name
@@ -62,10 +63,13 @@ def open_capture(
 def find_captures(folder: Path) -> list[Path]:
     """The data file of every capture under a folder, or its header where the data are missing."""
     found: set[Path] = set()
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, followlinks=True):
         # An IQ keeps its own reflectance cube in results/, beside the counts in capture/.
         skipped = (*_SIDE_FOLDERS, "results") if "capture" in folders else _SIDE_FOLDERS
         folders[:] = [name for name in folders if name not in skipped and not name.startswith(".")]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        circles = [name for name in links if not leads_elsewhere(Path(parent, name), folder)]
+        folders[:] = [name for name in folders if name not in circles]
         files = filter(_names_a_capture, (Path(parent, name) for name in names))
         found |= {(is_header(path) and data_of(path)) or path for path in files}
     return sorted(found)
