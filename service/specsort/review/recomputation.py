@@ -16,6 +16,7 @@ from specsort.records import Result
 from specsort.store import results, spectra
 from specsort.store.database import Database
 from specsort.store.models import Models, ModelVersion, digest
+from specsort_drivers.exports.tables import read_export
 from specsort_drivers.formats import ReadOptions, read_bytes
 from specsort_models.errors import DataError
 from specsort_models.model import analyse
@@ -76,7 +77,7 @@ def _judged(database: Database, models: Models, result_id: str) -> tuple[Result,
 def _read_file(original: bytes, name: str, stored: Spectra) -> list[Spectra]:
     options, facts = ReadOptions(x_unit=stored.x_unit, y_unit=stored.y_unit), stored.metadata[0]
     if not (name.endswith(".zip") and "dropped_scan" in facts):
-        return read_bytes(original, name, options)
+        return read_export(original, name, options).parts
     # A NIRscan's spectrum is the mean of the scans that it kept.
     with zipfile.ZipFile(io.BytesIO(original)) as archive:
         kept = [each for number, each in enumerate(archive.namelist(), 1) if number != facts["dropped_scan"]]
