@@ -22,6 +22,7 @@ export const COLUMNS = {
         h("a", { href: to.result(result.id) }, resultName(result)),
         checkTag(result),
         result.job && tag("Reclassified"),
+        result.corrects && tag("Corrected"),
         simulated(result),
       ),
   ],
