@@ -2,6 +2,7 @@
 
 Idle cost is the scanner's processor time over 30 s, after its first two passes, plus the share of a core
 that its later passes over every file take. A backlog is a folder of two-column exports of 971 points.
+A table gains one such spectrum at a time, with a short settling time, and its figure is processor time.
 """
 
 import tempfile
@@ -12,10 +13,13 @@ import specsort
 from benchmarks.harness import Figure
 from benchmarks.inputs import synthetic
 from specsort import logs
+from specsort.store.results import latest_cursor
 from specsort_drivers.exports.scanner import FolderScanner
+from tests.service.watched import row
 from tests.serving import running, two_columns, wait_for
 
 OLD_FILES, BACKLOG, IDLE_SECONDS = 100_000, 2000, 30
+ROWS = 400
 
 
 def idle(root, folders):
@@ -63,9 +67,31 @@ def backlog(root):
         yield Figure("from a new file to its result", seconds_until(BACKLOG + 1), note="1 s is settling")
 
 
+def growing_table(root):
+    (exports := root / "exports").mkdir(parents=True)
+    specsort.train(synthetic(160), "cabbage").save(root / "m.specsort")
+    spectra, table = synthetic(ROWS, seed=1), exports / "day.csv"
+    table.write_bytes(row("sample", spectra.x))
+    bench = {"kind": "folder", "folder": exports, "model": "m", "settle_seconds": 0.02}
+    with running(root / "data", models={"m": root / "m.specsort"}, instruments={"b": bench}) as api:
+        times = []
+        for count, y in enumerate(spectra.y, 1):
+            times.append(time.process_time())
+            with table.open("ab") as file:
+                file.write(row(f"s{count}", y))
+            wait_for(lambda count=count: latest_cursor(api.service.database) == count)
+    stored = (root / "data/specsort.db").stat().st_size
+    sizes = f"{table.stat().st_size / 1e6:.1f} MB make a database of {stored / 1e6:.1f} MB"
+    for rows, note in ((50, ""), (ROWS, sizes)):
+        yield Figure(
+            f"a row added to a table of {rows}", (times[rows - 1] - times[rows - 21]) / 20, note=note
+        )
+
+
 def run():
     logs.configure("warning")
     with tempfile.TemporaryDirectory() as folder:
         yield from backlog(Path(folder, "backlog"))
+        yield from growing_table(Path(folder, "table"))
         for folders in (1, 1000):
             yield idle(Path(folder, str(folders)), folders)

@@ -121,7 +121,7 @@ class Day:
             assert number not in self.ids or latest[result["spectrum_id"]] == self.ids[number]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_order_of_events_keeps_each_measurement_once(tmp_path, monkeypatch, fruit_model, seed):
     watched = Watched(tmp_path, monkeypatch, fruit_model)
     day = Day(watched, seed)

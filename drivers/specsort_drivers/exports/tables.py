@@ -84,7 +84,8 @@ def _past_damage(text: bytes, name: str, options: ReadOptions, lines_left_out: i
             if len(damaged) >= _MOST_DAMAGED or not b"".join(lines[number - 1 : number]):
                 raise
             lines[number - 1] = b""
-            damaged[number + lines_left_out] = _ROW.sub(str(number + lines_left_out), str(error))
+            reason = _ROW.sub(str(number + lines_left_out), str(error))
+            damaged[number + lines_left_out] = reason.removeprefix(f"{name}: ")
 
 
 def _as_table(text: bytes, reading: Reading, name: str, options: ReadOptions) -> Reading | None:

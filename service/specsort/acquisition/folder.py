@@ -198,7 +198,7 @@ class FolderInstrument(Instrument[FolderSettings]):
 
     def _list_rows(self, export: Export, reasons: list[str]) -> None:
         if reasons:
-            count = f"Not stored: {len(reasons)} of its rows. The others were."
+            count = f"All but {len(reasons)} of its rows were stored."
             self._list_unreadable(export, " ".join([count, *reasons[-_ROWS_SHOWN:]]))
         else:
             self._unreadable.pop(export.path, None)
