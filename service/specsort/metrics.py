@@ -16,7 +16,9 @@ _REQUESTS = prometheus.Histogram(
     buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10),
 )
 INSTRUMENT_OK = prometheus.Gauge(
-    "specsort_instrument_ok", "1 unless the instrument has a fault", ["instrument"]
+    "specsort_instrument_ok",
+    "1 unless the instrument has a fault, a hold or an overdue check",
+    ["instrument"],
 )
 
 request_timer = functools.cache(_REQUESTS.labels)

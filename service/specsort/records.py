@@ -1,6 +1,6 @@
 """What the service keeps and reports. The API's schema, the hub's checks and the exports derive from here."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired, cast
 
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
@@ -9,6 +9,8 @@ from specsort_models.results import Answer
 
 MAX_SAMPLE_LENGTH = 256
 TIMESTAMP_PATTERN = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$"
+WITHHELD = {"label": None, "confidence": None}
+MEASURED_BY = "Who scanned or uploaded the replicate. For an export or an object, who opened its sample."
 
 Id = Annotated[str, Field(min_length=32, max_length=32)]
 Timestamp = Annotated[str, Field(pattern=TIMESTAMP_PATTERN)]
@@ -70,3 +72,20 @@ class Result(Answer, LabFields):
     object: NotRequired[CameraObject]
     box: NotRequired[str]
     box_model_version: NotRequired[int | None]
+    measured_by: NotRequired[Annotated[str, Field(description=MEASURED_BY)]]
+
+
+class Belonging(TypedDict, total=False):
+    """The fields of a result that come from its sample."""
+
+    sample: str | None
+    sample_id: str
+    lot: str | None
+    claimed: str
+    check: bool
+    measured_by: str
+
+
+def withheld(result: Result) -> Result:
+    """The result as it is shown: while it is held, without what a program might act on."""
+    return cast(Result, {**result, **WITHHELD}) if result["held"] else result

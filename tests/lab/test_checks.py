@@ -116,7 +116,7 @@ def test_a_failed_check_cannot_be_dodged(small_lab):
 
 def test_a_folder_instrument_is_checked_with_its_next_export(small_lab):
     small_lab.post("/instruments/ftir/checks", claimed="plum")
-    result = small_lab.drop("standard.csv", export("pear"))
+    result = small_lab.drop("CHECK-1.csv", export("pear"))
     [point] = small_lab.get("/checks", instrument="ftir")["points"]
     assert (point["passed"], point["gate_score"]) == (False, result["gate_score"])
     assert small_lab.drop("next.csv", export("pear"))["held"]

@@ -120,23 +120,22 @@ def test_a_sample_takes_only_its_own_exports(lab):
     table = "\n".join(",".join(map(str, y)) for y in [AXIS, *(spectrum("plum").y[0] for _ in range(3))])
     strays = {
         "before the sample was opened": ("old.csv", export("pear"), 3600),
-        "another sample, earlier": ("earlier.csv", export("pear")),
-        "another sample, s-8_3": ("s-8_3.csv", export("pear")),
-        "holds 3 spectra": ("table.csv", table.encode()),
+        "does not name S-9": ("earlier.csv", export("pear")),
+        "not name S-9": ("s-8_3.csv", export("pear")),
+        "holds 3 spectra": ("S-9_9.csv", table.encode()),
         "No model could judge it": ("short.txt", two_columns(AXIS + 2000, spectrum("pear").y[0])),
     }
     assert not any("sample_id" in lab.drop(*stray) for stray in strays.values())
     lab.drop("S-9.csv", export("apple"))
-    second = lab.drop("S-90.csv", export("apple"), age=-3600)
+    second = lab.drop("S-9_2.csv", export("apple"), age=-3600)
     assert (second["sample"], second["lot"]) == ("S-9", "L1")
     assert lab.get(f"/spectra/{second['spectrum_id']}")["sample"] == "S-9"
     assert lab.drop("next.csv", export("pear"))["sample"] == "next"
     sample = lab.get(f"/samples/{sample['id']}")
     assert sample["verdict"] == "conforms"
-    assert [result["file_name"] for result in sample["replicates"]] == ["S-9.csv", "S-90.csv"]
-    assert all(words in skipped["reason"] for words, skipped in zip(strays, sample["skipped"], strict=True))
-    [warning] = sample["warnings"]
-    assert "named S-90." in warning
+    assert [result["file_name"] for result in sample["replicates"]] == ["S-9.csv", "S-9_2.csv"]
+    reasons = {skipped["file_name"]: skipped["reason"] for skipped in sample["skipped"]}
+    assert all(words in reasons[stray[0]] for words, stray in strays.items())
 
 
 def test_another_operators_scan_attaches_only_with_the_samples_id(small_lab):
@@ -176,8 +175,8 @@ def test_two_replicas_keep_one_record(tmp_path, postgres, fruit_model):
 def test_an_open_sample_survives_a_restart(tmp_path, database_url, fruit_model):
     with open_lab(tmp_path, fruit_model, database_url=database_url) as lab:
         sample = lab.post("/samples", sample="S-1", claimed="apple", instrument="ftir", replicates=2)
-        lab.drop("a.csv", export("apple"))
-    lab.write("b.csv", export("apple"))
+        lab.drop("scan1.csv", export("apple"))
+    lab.write("scan2.csv", export("apple"))
     with open_lab(tmp_path, fruit_model, database_url=database_url) as lab:
         wait_for(lambda: lab.get(f"/samples/{sample['id']}")["verdict"] == "conforms")
 

@@ -36,9 +36,11 @@ def files_of(data_dir):
     return {
         path.relative_to(data_dir).as_posix(): (path.read_bytes(), path.stat().st_mtime_ns)
         for path in data_dir.rglob("*")
-        if path.is_file() and not path.name.startswith(("specsort.db", "."))
+        if path.is_file()
+        and not any(part.startswith(("specsort.db", ".")) for part in path.relative_to(data_dir).parts)
     }
 
 
 def without_restores(tables):
-    return tables | {"audit": [row for row in tables["audit"] if row["action"] != "backup restored"]}
+    entries = [row for row in tables["audit"] if row["action"] != "backup restored"]
+    return tables | {"audit": entries, "cursor_jumps": []}

@@ -52,15 +52,15 @@ def with_manifest(source, **changes):
 def test_a_lab_moves_to_postgres_and_back_and_goes_on(saved, tmp_path, postgres):
     original, url = saved.parent / "data", postgres.new_database()
     moved = Settings(data_dir=tmp_path / "moved", database_url=url)
-    restore(moved, saved, "ann")
+    restore(moved, saved, "ann", move=True)
     assert without_restores(rows_of(None, url)) == rows_of(original)
     with running(moved.data_dir, database_url=url) as lab:
         [new] = classify(lab)
-        assert lab.http.get("/results", params={"after": 3}).json() == {"results": [new], "next": 4}
+        assert lab.http.get("/results", params={"after": 3}).json()["results"] == [new]
         entry = lab.http.get("/audit").json()["entries"][0]
         assert (entry["action"], entry["actor"], entry["subject"]) == ("backup restored", "ann", "lab.zip")
         expected = all_results(lab.http)
-    restore(Settings(data_dir=tmp_path / "back"), back_up(moved, tmp_path)[0], "ann")
+    restore(Settings(data_dir=tmp_path / "back"), back_up(moved, tmp_path)[0], "ann", move=True)
     assert without_restores(rows_of(tmp_path / "back")) == without_restores(rows_of(None, url))
     assert files_of(tmp_path / "back") == files_of(original) != {}
     with running(tmp_path / "back") as lab:
@@ -72,7 +72,7 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(api, tmp_path):
     before = rows_of(api.service.settings.data_dir, url := _url(api))
     backup, manifest = back_up(api.service.settings, tmp_path, progress=lambda *_: classify(api))
     assert manifest.cursor == 2 < len(all_results(api.http))
-    restore(Settings(data_dir=tmp_path / "new"), backup, "ann")
+    restore(Settings(data_dir=tmp_path / "new"), backup, "ann", move=True)
     assert (
         without_restores(rows_of(tmp_path / "new")) == before != rows_of(api.service.settings.data_dir, url)
     )
@@ -206,7 +206,7 @@ def test_the_commands(saved, tmp_path, capsys):
     data, elsewhere = tmp_path / "data", tmp_path / "disk"
     assert "no database at" in said(1, "backup", tmp_path, "--data-dir", data) and not data.exists()
     assert "is whole: 3 spectra, 3 results and 2 files" in said(0, "restore", "--check", saved)
-    assert "past cursor 3" in said(0, "restore", saved, "--data-dir", data)
+    assert "specsort keys confirm" in said(0, "restore", saved, "--data-dir", data)
     assert "not a specsort backup" in said(1, "restore", "--check", data / "specsort.db")
     assert "replaces nothing" in said(1, "backup", saved, "--data-dir", data)
     assert "no folder" in said(1, "backup", elsewhere / "b.zip", "--data-dir", data)
@@ -246,5 +246,5 @@ def test_a_restored_box_and_a_restored_hub_lose_and_double_nothing(tmp_path, fru
             later = [result["id"] for result in classify(box, 4)]
             drained(box)
             assert ids(hub) == first + later
-    with running(tmp_path / "new-hub") as hub, box_of(hub, "new-box"):
+    with running(tmp_path / "new-hub", box_keys={"bench": BOX_KEY}) as hub, box_of(hub, "new-box"):
         wait_for(lambda: ids(hub) == first + later)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from specsort.acquisition.instrument import Instrument, ScanRequest, State
 from specsort.acquisition.instruments import Instruments
-from specsort.errors import ConflictError, NotFoundError, UnusableModelError
+from specsort.errors import ConflictError, NotFoundError, UnavailableError, UnusableModelError
 from specsort.ingest import fingerprint
 from specsort.lab import checks
 from specsort.lab.samples import NewCheck, NewSample, begin, require_open
@@ -51,6 +51,15 @@ def view(instruments: Instruments, instrument: Instrument[Any]) -> InstrumentVie
         simulated=settings.simulated,
         simulates=list(instrument.simulates),
     )
+
+
+def is_fit(instruments: Instruments, name: str) -> bool:
+    """Whether its next result could be acted on: it has no fault, no hold and no overdue check."""
+    try:
+        now = checks.status(instruments.host.database, name)
+    except UnavailableError:
+        return False
+    return instruments.state(name).status != "fault" and not (now.hold or now.overdue)
 
 
 def measure(

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from specsort import metrics
+from specsort.acquisition import bench
 from specsort.api.access import TheService, Viewer
 from specsort.errors import UnavailableError
 from specsort.store.schema import ping
@@ -26,7 +27,5 @@ def health(service: TheService) -> dict[str, str]:
 def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
     """Prometheus metrics of this process."""
     for instrument in service.instruments:
-        metrics.INSTRUMENT_OK.labels(instrument.name).set(
-            service.instruments.state(instrument.name).status != "fault"
-        )
+        metrics.INSTRUMENT_OK.labels(instrument.name).set(bench.is_fit(service.instruments, instrument.name))
     return PlainTextResponse(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_LATEST)

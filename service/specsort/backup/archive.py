@@ -34,7 +34,7 @@ class Manifest(msgspec.Struct):
     release: str
     schema: str
     created_at: str
-    # Of the last result, as `GET /results` gives it.
+    # The last result's serial number.
     cursor: int
     tables: dict[str, Table] = {}
     # Each file's modification time, in nanoseconds.

@@ -13,8 +13,9 @@ import msgspec
 from specsort.backup import archive
 from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
+from specsort.lab.restores import distrust
 from specsort.settings import Settings
-from specsort.store import audit, bulk, schema
+from specsort.store import audit, bulk, cursors, keys, owners, results, schema, sessions
 from specsort.store.database import Connection, Database, Table
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
@@ -27,8 +28,13 @@ def check(source: Path, progress: Progress = lambda *_: None) -> Manifest:
         return manifest
 
 
-def restore(settings: Settings, source: Path, actor: str, progress: Progress = lambda *_: None) -> Manifest:
-    """The tables come last and in one transaction, so a run that is killed can simply be repeated."""
+def restore(
+    settings: Settings, source: Path, actor: str, progress: Progress = lambda *_: None, *, move: bool = False
+) -> Manifest:
+    """The tables come last and in one transaction, so a run that is killed can simply be repeated.
+
+    With `move`, the actor vouches that nothing happened after the backup.
+    """
     with closing(Database(settings.database)) as database, schema.usable(database):
         if database.file is None or database.file.exists():
             _require_empty(database, database)
@@ -45,10 +51,21 @@ def restore(settings: Settings, source: Path, actor: str, progress: Progress = l
                 schema.upgrade(connection, manifest.schema)
                 _load(connection, backup, manifest, tables, progress)
                 schema.upgrade(connection)
-                facts: dict[str, Any] = {"made_at": manifest.created_at, "cursor": manifest.cursor}
+                cursors.jump(connection, results.last_seq(connection))
+                if not move:
+                    _allow_for_lost_time(connection, manifest.created_at, actor)
+                facts: dict[str, Any] = {"made_at": manifest.created_at, "move": move}
                 audit.record(connection, actor, "backup restored", source.name, **facts)
             undo.pop_all()
     return manifest
+
+
+def _allow_for_lost_time(connection: Connection, made_at: str, actor: str) -> None:
+    keys.suspend(connection)
+    sessions.end_all(connection)
+    distrust(connection, made_at, actor)
+    for lease in owners.every(connection).values():
+        owners.release(connection, lease.run)
 
 
 @contextmanager

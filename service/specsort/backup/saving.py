@@ -54,9 +54,7 @@ def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress)
         bulk.begin_snapshot(connection)
         if (revision := schema.revision_of(database, connection)) is None:
             raise ConfigError(f"{database} is empty. Check --data-dir, --config and SPECSORT_DATABASE_URL.")
-        manifest = Manifest(
-            metadata.version("specsort"), revision, timestamp(), results.latest_cursor(connection)
-        )
+        manifest = Manifest(metadata.version("specsort"), revision, timestamp(), results.last_seq(connection))
         tables = schema.tables_at(revision)
         for done, table in enumerate(tables):
             progress(done, len(tables), f"Saving {table.name}")

@@ -12,7 +12,7 @@ from specsort.acquisition.instrument import Host, ScanRequest
 from specsort.demo.bench import Bench
 from specsort.ingest import Arrival
 from specsort.records import Result
-from specsort.store.results import latest_cursor
+from specsort.store.results import last_seq
 from specsort_drivers.simulators.antaris import AntarisSimulator
 from specsort_drivers.simulators.cary import CarySimulator
 from specsort_models.errors import InstrumentError
@@ -32,7 +32,7 @@ class Simulated(FolderInstrument):
         settings = FolderSettings(kind=kind, model=model, simulated=True, folder=folder, settle_seconds=0.3)
         super().__init__(kind, settings, service)
         # A new demo always measures the same. A later run must not, as a file's content is taken only once.
-        history = latest_cursor(service.database) + sum(1 for _ in folder.rglob("*"))
+        history = last_seq(service.database) + sum(1 for _ in folder.rglob("*"))
         self._simulator = self.simulator(folder, seed=1 + history)
         self.simulates = tuple(self._simulator.classes)
         self._turn = threading.Lock()

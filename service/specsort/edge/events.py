@@ -11,6 +11,7 @@ from specsort_models.errors import DataError
 _NEEDED: dict[str, dict[str, Any]] = {
     "replicate": {"result_id": str, "file_name": str | None, "named": str | None, "gate_score": float | None},
     "skipped": {"result_id": str, "file_name": str | None, "reason": str},
+    "detached": {"result_id": str, "file_name": str | None, "reason": str},
     "cancelled": {"reason": str},
     "override": {"verdict": Conformance, "reason": str},
     "schedule": {"every_hours": Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None},
@@ -31,5 +32,6 @@ def check_details(rows: list[Row]) -> None:
         if shape := _SHAPES.get(row.get("kind", "")):
             try:
                 msgspec.convert(row["details"], shape)
+                msgspec.convert(row["details"].get("attached_by"), str | None)
             except msgspec.ValidationError as error:
                 raise DataError(f"An event of the kind {row['kind']} is not valid: {error}.") from None

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from specsort.edge.batches import Batch, ModelFile
 from specsort.errors import describe_faults
 from specsort.records import Result
-from specsort.store import arrivals, forwarding, ownership, results, spectra
+from specsort.store import arrivals, forwarding, ownership, results, sketches, spectra
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.database import Connection
 from specsort.store.models import Models
@@ -57,6 +57,8 @@ def prepare(box: str, batch: Batch, copies: Copies) -> Raw:
     _check_results(batch.rows)
     for result in batch.rows:
         result.update(box=box, box_model_version=result["model_version"])
+        if "measured_by" in result:
+            result["measured_by"] = f"{box}/{result['measured_by']}"
         if result["model_version"] is not None:
             if (copy := copies.get((result["model"], result["model_version"]))) is None:
                 raise DataError("A result came without its model version.")
@@ -97,6 +99,8 @@ def store(connection: Connection, box: str, new: list[Result], raw: Raw) -> list
     for write, repeat_of in zip(writes.values(), firsts, strict=True):
         if not repeat_of:
             added += write.results
+            pairs = zip(write.results, (row["y"] for row in write.spectra), strict=True)
+            sketches.note(connection, (pair for pair in pairs if pair[0].keys() & {"sample_id", "hold"}))
             continue
         for result, first in zip(write.results, results.first_of_arrival(connection, repeat_of), strict=True):
             first_ids[result["spectrum_id"]] = first["spectrum_id"]

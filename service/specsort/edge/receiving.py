@@ -8,9 +8,10 @@ import msgspec
 from specsort.edge import events, measurements
 from specsort.edge.batches import MAX_ROWS, Batch
 from specsort.edge.messages import MAX_TEXT, BatchReceipt
+from specsort.lab import replicates
 from specsort.metrics import count_results
 from specsort.records import Result
-from specsort.store import boxes, forwarding, ownership, streams
+from specsort.store import boxes, forwarding, ownership, samples, streams
 from specsort.store.database import Connection, Database, insert_rows
 from specsort.store.models import Models
 from specsort.store.samples import sample_events
@@ -63,6 +64,16 @@ def _store_records(connection: Connection, box: str, stream: Stream, rows: list[
         if "subject" in row and not _ID.fullmatch(row["subject"]):
             row["subject"] = f"{box}/{row['subject']}"
     insert_rows(connection, stream.table, rows)
+    if stream.table is sample_events:
+        _follow_moves(connection, rows)
+
+
+def _follow_moves(connection: Connection, rows: list[Row]) -> None:
+    for row in rows:
+        if row["kind"] == "detached" or (row["kind"] == "replicate" and row["details"].get("attached_by")):
+            replicates.follow(
+                connection, samples.get(connection, row["sample_id"]), row["details"]["result_id"]
+            )
 
 
 def _resolve_results(connection: Connection, box: str, mentions: list[Row]) -> None:
@@ -72,6 +83,8 @@ def _resolve_results(connection: Connection, box: str, mentions: list[Row]) -> N
     )
     for each in mentions:
         each["result_id"] = resolved[str(each["result_id"])]
+        if each.get("attached_by"):
+            each["attached_by"] = f"{box}/{each['attached_by']}"
 
 
 def _note_refusal(connection: Connection, box: str, batch: Batch) -> None:

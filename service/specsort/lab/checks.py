@@ -11,6 +11,11 @@ from specsort.store import audit, checks, samples
 from specsort.store.database import Connection, reads, writes
 from specsort.store.samples import Sample
 
+_DOUBTS = {
+    "restored": "A backup was restored, and a check may have failed after it was made.",
+    "clock": "The last check or the schedule is dated in the future, so the clock was wrong, or is now.",
+}
+
 
 class Check(BaseModel):
     sample_id: str
@@ -39,6 +44,7 @@ class Checks(BaseModel):
     every_hours: float | None
     due_at: str | None
     overdue: bool
+    overdue_reason: str | None = Field(description="Set where it is not the schedule that calls for a check.")
     last_check: Check | None
     hold: OpenHold | None
     open_sample: str | None
@@ -51,6 +57,7 @@ def status(connection: Connection, instrument: str) -> Checks:
         every_hours=now.every_hours,
         due_at=now.due_at,
         overdue=now.overdue,
+        overdue_reason=now.doubt and _DOUBTS[now.doubt],
         last_check=Check.of(now.check) if now.check else None,
         hold=OpenHold.model_validate({**_describe(now.open_hold), "releasable": now.releasable})
         if now.open_hold
@@ -76,9 +83,7 @@ def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> No
         return
     if sample.missing:
         sample.add(connection, "closed", row.actor)
-    scores = [
-        score for event in sample.all("replicate") if (score := event.details["gate_score"]) is not None
-    ]
+    scores = [score for event in sample.replicates if (score := event.details["gate_score"]) is not None]
     facts: dict[str, Any] = {
         "model": newest[-1]["model"],
         "model_version": newest[-1]["model_version"],
@@ -107,8 +112,9 @@ def release(connection: Connection, instrument: str, actor: str, reason: str) ->
         raise ConflictError(f"Nothing of {instrument} is on hold.")
     if not now.releasable:
         raise ConflictError(f"Run a check on {instrument} first: the hold ends only after one that passes.")
-    checks.add(connection, instrument, "release", actor, now.open_hold.id, reason=reason)
-    audit.record(connection, actor, "hold released", instrument, reason, hold=now.open_hold.id)
+    for hold in checks.open_holds(connection, instrument):
+        checks.add(connection, instrument, "release", actor, hold.id, reason=reason)
+        audit.record(connection, actor, "hold released", instrument, reason, hold=hold.id)
     return status(connection, instrument)
 
 

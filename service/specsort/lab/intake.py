@@ -4,18 +4,22 @@ Both are written into its results, in the same transaction, so no reader can see
 """
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 from specsort.errors import ConflictError
 from specsort.lab import checks
-from specsort.lab.names import mentions
-from specsort.records import LabFields
-from specsort.store import samples
+from specsort.lab.matching import Matcher
+from specsort.lab.names import ExportName
+from specsort.lab.replicates import in_use
+from specsort.lab.samples import MAX_REPLICATES
+from specsort.records import Result
+from specsort.store import samples, sketches
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.database import Connection
 from specsort.store.samples import Sample
 from specsort.store.search_keys import text_key
 
-# An archive that is copied into the folder must not bury the sample's record.
+# For each reason, so that an archive which is copied into the folder buries nothing else.
 _MOST_SKIPPED = 50
 
 
@@ -33,22 +37,31 @@ class Intake:
         """`quiet` gathers the instruments that have no hold and no open sample during this commit."""
         if not (self.instrument or self.sample_id) or (self.instrument in quiet and self.written_at is None):
             return rows
-        marks, results = LabFields(), rows.results
+        # Copies, since a commit that fails is tried again with the same rows.
+        rows = replace(
+            rows,
+            spectra=list(rows.spectra),
+            results=[{**result, "held": "hold" in result} for result in rows.results],
+        )
         sample = self._sample(connection, rows)
-        if sample and self._attach(connection, sample, rows):
-            row = sample.row
-            rows = replace(rows, spectra=[spectrum | {"sample": row.sample} for spectrum in rows.spectra])
-            results = [{**result, "sample": row.sample, "sample_id": row.id} for result in results]
-            marks = LabFields(lot=row.lot, claimed=row.claimed, check=row.is_check)
+        attached = self._attach(connection, sample, rows) if sample else []
+        if sample and sample.row.is_check and attached:
+            checks.conclude(connection, sample, attached)
+        if self._is_export and len(rows.results) <= MAX_REPLICATES:
+            self._offer_to_ended(connection, rows, sample)
         # A check is the way out of a hold, so its own results are never held.
-        if sample and marks.get("check"):
-            checks.conclude(connection, sample, results)
-        elif self.instrument and (hold := checks.hold_on(connection, self.instrument)):
-            marks["hold"] = hold
+        others = [at for at, result in enumerate(rows.results) if not result.get("check")]
+        if self.instrument and others and (hold := checks.hold_on(connection, self.instrument)):
+            for at in others:
+                rows.results[at]["held"], rows.results[at]["hold"] = True, hold
+            sketches.note(connection, ((rows.results[at], rows.spectra[at]["y"]) for at in others))
         elif not sample and not self.named:
             quiet.add(self.instrument)
-        # Copies, since a commit that fails is tried again with the same rows.
-        return replace(rows, results=[{**result, **marks, "held": "hold" in marks} for result in results])
+        return rows
+
+    @property
+    def _is_export(self) -> bool:
+        return self.written_at is not None and not self.named
 
     def _sample(self, connection: Connection, rows: ArrivalRows) -> Sample | None:
         if self.sample_id:
@@ -59,48 +72,63 @@ class Intake:
         found = samples.open_on(connection, self.instrument, self.written_at) if self.instrument else None
         return found if found and text_key(self.named) in (None, found.row.sample_key) else None
 
-    def _attach(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> bool:
-        """Make all the arrival's spectra replicates, or note in the sample's record why none is."""
+    def _attach(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> list[Result]:
+        """Make each spectrum a replicate, or note in the sample's record why it is none."""
         actor, file_name = rows.arrival["actor"] or sample.row.actor, rows.arrival["file_name"]
-        if reason := self._objection(connection, sample, rows):
-            if len(sample.all("skipped")) < _MOST_SKIPPED:
-                result_id = rows.results[0]["id"]
-                sample.add(
-                    connection, "skipped", actor, result_id=result_id, file_name=file_name, reason=reason
-                )
-            return False
-        for result in rows.results:
+        attached = []
+        for at, objection in enumerate(self._objections(connection, sample, rows)):
+            result, spectrum = rows.results[at], rows.spectra[at]
+            if reason := objection or self._second_use(connection, file_name, spectrum["y"]):
+                _skip(connection, sample, rows, result, reason)
+                continue
             facts = {"result_id": result["id"], "file_name": file_name, "gate_score": result["gate_score"]}
-            named = result["sample"] if self.written_at and not self.named else None
-            sample.add(connection, "replicate", actor, named=named, **facts)
-        return True
+            named = result["sample"] if self._is_export else None
+            sample.add(connection, "replicate", actor, named=named, attached_by=None, **facts)
+            sketches.note(connection, [(result, spectrum["y"])])
+            rows.spectra[at] = spectrum | {"sample": sample.row.sample}
+            result.update(cast(Result, sample.marks(actor)))
+            attached.append(result)
+        return attached
 
-    def _objection(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> str | None:
+    def _objections(self, connection: Connection, sample: Sample, rows: ArrivalRows) -> list[str | None]:
         results, actor = rows.results, rows.arrival["actor"]
         if unjudged := next((result for result in results if "error" in result), None):
-            return f"No model could judge it. {unjudged['reason']}"
+            return [f"No model could judge it. {unjudged['reason']}"] * len(results)
         if actor not in (None, sample.row.actor) and not (self.named or self.sample_id):
-            return f"{actor} scanned it without giving this sample's id."
+            return [f"{actor} scanned it without giving this sample's id."] * len(results)
+        found: list[str | None] = [None] * len(results)
         if self.written_at is None:
-            return None
-        if self.written_at < sample.row.created_at:
-            return "It was written before the sample was opened, unless the clock of its PC is behind."
-        if len(results) > sample.missing:
-            return f"It holds {len(results)} spectra, and the sample needs {sample.missing}."
-        for name in () if self.named else (result["sample"] for result in results):
-            if name and _of_another_sample(connection, sample, name):
-                return f"It is named after another sample, {name}."
-        return None
+            return found
+        if self._is_export:
+            matcher, names = Matcher(connection, sample, self.written_at), _names(rows)
+            reasons = {name: matcher.objection(name) for name in set(names)}
+            found = [reasons[name] for name in names]
+        if (count := found.count(None)) > sample.missing:
+            surplus = f"Its file holds {count} spectra, and the sample needs {sample.missing}."
+            return [reason or surplus for reason in found]
+        return found
+
+    def _second_use(self, connection: Connection, file_name: str | None, y: bytes) -> str | None:
+        """Only a file can bring a measurement again."""
+        reason = in_use(connection, y) if self.sample_id or self.written_at else None
+        if reason and self.sample_id:
+            raise ConflictError(f"{file_name}: {reason} Nothing was stored.")
+        return reason
+
+    def _offer_to_ended(self, connection: Connection, rows: ArrivalRows, current: Sample | None) -> None:
+        """List a late export with the sample that it names, if that one lacks a replicate."""
+        for result, name in zip(rows.results, _names(rows), strict=True):
+            if "sample_id" not in result and "error" not in result and self.instrument:
+                late = samples.last_named(connection, self.instrument, name.ids)
+                if late and late.takes_late and not (current and current.row.id == late.row.id):
+                    _skip(connection, late, rows, result, "It came after the sample had ended.")
 
 
-def _of_another_sample(connection: Connection, sample: Sample, name: str) -> bool:
-    key = text_key(name)
-    if not key or key == sample.row.sample_key:
-        return False
-    if samples.was_measured(connection, key):
-        return True
-    # Such as S-8_3, saved after S-9 was opened. Older ids would match dates and counters by chance.
-    previous = samples.id_before(connection, sample)
-    return bool(
-        previous and mentions(name, previous, at_start=True) and not mentions(name, sample.row.sample)
-    )
+def _names(rows: ArrivalRows) -> list[ExportName]:
+    return [ExportName(result["sample"] or "", rows.arrival["file_name"] or "") for result in rows.results]
+
+
+def _skip(connection: Connection, sample: Sample, rows: ArrivalRows, result: Result, reason: str) -> None:
+    if sum(event.details["reason"] == reason for event in sample.all("skipped")) < _MOST_SKIPPED:
+        facts = {"result_id": result["id"], "file_name": rows.arrival["file_name"], "reason": reason}
+        sample.add(connection, "skipped", rows.arrival["actor"] or sample.row.actor, **facts)

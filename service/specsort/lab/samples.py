@@ -1,5 +1,6 @@
 """What people do to a sample: open, close, cancel and override it."""
 
+import itertools
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
@@ -25,7 +26,9 @@ Replicates = Annotated[int, Field(ge=1, le=MAX_REPLICATES, strict=True)]
 
 
 class NewCheck(BaseModel, extra="forbid"):
-    sample: Name = "check"
+    sample: Name | None = Field(
+        default=None, description="What to name exports by; CHECK-1 and so on if none."
+    )
     claimed: str = Field(description="One of the model's classes.")
     lot: Words | None = None
     replicates: Replicates = 1
@@ -55,7 +58,7 @@ def begin(
 ) -> SampleView:
     """Open a sample or a check. A repeat with the same key gets the one that the first request opened."""
     wanted: dict[str, Any] = {
-        "sample": new.sample,
+        **({"sample": new.sample} if new.sample else {}),
         "claimed": _class_named(new.claimed, version),
         "lot": new.lot or None,
         "planned": new.replicates,
@@ -69,8 +72,20 @@ def begin(
         return view(connection, earlier.row.id)
     if instrument and (other := samples.open_on(connection, instrument)):
         raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
-    keys = {"sample_key": text_key(new.sample), "lot_key": text_key(new.lot), "request_key": key}
+    wanted["sample"] = new.sample or _check_id(connection)
+    keys = {"sample_key": text_key(wanted["sample"]), "lot_key": text_key(new.lot), "request_key": key}
     return view(connection, logs.append(connection, samples.samples, actor, **wanted, **keys).id)
+
+
+def _check_id(connection: Connection) -> str:
+    names = (f"CHECK-{number}" for number in itertools.count(samples.count_checks(connection) + 1))
+    return next(name for name in names if not samples.was_used(connection, name))
+
+
+def require_manager_if_decided(sample: Sample, caller: Caller, action: str) -> None:
+    decided = sample.state() in ("complete", "closed") or sample.last("override")
+    if decided and not caller.role.covers(Role.MANAGER):
+        raise ForbiddenError(f"Only a manager may {action} a sample that has its verdict.")
 
 
 def require_open(sample: Sample) -> None:
@@ -78,7 +93,7 @@ def require_open(sample: Sample) -> None:
         raise ConflictError(f"{sample.row.sample} is {state}; open a new sample to measure it again.")
 
 
-def _own(connection: Connection, sample_id: str) -> Sample:
+def own(connection: Connection, sample_id: str) -> Sample:
     """Records travel only from a box to its hub, so a change here would leave the two at odds."""
     sample = samples.get(connection, sample_id)
     box, slash, _ = (sample.row.instrument or "").partition("/")
@@ -89,27 +104,25 @@ def _own(connection: Connection, sample_id: str) -> Sample:
 
 @writes
 def close(connection: Connection, sample_id: str, actor: str) -> SampleView:
-    """Settle for the replicates that there are."""
-    if (sample := _own(connection, sample_id)).state() in ("open", "expired"):
+    """End it with the replicates that there are, which are too few to conform."""
+    if (sample := own(connection, sample_id)).state() in ("open", "expired"):
         if sample.row.is_check:
             raise ConflictError(
                 "A check counts only with all its replicates; measure the rest, or cancel it."
             )
         sample.add(connection, "closed", actor)
-        _audit(connection, sample, actor, "sample closed early", None, missing=sample.missing)
+        note_in_audit(connection, sample, actor, "sample closed early", None, missing=sample.missing)
     return view(connection, sample_id)
 
 
 @writes
 def cancel(connection: Connection, sample_id: str, caller: Caller, reason: str) -> SampleView:
-    if (sample := _own(connection, sample_id)).state() in ("complete", "closed"):
-        if sample.row.is_check:
-            raise ConflictError("A finished check stands; run another.")
-        if not caller.role.covers(Role.MANAGER):
-            raise ForbiddenError("Only a manager may cancel a sample that has its verdict.")
+    if (sample := own(connection, sample_id)).row.is_check and sample.state() in ("complete", "closed"):
+        raise ConflictError("A finished check stands; run another.")
     if sample.state() != "cancelled":
+        require_manager_if_decided(sample, caller, "cancel")
         sample.add(connection, "cancelled", caller.name, reason=reason)
-        _audit(connection, sample, caller.name, "sample cancelled", reason)
+        note_in_audit(connection, sample, caller.name, "sample cancelled", reason)
     return view(connection, sample_id)
 
 
@@ -117,16 +130,16 @@ def cancel(connection: Connection, sample_id: str, caller: Caller, reason: str) 
 def override(
     connection: Connection, sample_id: str, verdict: Conformance, actor: str, reason: str
 ) -> SampleView:
-    if (sample := _own(connection, sample_id)).row.is_check:
+    if (sample := own(connection, sample_id)).row.is_check:
         raise ConflictError("A check cannot be overridden; run another.")
     if (state := sample.state()) in ("open", "cancelled"):
         raise ConflictError(f"{sample.row.sample} is {state}, so it has no verdict to override.")
     sample.add(connection, "override", actor, verdict=verdict, reason=reason)
-    _audit(connection, sample, actor, "verdict overridden", reason, verdict=verdict)
+    note_in_audit(connection, sample, actor, "verdict overridden", reason, verdict=verdict)
     return view(connection, sample_id)
 
 
-def _audit(
+def note_in_audit(
     connection: Connection, sample: Sample, actor: str, action: str, reason: str | None, **details: Any
 ) -> None:
     audit.record(connection, actor, action, sample.row.sample, reason, sample_id=sample.row.id, **details)

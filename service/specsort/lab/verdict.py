@@ -4,15 +4,15 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 
 from specsort.lab.conformance import combine
-from specsort.lab.names import mentions
-from specsort.records import Conformance, Result, SampleVerdict
-from specsort.store import logs, results, samples
-from specsort.store.database import Connection, reads
+from specsort.lab.names import readings
+from specsort.records import Conformance, Result, SampleVerdict, withheld
+from specsort.store import checks, logs, results, samples
+from specsort.store.database import Connection, Row, reads
 from specsort.store.samples import Sample, State
 
 # Two exports of one measurement agree this well; two measurements do not.
@@ -22,6 +22,7 @@ _SAME_MEASUREMENT = 1e-5
 class Replicate(Result):
     file_name: str | None
     named: Annotated[str | None, Field(description="The sample id that the file gave.")]
+    attached_by: Annotated[str | None, Field(description="Who attached it, unless it counted by itself.")]
 
 
 class Spread(BaseModel):
@@ -42,6 +43,12 @@ class Skipped(BaseModel):
     result_id: str
     file_name: str | None
     reason: str
+    attachable: bool = Field(description="Whether the sample has room for it, and no other counts it.")
+
+
+class Detached(Skipped):
+    by: str
+    at: str
 
 
 class SampleView(BaseModel):
@@ -66,6 +73,7 @@ class SampleView(BaseModel):
     replicates: list[Replicate]
     spread: dict[str, Spread | None] = Field(description="`membership` is that of the claimed class.")
     skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
+    detached: list[Detached]
     warnings: list[str]
     classes: list[str] = Field(description="The classes that the model can tell apart.")
 
@@ -85,19 +93,45 @@ def page(
 
 
 def _views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
-    ids = [event.details["result_id"] for sample in wanted for event in sample.all("replicate")]
-    found = {result["id"]: result for result in results.with_ids(connection, ids)}
-    return [_view(sample, found) for sample in wanted]
+    ids = [event.details["result_id"] for sample in wanted for event in sample.replicates]
+    ids += [id_ for sample in wanted if _has_room(sample) for id_ in _left_out(sample)]
+    found = {result["id"]: result for result in results.as_judged(connection, ids)}
+    held = {result["instrument"] or "" for result in found.values() if result["held"]}
+    releasable = {name for name in held if checks.status(connection, name).releasable}
+    return [_view(sample, found, sample.row.instrument in releasable) for sample in wanted]
 
 
-def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
+def _has_room(sample: Sample) -> bool:
+    return sample.state() == "open" or sample.takes_late
+
+
+def _left_out(sample: Sample) -> dict[str, Row]:
+    """The last event of each result that it knows of and does not count."""
+    last = {event.details["result_id"]: event for event in sample.events if "result_id" in event.details}
+    counted = {event.details["result_id"] for event in sample.replicates}
+    return {id_: event for id_, event in last.items() if id_ not in counted}
+
+
+def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleView:
     row, state, overridden = sample.row, sample.state(), sample.last("override")
-    replicates: list[Replicate] = [
-        {**result, "file_name": event.details["file_name"], "named": event.details["named"]}
-        for event in sample.all("replicate")
+    judged: list[Replicate] = [
+        {
+            **result,
+            "file_name": event.details["file_name"],
+            "named": event.details["named"],
+            "measured_by": event.actor,
+            "attached_by": event.details.get("attached_by"),
+        }
+        for event in sample.replicates
         if (result := found.get(event.details["result_id"]))
     ]
-    verdict, reason = _verdict(sample, replicates)
+    verdict, reason = _verdict(sample, judged, releasable)
+    replicates = [cast(Replicate, withheld(result)) for result in judged]
+    room = _has_room(sample)
+    left_out = [
+        (event, room and id_ in found and not found[id_].keys() & {"error", "sample_id"})
+        for id_, event in _left_out(sample).items()
+    ]
     return SampleView(
         **row._asdict(),
         check=row.is_check,
@@ -105,9 +139,9 @@ def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
         state=state,
         open_until=sample.open_until if state == "open" else None,
         verdict=verdict,
-        measured=combine(replicates, row.claimed)[0] if replicates else None,
+        measured=_measured(sample, judged)[0] if judged else None,
         reason=reason,
-        held=any(result["held"] for result in replicates),
+        held=not row.is_check and any(result["held"] for result in replicates),
         override=Override(**overridden.details, by=overridden.actor, at=overridden.created_at)
         if overridden
         else None,
@@ -117,32 +151,50 @@ def _view(sample: Sample, found: dict[str, Result]) -> SampleView:
             "confidence": _spread([result["confidence"] for result in replicates]),
             "gate_score": _spread([result["gate_score"] for result in replicates]),
         },
-        skipped=[Skipped(**event.details) for event in sample.all("skipped")],
-        warnings=list(_warnings(row.sample, replicates)),
+        skipped=[
+            Skipped(**event.details, attachable=free) for event, free in left_out if event.kind == "skipped"
+        ],
+        detached=[
+            Detached(**event.details, attachable=free, by=event.actor, at=event.created_at)
+            for event, free in left_out
+            if event.kind == "detached"
+        ],
+        warnings=list(_warnings(sample, replicates)),
         classes=list(dict.fromkeys(name for result in replicates for name in result["membership"])),
     )
 
 
-def _verdict(sample: Sample, replicates: list[Replicate]) -> tuple[SampleVerdict, str]:
+def _verdict(sample: Sample, replicates: list[Replicate], releasable: bool) -> tuple[SampleVerdict, str]:
     state, progress = sample.state(), f"{len(replicates)} of {sample.row.planned} replicates"
     if cancelled := sample.last("cancelled"):
         return "cancelled", f"Cancelled by {cancelled.actor}: {cancelled.details['reason']}"
     # A hub can have a sample's events before it has the results.
-    if state == "open" or len(replicates) < len(sample.all("replicate")):
+    if state == "open" or len(replicates) < len(sample.replicates):
         return "pending", f"{progress} are in."
-    if held := next((result for result in replicates if result["held"]), None):
+    if not sample.row.is_check and (held := next((each for each in replicates if each["held"]), None)):
         cause = "had failed" if held["hold"]["cause"] == "failed_check" else "was overdue"
-        return (
-            "on_hold",
-            f"The instrument's check {cause}. A check must pass, and a manager release the hold.",
+        way_out = (
+            "A check has passed since, so a manager can release the hold."
+            if releasable
+            else "A check must pass, and a manager release the hold."
         )
+        return "on_hold", f"The instrument's check {cause}. {way_out}"
     if override := sample.last("override"):
         return override.details["verdict"], f"Overridden by {override.actor}: {override.details['reason']}"
+    if state == "expired" and sample.last("interrupted"):
+        return "inconclusive", f"It was restored from a backup with {progress}. Measure it again."
     if state == "expired":
         return "inconclusive", f"It was left open with {progress}."
-    outcome, reason = combine(replicates, sample.row.claimed)
+    outcome, reason = _measured(sample, replicates)
     early = replicates and sample.missing and not sample.row.is_check
     return outcome, f"{reason} It was finished early, with {progress}." if early else reason
+
+
+def _measured(sample: Sample, replicates: list[Replicate]) -> tuple[Conformance, str]:
+    outcome, reason = combine(replicates, sample.row.claimed)
+    if outcome == "conforms" and len(replicates) < sample.row.planned:
+        return "inconclusive", "A sample conforms only with all its planned replicates."
+    return outcome, reason
 
 
 def _spread(values: list[float | None]) -> Spread | None:
@@ -152,9 +204,10 @@ def _spread(values: list[float | None]) -> Spread | None:
     return Spread(mean=statistics.fmean(known), sd=deviation, min=min(known), max=max(known))
 
 
-def _warnings(name: str, replicates: list[Replicate]) -> Iterator[str]:
-    named = dict.fromkeys(result["named"] for result in replicates if result["named"])
-    if others := [other for other in named if not mentions(other, name)]:
+def _warnings(sample: Sample, replicates: list[Replicate]) -> Iterator[str]:
+    # Release 0.1 attached exports whatever they were named, and its events lack `attached_by`.
+    named = dict.fromkeys(e.details["named"] for e in sample.replicates if "attached_by" not in e.details)
+    if others := [name for name in named if name and sample.row.sample.casefold() not in readings(name)]:
         yield f"Attached files are named {', '.join(others)}. Make sure that they are of this sample."
     if len({result["model_version"] for result in replicates}) > 1:
         yield "The active model version changed between replicates."

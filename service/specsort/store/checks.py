@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from specsort.records import Release
 from specsort.store import logs
-from specsort.store.columns import Text, timestamp
+from specsort.store.columns import Text, in_the_future, timestamp
 from specsort.store.instrument_names import all_of, latest_seq
 
-Kind = Literal["schedule", "check", "hold", "release"]
+Kind = Literal["schedule", "check", "hold", "release", "restore"]
 Event = sa.Row[Any]
 
 check_events = logs.log_table(
@@ -24,27 +24,49 @@ check_events = logs.log_table(
     sa.Column("details", sa.JSON, nullable=False),
     sa.Index(None, "instrument", "kind", "seq"),
 )
+
+
+def _latest_seq(kind: Kind) -> sa.ScalarSelect[int]:
+    events = check_events.alias()
+    unreleased = [_unreleased(events)] if kind == "hold" else []
+    return latest_seq(events, events.c.kind == kind, *unreleased)
+
+
+def _unreleased(holds: sa.FromClause) -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(check_events.alias().c.hold_id == holds.c.id)
+
+
 _LATEST_OF_EACH_KIND = check_events.select().where(
-    check_events.c.seq.in_([latest_seq(check_events, kind=kind) for kind in get_args(Kind)])
+    check_events.c.seq.in_([_latest_seq(kind) for kind in ("schedule", "check", "hold", "restore")])
 )
 
 
 @dataclass(frozen=True)
 class CheckStatus:
-    """An instrument's latest event of each kind."""
+    """An instrument's latest event of each kind. Of holds, only those that are not released count."""
 
     schedule: Event | None = None
     check: Event | None = None
-    hold: Event | None = None
-    release: Event | None = None
+    open_hold: Event | None = None
+    restore: Event | None = None
 
     @property
     def every_hours(self) -> float | None:
         return self.schedule.details["every_hours"] if self.schedule else None
 
     @property
+    def doubt(self) -> Literal["restored", "clock"] | None:
+        """Why a check is due at once, whatever the schedule says."""
+        if self.restore and not (self.check and self.check.seq > self.restore.seq):
+            return "restored"
+        start = self.check or self.schedule
+        return "clock" if start and self.every_hours and in_the_future(start.created_at) else None
+
+    @property
     def due_at(self) -> str | None:
         """One interval after the last check or, where there has been none, after the schedule was set."""
+        if self.doubt:
+            return None
         start = self.check or self.schedule
         if start is None or self.every_hours is None:
             return None
@@ -52,11 +74,7 @@ class CheckStatus:
 
     @property
     def overdue(self) -> bool:
-        return (due_at := self.due_at) is not None and due_at < timestamp()
-
-    @property
-    def open_hold(self) -> Event | None:
-        return None if self.hold and self.release and self.release.hold_id == self.hold.id else self.hold
+        return bool(self.doubt) or ((due_at := self.due_at) is not None and due_at < timestamp())
 
     @property
     def releasable(self) -> bool:
@@ -66,9 +84,28 @@ class CheckStatus:
 
 
 def status(connection: sa.Connection, instrument: str) -> CheckStatus:
-    return CheckStatus(
-        **{row.kind: row for row in connection.execute(_LATEST_OF_EACH_KIND, {"name": instrument})}
-    )
+    latest = {row.kind: row for row in connection.execute(_LATEST_OF_EACH_KIND, {"name": instrument})}
+    return CheckStatus(open_hold=latest.pop("hold", None), **latest)
+
+
+def open_holds(connection: sa.Connection, instrument: str) -> list[Event]:
+    """More than one only where a restored box began a hold before its hub told it of another."""
+    its_own = check_events.c.instrument.in_(all_of(instrument))
+    query = check_events.select().filter_by(kind="hold").where(its_own, _unreleased(check_events))
+    return list(connection.execute(query.order_by(check_events.c.seq)))
+
+
+def instruments(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(check_events.c.instrument).distinct()))
+
+
+def put_back(connection: sa.Connection, event: dict[str, Any]) -> None:
+    """Store an event that was lost here, under its own id and time."""
+    connection.execute(check_events.insert(), event)
+
+
+def known(connection: sa.Connection, ids: Iterable[str]) -> set[str]:
+    return set(connection.scalars(sa.select(check_events.c.id).where(check_events.c.id.in_(list(ids)))))
 
 
 def add(
@@ -86,7 +123,9 @@ def add(
 
 def releases(connection: sa.Connection, hold_ids: Iterable[str]) -> dict[str, Release]:
     """For those holds that have ended: when, by whom and why."""
-    rows = connection.execute(check_events.select().where(check_events.c.hold_id.in_(list(hold_ids))))
+    # A restored box may release a hold again. The first release comes last here, and so stands.
+    query = check_events.select().where(check_events.c.hold_id.in_(list(hold_ids)))
+    rows = connection.execute(query.order_by(check_events.c.seq.desc()))
     return {
         row.hold_id: Release(at=row.created_at, by=row.actor, reason=row.details["reason"]) for row in rows
     }

@@ -2,7 +2,7 @@
 
 import random
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +15,8 @@ MAX_SERIAL = 2**63 - 1
 # Ids are no secret, and a system call for each would hand the interpreter to another thread.
 _random_bits = random.Random().getrandbits
 _last_tick = 0
+# Replicas' clocks differ a little, and a clock that is kept right steps back a little.
+_CLOCK_SLACK = timedelta(minutes=5)
 
 
 class Text(sa.TypeDecorator[str]):
@@ -39,3 +41,8 @@ def timestamp(moment: datetime | None = None) -> str:
     """A moment (by default, now) as UTC text of fixed width: it sorts, and is the same in any database."""
     utc = moment.astimezone(UTC) if moment else datetime.now(UTC)
     return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def in_the_future(moment: str) -> bool:
+    """Whether a record was dated by a clock that ran ahead, so that its age is unknown."""
+    return moment > timestamp(datetime.now(UTC) + _CLOCK_SLACK)

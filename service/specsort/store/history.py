@@ -16,7 +16,7 @@ from specsort.records import Result
 from specsort.store import results as stored
 from specsort.store.columns import Serial, Text
 from specsort.store.database import Database, reads
-from specsort.store.results import results
+from specsort.store.results import moved, results
 from specsort.store.search_keys import LONGEST_CLASS, Facet, parse_facet, text_key
 from specsort.store.spectra import axes, spectra, with_ids
 
@@ -61,8 +61,15 @@ class Search:
         keys = {"sample_key": text_key(filters.sample), "lot_key": text_key(filters.lot)}
         self._keys = tuple(name for name, key in keys.items() if key)
         with database.read() as connection:
-            latest = stored.latest_cursor(connection)
+            latest = stored.last_seq(connection)
             known = connection.scalars(_facets(self._keys), keys).all()
+            gained = connection.execute(_moved_in(self._keys), keys).all() if self._keys else []
+        # Those that people attached or detached are not indexed under these keys.
+        self._gained = [
+            row.seq
+            for row in gained
+            if filters.suit(parse_facet(row.facet)) and row.created_at >= filters.since
+        ]
         suitable = [key for key in known if filters.suit(parse_facet(key))]
         self._start: Position = filters.until, 0
         self._values = keys | {"facets": suitable, "since": filters.since, "latest": latest}
@@ -75,6 +82,10 @@ class Search:
             rows = connection.execute(
                 query, self._values | {"time": time, "seq": seq, "limit": limit + 1}
             ).all()
+            if self._gained:
+                gained = connection.execute(results.select().where(results.c.seq.in_(self._gained)))
+                rows = [*rows, *(row for row in gained if (row.created_at, row.seq) < (time, seq))]
+                rows.sort(key=lambda row: (row.created_at, row.seq), reverse=True)
             more = (rows[limit - 1].created_at, rows[limit - 1].seq) if len(rows) > limit else None
             return stored.from_rows(connection, rows[:limit]), more
 
@@ -109,7 +120,16 @@ class Search:
 
     def _suits(self) -> sa.ColumnElement[bool]:
         in_facets = results.c.facet.in_(sa.bindparam("facets", expanding=True))
-        return sa.and_(in_facets, results.c.created_at < self._start[0], *_bounds(self._keys))
+        suits = sa.and_(in_facets, *_bounds(self._keys))
+        suits = suits | results.c.seq.in_(self._gained) if self._gained else suits
+        return suits & (results.c.created_at < self._start[0])
+
+
+def _moved_in(keys: tuple[str, ...]) -> sa.Select[Any]:
+    query = sa.select(*results.c["seq", "facet", "created_at"]).join(
+        moved, moved.c.result_seq == results.c.seq
+    )
+    return query.where(*(moved.c[name] == sa.bindparam(name) for name in keys))
 
 
 def _with_keys(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:
@@ -119,7 +139,8 @@ def _with_keys(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:
 def _bounds(keys: tuple[str, ...]) -> list[sa.ColumnElement[bool]]:
     # The sum keeps a planner from reading the table in the order of seq.
     known = results.c.seq + 0 <= sa.bindparam("latest", type_=Serial)
-    return [*_with_keys(keys), results.c.created_at >= sa.bindparam("since"), known]
+    unmoved = [~sa.exists().where(moved.c.result_seq == results.c.seq)] if keys else []
+    return [*_with_keys(keys), *unmoved, results.c.created_at >= sa.bindparam("since"), known]
 
 
 @functools.cache

@@ -30,10 +30,14 @@ def all_of(name: str | sa.BindParameter[str]) -> sa.CompoundSelect[Any]:
     return sa.union(sa.select(sa.cast(name, Text).label("name")), sharing.where(own.c.name == name))
 
 
-def latest_seq(table: sa.Table, **equal: str) -> sa.ScalarSelect[int]:
-    """The last row of a log under any name of the instrument in the parameter `name`, by index."""
-    rows, known = table.alias(), all_of(sa.bindparam("name")).subquery()
-    last = sa.select(rows.c.seq).filter_by(instrument=known.c.name, **equal).order_by(rows.c.seq.desc())
+def latest_seq(rows: sa.FromClause, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+    """The last row of a log's alias under any name of the instrument in the parameter `name`, by index."""
+    known = all_of(sa.bindparam("name")).subquery()
+    last = (
+        sa.select(rows.c.seq)
+        .where(rows.c.instrument == known.c.name, *conditions)
+        .order_by(rows.c.seq.desc())
+    )
     return sa.select(sa.func.max(last.limit(1).scalar_subquery())).select_from(known).scalar_subquery()
 
 

@@ -26,8 +26,11 @@ keys = sa.Table(
     sa.Column("role", Text, nullable=False),
     sa.Column("created_at", Text, nullable=False),
     sa.Column("revoked_at", Text),
+    # Set by a restore, since the key may have been revoked after the backup. It opens nothing meanwhile.
+    sa.Column("waiting_since", Text),
 )
 _IN_FORCE = keys.c.revoked_at.is_(None)
+_WAITING = _IN_FORCE & keys.c.waiting_since.is_not(None)
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,22 @@ class Keys:
                 raise NotFoundError(f"No key named {name!r} is in force.")
         self.callers.expire()
 
+    def confirm(self, actor: str, reason: str | None = None) -> list[str]:
+        """Let the keys that wait after a restore work again. Returns their names."""
+        with self._database.write() as connection:
+            names = _confirm(connection, sa.true(), actor, reason)
+        self.callers.expire()
+        return names
+
+    def refusal(self, key_digest: str) -> str:
+        """Why a key opens nothing."""
+        with self._database.read() as connection:
+            if connection.scalar(sa.select(keys.c.name).filter_by(digest=key_digest).where(_WAITING)):
+                return "A backup was restored, so this key waits until a manager runs: specsort keys confirm"
+        return "This key is unknown or has been revoked."
+
     def describe(self) -> list[dict[str, Any]]:
-        shown = sa.select(keys.c.name, keys.c.role, keys.c.created_at, keys.c.revoked_at)
+        shown = sa.select(*keys.c["name", "role", "created_at", "revoked_at", "waiting_since"])
         with self._database.read() as connection:
             return [row._asdict() for row in connection.execute(shown.order_by(keys.c.created_at))]
 
@@ -77,6 +94,7 @@ class Keys:
         seen = sa.select(keys.c.name).where(keys.c.digest == digest(secret) if secret else sa.true()).limit(1)
         with self._database.write() as connection:
             if connection.scalar(seen):
+                _confirm(connection, keys.c.digest == digest(secret or ""), "settings", None)
                 return None
             _revoke(connection, FIRST_KEY, "settings", "SPECSORT_API_KEY changed")
             added = _add(connection, FIRST_KEY, Role.MANAGER, secret, "settings", None)
@@ -92,13 +110,28 @@ class Keys:
                 _add(connection, name, role, secret, "settings", None)
             elif seen != (name, role):
                 raise ConfigError(f"The key {name!r} needs a secret of its own.")
+            _confirm(connection, keys.c.digest == digest(secret), "settings", None)
         self.callers.expire()
+
+
+def suspend(connection: sa.Connection) -> None:
+    connection.execute(keys.update().where(_IN_FORCE).values(waiting_since=timestamp()))
+
+
+def _confirm(
+    connection: sa.Connection, which: sa.ColumnElement[bool], actor: str, reason: str | None
+) -> list[str]:
+    change = keys.update().where(_WAITING, which).values(waiting_since=None)
+    names = sorted(connection.scalars(change.returning(keys.c.name)))
+    for name in names:
+        audit.record(connection, actor, "key confirmed", name, reason)
+    return names
 
 
 def _callers_by_digest(connection: sa.Connection) -> dict[str, Caller]:
     return {
         row.digest: Caller(row.name, Role(row.role))
-        for row in connection.execute(keys.select().where(_IN_FORCE))
+        for row in connection.execute(keys.select().where(_IN_FORCE, ~_WAITING))
     }
 
 

@@ -6,10 +6,11 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from specsort.errors import ConflictError, NotFoundError
-from specsort.records import Result
+from specsort.records import Belonging, Result, withheld
 from specsort.store import checks
 from specsort.store.columns import Serial, Text, metadata
-from specsort.store.database import insert_rows, reads
+from specsort.store.cursors import Cursors
+from specsort.store.database import insert_rows, reads, upsert
 from specsort.store.search_keys import facet_key, text_key
 from specsort.store.spectra import spectra
 
@@ -46,6 +47,15 @@ results = sa.Table(
     *(sa.Column(name, Text) for name in _KEYS),
     *map(_history_index, [(), ("sample_key",), ("lot_key",), ("lot_key", "sample_key")]),
 )
+# Derived from the samples' events: where a result belongs, once a person has attached or detached it.
+moved = sa.Table(
+    "moved_results",
+    metadata,
+    sa.Column("result_seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("belonging", sa.JSON, nullable=False),
+    *(sa.Column(name, Text, index=True) for name in ("sample_key", "lot_key")),
+)
+_MOVED_BETWEEN = moved.select().where(moved.c.result_seq.between(sa.bindparam("first"), sa.bindparam("last")))
 _SEARCHABLE = [str(column.name) for column in results.c if column.name not in ("seq", "details", *_KEYS)]
 
 
@@ -69,11 +79,40 @@ def from_row(row: sa.Row[Any]) -> Result:
 
 
 def from_rows(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Result]:
-    """The results in rows of `results.select()`, as they stand now."""
-    return with_releases(connection, [from_row(row) for row in rows])
+    """The results in rows of `results.select()`, as they are shown now."""
+    return list(map(withheld, _as_they_stand(connection, rows)))
 
 
-def with_releases(connection: sa.Connection, found: list[Result]) -> list[Result]:
+def as_judged(connection: sa.Connection, result_ids: Iterable[str]) -> list[Result]:
+    """As they stand now, with the model's whole answer even while it is held. Not for showing."""
+    query = results.select().where(results.c.id.in_(list(result_ids)))
+    return _as_they_stand(connection, connection.execute(query))
+
+
+def move(connection: sa.Connection, result_id: str, to: Belonging) -> None:
+    """Have a result read, and be found, as another sample's or as none's. What was recorded stays."""
+    keys = {"sample_key": text_key(to["sample"]), "lot_key": text_key(to.get("lot"))}
+    spectrum_id = connection.scalar(sa.select(results.c.spectrum_id).filter_by(id=result_id))
+    # Other versions' results follow their spectrum, but are no replicates.
+    shared = {name: value for name, value in to.items() if name not in ("sample_id", "measured_by")}
+    for row in connection.execute(
+        sa.select(*results.c["seq", "id"]).filter_by(spectrum_id=spectrum_id)
+    ).all():
+        upsert(connection, moved, result_seq=row.seq, belonging=to if row.id == result_id else shared, **keys)
+
+
+def _moved(result: Result, to: dict[str, Any]) -> Result:
+    kept = {name: value for name, value in result.items() if name not in Belonging.__annotations__}
+    return cast(Result, kept | to)
+
+
+def _as_they_stand(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Result]:
+    rows = list(rows)
+    span = {"first": min(row.seq for row in rows), "last": max(row.seq for row in rows)} if rows else None
+    moves = (
+        {row.result_seq: row.belonging for row in connection.execute(_MOVED_BETWEEN, span)} if span else {}
+    )
+    found = [_moved(from_row(row), moves[row.seq]) if row.seq in moves else from_row(row) for row in rows]
     holds = [result for result in found if "hold" in result]
     releases = checks.releases(connection, {result["hold"]["id"] for result in holds}) if holds else {}
     for result in holds:
@@ -90,26 +129,32 @@ def get(connection: sa.Connection, result_id: str) -> Result:
 
 
 def with_ids(connection: sa.Connection, result_ids: Iterable[str]) -> list[Result]:
-    return from_rows(
-        connection, connection.execute(results.select().where(results.c.id.in_(list(result_ids))))
-    )
+    return list(map(withheld, as_judged(connection, result_ids)))
 
 
 @reads
 def after(connection: sa.Connection, cursor: int, limit: int) -> list[tuple[int, Result]]:
     """The next results, oldest first, each with the cursor that follows it."""
-    query = results.select().where(results.c.seq > cursor).order_by(results.c.seq).limit(limit)
+    cursors = Cursors.read(connection)
+    seq = cursors.seq_at(cursor)
+    query = results.select().where(results.c.seq > seq).order_by(results.c.seq).limit(limit)
     rows = connection.execute(query).all()
-    if not rows and cursor > (last := latest_cursor(connection)):
+    if not rows and seq > (last := last_seq(connection)):
         raise ConflictError(
-            f"The cursor {cursor} is past the last one, {last}: the database was restored or replaced. "
+            f"The cursor {cursor} is past the last one, {cursors.of(last)}: the database was replaced. "
             "Start again from an earlier cursor, and skip the result ids that you know."
         )
-    return [(row.seq, result) for row, result in zip(rows, from_rows(connection, rows), strict=True)]
+    found = from_rows(connection, rows)
+    return [(cursors.of(row.seq), result) for row, result in zip(rows, found, strict=True)]
 
 
 @reads
 def latest_cursor(connection: sa.Connection) -> int:
+    return Cursors.read(connection).of(last_seq(connection))
+
+
+@reads
+def last_seq(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(results.c.seq))) or 0
 
 
@@ -132,7 +177,7 @@ def unjudged(
 def first_of_arrival(connection: sa.Connection, arrival_id: str) -> list[Result]:
     """The results that an arrival got when it came, without those of later model versions."""
     query = results.select().join_from(results, spectra).where(spectra.c.arrival_id == arrival_id)
-    first: dict[str, Result] = {}
+    first: dict[str, sa.Row[Any]] = {}
     for row in connection.execute(query.order_by(results.c.seq)):
-        first.setdefault(row.spectrum_id, from_row(row))
-    return with_releases(connection, list(first.values()))
+        first.setdefault(row.spectrum_id, row)
+    return from_rows(connection, first.values())

@@ -8,15 +8,17 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
+from specsort.records import Belonging
 from specsort.store import logs
-from specsort.store.columns import Text, timestamp
+from specsort.store.columns import Text, in_the_future, timestamp
 from specsort.store.database import reads
-from specsort.store.instrument_names import latest_seq
+from specsort.store.instrument_names import all_of, latest_seq
+from specsort.store.search_keys import text_key
 
 # A sample that somebody walked away from must not take the next person's measurements.
 IDLE_LIMIT = timedelta(minutes=30)
 
-Kind = Literal["replicate", "skipped", "closed", "cancelled", "override"]
+Kind = Literal["replicate", "skipped", "detached", "closed", "interrupted", "cancelled", "override"]
 State = Literal["open", "complete", "closed", "expired", "cancelled"]
 
 samples = logs.log_table(
@@ -40,7 +42,7 @@ sample_events = logs.log_table(
     sa.Column("kind", Text, nullable=False),
     sa.Column("details", sa.JSON, nullable=False),
 )
-_LATEST = samples.select().where(samples.c.seq == latest_seq(samples))
+_LATEST = samples.select().where(samples.c.seq == latest_seq(samples.alias()))
 _EVENTS = (
     sample_events.select()
     .where(sample_events.c.sample_id.in_(sa.bindparam("ids", expanding=True)))
@@ -60,14 +62,32 @@ class Sample:
         return next(reversed(self.all(kind)), None)
 
     @property
+    def replicates(self) -> list[sa.Row[Any]]:
+        """The events of those that count. A restored box can tell its hub of one a second time."""
+        counted: dict[str, sa.Row[Any]] = {}
+        for event in self.events:
+            if event.kind == "replicate":
+                counted.setdefault(event.details["result_id"], event)
+            elif event.kind == "detached":
+                counted.pop(event.details["result_id"], None)
+        return list(counted.values())
+
+    def replicate(self, result_id: str) -> sa.Row[Any] | None:
+        return next((event for event in self.replicates if event.details["result_id"] == result_id), None)
+
+    @property
     def missing(self) -> int:
         """A camera's scan can bring more replicates than were planned, and all of them count."""
-        return max(int(self.row.planned) - len(self.all("replicate")), 0)
+        return max(int(self.row.planned) - len(self.replicates), 0)
+
+    @property
+    def active_at(self) -> str:
+        changes = (event for event in reversed(self.events) if event.kind in ("replicate", "detached"))
+        return str(next(changes, self.row).created_at)
 
     @property
     def open_until(self) -> str:
-        latest = self.last("replicate") or self.row
-        return timestamp(datetime.fromisoformat(latest.created_at) + IDLE_LIMIT)
+        return timestamp(datetime.fromisoformat(self.active_at) + IDLE_LIMIT)
 
     def state(self, moment: str | None = None) -> State:
         """As of now or, as far as expiry goes, as of an earlier moment."""
@@ -77,7 +97,26 @@ class Sample:
             return "complete"
         if self.last("closed"):
             return "closed"
+        if self.last("interrupted") or in_the_future(self.active_at):
+            return "expired"
         return "expired" if (moment or timestamp()) > self.open_until else "open"
+
+    @property
+    def takes_late(self) -> bool:
+        """Whether it ended short of replicates, and a person may still attach one."""
+        return self.state() in ("closed", "expired") and not (self.row.is_check or self.last("interrupted"))
+
+    def marks(self, measured_by: str) -> Belonging:
+        """What its replicates carry."""
+        row = self.row
+        return Belonging(
+            sample=row.sample,
+            sample_id=row.id,
+            lot=row.lot,
+            claimed=row.claimed,
+            check=row.is_check,
+            measured_by=measured_by,
+        )
 
     def add(self, connection: sa.Connection, kind: Kind, actor: str, **details: Any) -> None:
         self.events.append(
@@ -107,18 +146,44 @@ def get(connection: sa.Connection, sample_id: str) -> Sample:
 @reads
 def open_on(connection: sa.Connection, instrument: str, moment: str | None = None) -> Sample | None:
     """The sample that takes the instrument's next measurements. Only its latest one can."""
-    latest = with_events(connection, connection.execute(_LATEST, {"name": instrument}).all())
+    latest = latest_on(connection, instrument, 1)
     return next((sample for sample in latest if sample.state(moment) == "open"), None)
 
 
-def was_measured(connection: sa.Connection, sample_key: str) -> bool:
-    query = sa.select(samples.c.seq).filter_by(sample_key=sample_key, is_check=False)
-    return connection.scalar(query.limit(1)) is not None
+def latest_on(connection: sa.Connection, instrument: str, most: int) -> list[Sample]:
+    """Newest first."""
+    # Every measurement asks for the latest one, which an index gives without sorting.
+    query = _LATEST if most == 1 else _on(instrument).limit(most)
+    return with_events(connection, connection.execute(query, {"name": instrument}).all())
 
 
-def id_before(connection: sa.Connection, sample: Sample) -> str | None:
-    """What the instrument's previous sample was called."""
-    earlier = sa.select(samples.c.sample).filter_by(instrument=sample.row.instrument, is_check=False)
-    earlier = earlier.where(samples.c.seq < sample.row.seq)
-    name: str | None = connection.scalar(earlier.order_by(samples.c.seq.desc()).limit(1))
-    return name
+def _on(instrument: str) -> sa.Select[Any]:
+    its_own = samples.select().where(samples.c.instrument.in_(all_of(instrument)))
+    return its_own.order_by(samples.c.seq.desc())
+
+
+def last_named(connection: sa.Connection, instrument: str, names: Sequence[str]) -> Sample | None:
+    """The instrument's latest sample with the first of these ids that any of its samples has."""
+    for name in names:
+        if row := connection.execute(_on(instrument).filter_by(sample_key=text_key(name)).limit(1)).first():
+            return with_events(connection, [row])[0]
+    return None
+
+
+def open_at(connection: sa.Connection, moment: str) -> list[Sample]:
+    since = timestamp(datetime.fromisoformat(moment) - IDLE_LIMIT)
+    active = sa.select(sample_events.c.sample_id).where(sample_events.c.created_at >= since)
+    rows = connection.execute(
+        samples.select().where((samples.c.created_at >= since) | samples.c.id.in_(active))
+    )
+    return [sample for sample in with_events(connection, rows.all()) if sample.state(moment) == "open"]
+
+
+def was_used(connection: sa.Connection, name: str, besides: Sample | None = None) -> bool:
+    """Whether a sample or check has this id."""
+    query = sa.select(samples.c.id).filter_by(sample_key=text_key(name)).limit(2)
+    return any(not besides or id_ != besides.row.id for id_ in connection.scalars(query).all())
+
+
+def count_checks(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(samples).filter_by(is_check=True)) or 0

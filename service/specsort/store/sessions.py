@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from specsort.store.columns import Text, metadata, timestamp
+from specsort.store.columns import Text, in_the_future, metadata, timestamp
 from specsort.store.database import Database
 from specsort.store.keys import digest
 from specsort.store.snapshot import Snapshot
@@ -61,6 +61,14 @@ class Sessions:
         self.key_digests.expire()
 
 
+def end_all(connection: sa.Connection) -> None:
+    connection.execute(sessions.delete())
+
+
 def _key_digests(connection: sa.Connection) -> dict[str, str]:
     current = sessions.select().where(sessions.c.expires_at > timestamp())
-    return {row.digest: row.key_digest for row in connection.execute(current)}
+    return {
+        row.digest: row.key_digest
+        for row in connection.execute(current)
+        if not in_the_future(timestamp(datetime.fromisoformat(row.expires_at) - LIFETIME))
+    }

@@ -34,6 +34,7 @@ class Nirscan(Instrument[NirscanSettings]):
     def __init__(self, name: str, settings: NirscanSettings, service: Host) -> None:
         super().__init__(name, settings, service)
         self.interval_seconds = settings.interval_seconds
+        self._repeated_by: str | None = None
         self._turns = Turns()
         self._device: Device | None = None
         self._white: WhiteReference | None = None
@@ -60,6 +61,7 @@ class Nirscan(Instrument[NirscanSettings]):
             "reference": "white" if white else "factory",
             "reference_age_seconds": round(white.age_seconds) if white else None,
             "interval_seconds": self.interval_seconds,
+            "repeated_by": self._repeated_by,
             "waiting": self._turns.waiting,
         }
         return State(
@@ -76,9 +78,10 @@ class Nirscan(Instrument[NirscanSettings]):
                 with suppress(InstrumentError, UnavailableError):  # the state says what is wrong
                     with self._turn(None, however_long=True) as device:
                         self._facts |= asdict(device.health())
-                    if self._until_due(last_scan) == 0:
+                    actor = self._repeated_by
+                    if self._until_due(last_scan) == 0 and actor == self._repeated_by:
                         last_scan = time.monotonic()
-                        self._scan_unattended()
+                        self._scan_unattended(actor)
                 pause = _CHECK_SECONDS if self._unreachable else self._until_due(last_scan)
         finally:
             with self._turns.take(however_long=True):
@@ -92,6 +95,13 @@ class Nirscan(Instrument[NirscanSettings]):
             if earlier := arrivals.earlier_results(self.service.database, request.key, request.fingerprint):
                 return earlier
             return self.service.ingest(self._measure(device, request))
+
+    def repeat(self, seconds: float | None, actor: str) -> None:
+        """The scans are the actor's, so they fill nobody else's sample."""
+        # In this order, so that no scan starts without its name.
+        self.interval_seconds = None
+        self._repeated_by = actor if seconds else None
+        self.interval_seconds = seconds
 
     def take_reference(self, request: ScanRequest) -> None:
         with self._turn("Taking a white reference.") as device:
@@ -118,10 +128,10 @@ class Nirscan(Instrument[NirscanSettings]):
         file_name, original = measurement.raw_file()
         return self.arrival([measurement.spectrum], request, original=original, file_name=file_name)
 
-    def _scan_unattended(self) -> None:
+    def _scan_unattended(self, actor: str | None) -> None:
         """Nobody can ask again for this spectrum, so it is held until the database takes it."""
         with self._turn("Scanning.", however_long=True) as device:
-            arrival = self._measure(device, ScanRequest(key=f"interval\n{new_id()}"))
+            arrival = self._measure(device, ScanRequest(actor, key=f"interval\n{new_id()}"))
         while True:
             try:
                 self.service.ingest(arrival)

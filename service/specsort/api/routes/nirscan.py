@@ -18,10 +18,12 @@ class Repetition(BaseModel, extra="forbid"):
 
 
 @router.put("/instruments/{instrument_id}/interval")
-def set_interval(instrument_id: str, wanted: Repetition, service: TheService, _: Operator) -> InstrumentView:
+def set_interval(
+    instrument_id: str, wanted: Repetition, service: TheService, caller: Operator
+) -> InstrumentView:
     """Start or stop repeated scanning. After a restart, `interval_seconds` in the settings holds again."""
     instrument = _nirscan(service, instrument_id)
-    instrument.interval_seconds = wanted.seconds
+    instrument.repeat(wanted.seconds, caller.name)
     return view(service.instruments, instrument)
 
 

@@ -15,6 +15,7 @@ from specsort.api.idempotency import IdempotencyKey, arrival_key
 from specsort.api.schemas import Justification
 from specsort.errors import ConflictError
 from specsort.ingest import Arrival, fingerprint
+from specsort.lab import replicates
 from specsort.lab import samples as actions
 from specsort.lab.report import sample_report
 from specsort.lab.samples import NewCheck, NewSample
@@ -103,13 +104,27 @@ def scan_replicate(
 async def upload_replicates(
     sample_id: str, request: Request, service: TheService, caller: Operator
 ) -> SampleView:
-    """Add files as replicates. A file that is sent again counts once."""
+    """Add files as replicates. A repeat counts once; another sample's file, or a held one, gets 409."""
     return await run_in_threadpool(_add_files, service, sample_id, await uploads.receive(request), caller)
+
+
+@router.post("/samples/{sample_id}/replicates/{result_id}/attach")
+def attach_replicate(sample_id: str, result_id: str, service: TheService, caller: Operator) -> SampleView:
+    """Count a result that is listed as skipped or detached. Once there is a verdict, this needs a manager."""
+    return replicates.attach(service.database, sample_id, result_id, caller)
+
+
+@router.post("/samples/{sample_id}/replicates/{result_id}/detach")
+def detach_replicate(
+    sample_id: str, result_id: str, why: Justification, service: TheService, caller: Operator
+) -> SampleView:
+    """Stop counting a replicate; its result stays. Once there is a verdict, this needs a manager."""
+    return replicates.detach(service.database, sample_id, result_id, caller, why.reason)
 
 
 @router.post("/samples/{sample_id}/close")
 def close_sample(sample_id: str, service: TheService, caller: Operator) -> SampleView:
-    """Give the verdict on fewer replicates than were planned."""
+    """End it with fewer replicates than were planned. It can then not conform."""
     return actions.close(service.database, sample_id, caller.name)
 
 

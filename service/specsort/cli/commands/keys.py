@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Why = Annotated[str | None, typer.Option(help="Why; kept in the audit trail.")]
 
 command = typer.Typer(
-    help="Make, list and revoke API keys. The service may be running.", no_args_is_help=True
+    help="Make, list, revoke and confirm API keys. The service may be running.", no_args_is_help=True
 )
 
 
@@ -38,6 +38,14 @@ def revoke(name: str, reason: Why = None, config: Config = None, data_dir: DataD
         keys.revoke(name, actor(), reason)
 
 
+@command.command()
+def confirm(reason: Why = None, config: Config = None, data_dir: DataDir = None) -> None:
+    """After a restore, let the stored keys work again. First revoke those that should not."""
+    with _keys(config, data_dir) as keys:
+        names = keys.confirm(actor(), reason)
+    print(f"In force again: {', '.join(names)}." if names else "No key was waiting.")
+
+
 @command.command("list")
 def list_keys(config: Config = None, data_dir: DataDir = None) -> None:
     """Show every key's name, role and dates."""
@@ -48,9 +56,8 @@ def list_keys(config: Config = None, data_dir: DataDir = None) -> None:
     table = Table("Name", "Role", "Created (UTC)", "Revoked (UTC)", box=None)
     with _keys(config, data_dir) as keys:
         for key in keys.describe():
-            table.add_row(
-                plain(key["name"]), key["role"], key["created_at"][:19], (key["revoked_at"] or "")[:19]
-            )
+            ended = key["revoked_at"] or ("to be confirmed" if key["waiting_since"] else "")
+            table.add_row(plain(key["name"]), key["role"], key["created_at"][:19], ended[:19])
     out.print(table)
 
 

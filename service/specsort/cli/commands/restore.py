@@ -5,10 +5,19 @@ import typer
 
 from specsort.cli.service_options import Config, DataDir, actor
 
+_AFTERWARDS = (
+    "Stored keys now wait. See them with `specsort keys list`, revoke those that were revoked after the "
+    "backup, then run `specsort keys confirm`.\n"
+    "Samples that were open have ended, and each instrument that is checked needs a check before it measures."
+)
+
 
 def command(
     backup: Annotated[Path, typer.Argument(help="A file that `specsort backup` wrote.")],
     check: Annotated[bool, typer.Option("--check", help="Only check that the backup is whole.")] = False,
+    move: Annotated[
+        bool, typer.Option("--move", help="Nothing happened after the backup: keep keys, samples and checks.")
+    ] = False,
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
@@ -22,9 +31,7 @@ def command(
         if check:
             outcome = f"{backup} is whole: {restoring.check(backup, progress)}."
         else:
-            manifest = restoring.restore(load_settings(config, data_dir=data_dir), backup, actor(), progress)
-            outcome = (
-                f"Restored {manifest}.\n"
-                f"A client that has polled past cursor {manifest.cursor} must go back to it."
-            )
+            settings = load_settings(config, data_dir=data_dir)
+            manifest = restoring.restore(settings, backup, actor(), progress, move=move)
+            outcome = f"Restored {manifest}." + ("" if move else f"\n{_AFTERWARDS}")
     out.print(plain(outcome), soft_wrap=True)

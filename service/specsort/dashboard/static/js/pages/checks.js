@@ -1,4 +1,4 @@
-import { get, path, post, postOnce, send } from "../api.js";
+import { get, Problem, path, post, postOnce, send } from "../api.js";
 import { controlChart } from "../charts/control.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
@@ -9,10 +9,11 @@ import { ask, button, field, form, input, linkButton, reasonField, select, submi
 import { byName, classesOf } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, table, tabs, time } from "../ui/layout.js";
 import { answer, badge, HOLD_CAUSES, look, simulated } from "../ui/marks.js";
+import { announce } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
 
-function standing(instrument, { hold, overdue, last_check: last, drift }, release) {
+function standing(instrument, { hold, overdue, overdue_reason: why, last_check: last, drift }, release) {
   if (hold) {
     const next = hold.releasable
       ? "A check has passed since, so a manager can release them."
@@ -35,6 +36,7 @@ function standing(instrument, { hold, overdue, last_check: last, drift }, releas
     return panel(
       "warn",
       "Check overdue",
+      why && `${why} `,
       "New results will be held until a check passes and a manager releases them.",
     );
   if (!last)
@@ -89,7 +91,7 @@ function runCheck(route, classes, last) {
   return form(task, h("div.fields", fields), submit("Run check", "check"));
 }
 
-function schedule({ every_hours: hours, due_at: due }, change) {
+function schedule({ every_hours: hours, due_at: due, overdue }, change) {
   const fields = () => [
     field(
       "Hours between checks",
@@ -100,7 +102,10 @@ function schedule({ every_hours: hours, due_at: due }, change) {
   ];
   const about = "Once a check is overdue, this instrument's new results are held.";
   return [
-    facts(["Interval", hours ? `Every ${hours} h` : "No schedule"], ["Next due", due && time(due)]),
+    facts(
+      ["Interval", hours ? `Every ${hours} h` : "No schedule"],
+      ["Next due", due ? time(due) : overdue && "Now"],
+    ),
     change &&
       button("Change schedule", () =>
         ask({ title: "Schedule checks", about, fields: fields(), confirm: "Save" }, change),
@@ -142,10 +147,11 @@ export async function checksPage({ signal, query }) {
       },
     );
   const reschedule = async ({ hours, reason }) => {
-    await send("PUT", `${route}/check-schedule`, {
-      every_hours: Number(hours) || null,
-      reason: reason || null,
-    });
+    const every_hours = hours === "" ? null : Number(hours);
+    if (every_hours === 0)
+      throw new Problem(422, { detail: "Give more than 0 hours. To end the schedule, leave it empty." });
+    await send("PUT", `${route}/check-schedule`, { every_hours, reason: reason || null });
+    announce(every_hours ? `A check is due every ${every_hours} h.` : `${id} has no check schedule now.`);
     await refresh();
   };
   const classes = local ? await classesOf(local) : [];

@@ -8,6 +8,7 @@ import { ask, button, field, form, input, linkButton, submit } from "../ui/forms
 import { isCamera, kindName, lastCheck, modelLink, referenceAge, simulateField } from "../ui/instruments.js";
 import { card, empty, facts, heading, notice, table } from "../ui/layout.js";
 import { badge, simulated } from "../ui/marks.js";
+import { readiness } from "../ui/readiness.js";
 import { resultTable } from "../ui/results.js";
 import { announce } from "../ui/toasts.js";
 
@@ -42,6 +43,7 @@ function nirscanControls(route, { interval_seconds: interval, reference }, refre
   };
   const repeat = () => ({
     title: "Scan repeatedly",
+    about: "The scans carry your name. They count for a sample that you open, and for nobody else's.",
     fields: field(
       "Seconds between scans",
       input("seconds", { type: "number", min: 0.1, step: "any", value: 30, required: true }),
@@ -96,17 +98,9 @@ export async function instrumentPage({ signal, ids: [id] }) {
     (status, message) => message && status !== "busy" && notice(status === "fault" ? "bad" : "warn", message),
   );
   const taken = slot(
-    (id) =>
-      id &&
-      notice(
-        "info",
-        "A sample is open and takes the next spectra.",
-        linkButton("Open sample", to.sample(id)),
-      ),
+    (id) => id && notice("info", "A sample is open here.", linkButton("Open sample", to.sample(id))),
   );
-  const held = slot(
-    (hold) => hold && notice("warn", "Its results are on hold.", linkButton("Open checks", to.checks(id))),
-  );
+  const held = slot((hold, overdue) => readiness({ id, hold, overdue }));
   const about = slot((now) =>
     facts(
       ["Model", modelLink(now)],
@@ -147,7 +141,7 @@ export async function instrumentPage({ signal, ids: [id] }) {
       status.show(now.status);
       alert.show(now.status, now.message);
       taken.show(now.open_sample);
-      held.show(now.hold);
+      held.show(now.hold, now.overdue);
       about.show(now);
       controls.show({ interval_seconds: now.details.interval_seconds, reference: now.details.reference });
       unreadable.show(now.unreadable);

@@ -59,11 +59,7 @@ function instrumentAlerts({ id, status, message, hold, overdue, open_sample }) {
     hold && notice("warn", [name, `results are on hold because ${HOLD_CAUSES[hold.cause]}.`], checks),
     overdue && !hold && notice("warn", [name, "a check is overdue, so new results will be held."], checks),
     open_sample &&
-      notice(
-        "info",
-        [name, "a sample is open and takes its next spectra."],
-        linkButton("Open sample", to.sample(open_sample)),
-      ),
+      notice("info", [name, "a sample is open."], linkButton("Open sample", to.sample(open_sample))),
   ];
 }
 

@@ -56,16 +56,31 @@ function verdict(sample) {
         linkButton("Open checks", to.checks(sample.instrument)),
       ),
     sample.warnings.map((warning) => notice("warn", warning)),
-    sample.skipped.map(({ file_name, reason, result_id }) =>
-      notice("warn", [
-        h("a", { href: to.result(result_id) }, file_name ?? "A spectrum"),
-        ` was not attached. ${reason}`,
-      ]),
-    ),
   ];
 }
 
-function replicates({ replicates, claimed, spread }) {
+/** Whether this user may attach and detach. A box's sample is changed on the box. */
+function mayChange({ state, check, override, instrument }) {
+  if (state === "cancelled" || instrument?.includes("/") || (check && state !== "open")) return false;
+  return may(override || ["complete", "closed"].includes(state) ? "manager" : "operator");
+}
+
+function leftOut(sample, change) {
+  const rows = [...sample.detached, ...sample.skipped.toReversed()];
+  const name = ({ result_id, file_name }) =>
+    h("a", { href: to.result(result_id) }, file_name ?? "A spectrum");
+  const attach = ({ attachable, result_id }) =>
+    attachable ? button("Attach", () => change(result_id, "attach")) : "";
+  const columns = [
+    ["Measurement", name, "breakable"],
+    ["Why", ({ by, reason }) => (by ? `Detached by ${by}: ${reason}` : reason), "breakable"],
+    mayChange(sample) && ["", attach],
+  ];
+  return rows.length > 0 && card("Not counted", table(columns, rows));
+}
+
+function replicates(sample, change) {
+  const { replicates, claimed, spread } = sample;
   if (!replicates.length)
     return card(
       "Replicates",
@@ -73,8 +88,24 @@ function replicates({ replicates, claimed, spread }) {
     );
   const number = [
     "Replicate",
-    (result) => h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
+    (result) => [
+      h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
+      h("div", h("small", [result.file_name, `by ${result.measured_by}`].filter(Boolean).join(", "))),
+      result.attached_by && h("div", h("small", `attached by ${result.attached_by}`)),
+    ],
+    "breakable",
   ];
+  const detach = (result) =>
+    ask(
+      {
+        title: `Detach replicate ${replicates.indexOf(result) + 1}`,
+        about: "It is kept, and named in the report, but no longer counts for this sample.",
+        fields: reasonField(),
+        confirm: "Detach",
+      },
+      (given) => change(result.id, "detach", given),
+    );
+  const action = mayChange(sample) && ["", (result) => button("Detach", () => detach(result))];
   const membership = [
     `Membership of ${claimed}`,
     (result) => meter(result.membership?.[claimed]),
@@ -94,7 +125,7 @@ function replicates({ replicates, claimed, spread }) {
     statistic("Highest", "max"),
   ];
   return [
-    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate)),
+    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate, action)),
     replicates.length > 1 && card("Spread", table([["Measure", ([name]) => name], ...statistics], measures)),
   ];
 }
@@ -109,7 +140,11 @@ function measuring(signal, route, sample, instrument, refresh) {
     return dropzone(signal, "Each spectrum becomes a replicate.", upload);
   }
   if (!instrument?.can_scan)
-    return notice("info", `Measure on ${sample.instrument} now. Its next spectra attach to this sample.`);
+    return notice("info", [
+      `Measure on ${sample.instrument} now, with the sample id `,
+      h("strong", sample.sample),
+      ". An export that may be another's is listed here, for you to attach.",
+    ]);
   const scan = postOnce();
   const simulate = simulateField(instrument, sample.claimed);
   const measure = async () => {
@@ -141,7 +176,7 @@ function decisions(route, sample, refresh) {
     ask(
       {
         title: "Finish early",
-        about: `The verdict will rest on ${sample.replicates.length} of ${sample.planned} replicates, and say so.`,
+        about: `With ${sample.replicates.length} of ${sample.planned} replicates it cannot conform.`,
         confirm: "Finish",
       },
       decide("close"),
@@ -170,7 +205,7 @@ function decisions(route, sample, refresh) {
   };
   // A box's sample is decided on the box.
   if (sample.state === "cancelled" || sample.instrument?.includes("/")) return null;
-  const unfinished = ["open", "expired"].includes(sample.state) && may("operator");
+  const unfinished = ["open", "expired"].includes(sample.state) && !sample.override && may("operator");
   const deciding = sample.state !== "open" && !sample.check && may("manager");
   return [
     unfinished && !sample.check && sample.replicates.length > 0 && button("Finish early", finish),
@@ -187,7 +222,7 @@ function record(sample) {
     ["Instrument", sample.instrument],
     ["Model", h("a", { href: to.model(model) }, model)],
     ["Started", time(sample.created_at)],
-    ["By", sample.actor],
+    ["Opened by", sample.actor],
   );
 }
 
@@ -195,7 +230,11 @@ export async function samplePage({ signal, ids: [id] }) {
   const route = path`/samples/${id}`;
   let sample;
   const top = slot(verdict);
-  const body = slot(replicates);
+  const change = async (result, action, given) => {
+    await post(`${route}${path`/replicates/${result}/${action}`}`, given);
+    await refresh();
+  };
+  const body = slot((now) => [leftOut(now, change), replicates(now, change)]);
   const actions = slot((now) => decisions(route, now, refresh));
   const classes = slot(
     (names) =>
