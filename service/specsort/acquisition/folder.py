@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Annotated, ClassVar, TextIO
 
 import structlog
 from pydantic import AfterValidator, Field
 
 from specsort.acquisition.editions import Edition, Editions
+from specsort.acquisition.export_clock import ExportClock
 from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State, UnreadableFile
 from specsort.acquisition.keeper import Keeper
 from specsort.acquisition.volume import Volume
@@ -18,7 +18,6 @@ from specsort.findings import Finding
 from specsort.records import Result
 from specsort.settings import FilePath
 from specsort.store import instrument_names, ledger
-from specsort.store.columns import timestamp
 from specsort_drivers.exports.nirscan_gui import NirscanGui
 from specsort_drivers.exports.scanner import MAX_FILE_BYTES, Export, FolderScanner, signature_of
 from specsort_drivers.exports.software import ExportSoftware, MicroLab, ThermoResult
@@ -31,8 +30,6 @@ from specsort_models.units import Floats, parse_x_unit, parse_y_unit
 
 _UNREADABLE_SHOWN = 200
 _ROWS_SHOWN = 3
-# File times come from a coarser clock than ours, and lag it by up to this many seconds.
-_CLOCK_TICK = 0.01
 
 log = structlog.get_logger(__name__)
 
@@ -53,6 +50,7 @@ class FolderInstrument(Instrument[FolderSettings]):
     def __init__(self, name: str, settings: FolderSettings, service: Host) -> None:
         super().__init__(name, settings, service)
         self._options = self._read_options(settings)
+        self._clock = ExportClock(settings.settle_seconds / 2)
         self._unreadable: dict[str, tuple[Export, str]] = {}
         self._state = State(status="connected")
         self._editions = Editions(settings.settle_seconds)
@@ -104,6 +102,7 @@ class FolderInstrument(Instrument[FolderSettings]):
             except InstrumentError as error:
                 self._state = State(status="fault", message=str(error))
             else:
+                self._clock.polled()
                 self._take_all(scanner, keeper, exports)
                 self._state = self._report(scanner)
             self._store_due(keeper)
@@ -149,7 +148,9 @@ class FolderInstrument(Instrument[FolderSettings]):
             return False
         self._store_due(keeper)
         reading = self._parse(export, content, keeper.table_at(export.path))
-        edition = Edition(export, content, _written_at(export), reading, self._doubt(content, reading))
+        edition = Edition(
+            export, content, self._clock.written_at(export), reading, self._doubt(content, reading)
+        )
         is_added = self._editions.add(edition)
         if edition.doubt is Doubt.CUT_OFF and self._model_axis is not None:
             x, unit = reading.parts[0].x, reading.parts[0].x_unit
@@ -224,12 +225,6 @@ class FolderInstrument(Instrument[FolderSettings]):
             unreadable=shown,
             details={"unreadable_count": count},
         )
-
-
-def _written_at(export: Export) -> str:
-    """The file's own time or, where its PC's clock is ahead, when it was first seen as it is."""
-    seen = time.time() - (time.monotonic() - export.steady_since)
-    return timestamp(datetime.fromtimestamp(max(min(export.signature[1] / 1e9 + _CLOCK_TICK, seen), 0), UTC))
 
 
 class Cary630(FolderInstrument):

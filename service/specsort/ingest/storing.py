@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from specsort.ingest.arrival import Arrival
 from specsort.ingest.corrections import completing
 from specsort.lab.intake import Intake
-from specsort.records import Result
+from specsort.records import Result, withheld
 from specsort.store import arrivals, labels, ledger, results
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id
@@ -60,7 +60,7 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
             ledger.note(connection, arrival.export, rows.arrival["id"])
         if arrival.dataset:
             _label(connection, arrival, arrival.dataset, rows)
-    fresh = (Receipt(rows.results) for _, rows in new)
+    fresh = (Receipt(list(map(withheld, rows.results))) for _, rows in new)
     return [
         Receipt(results.first_of_arrival(connection, first), first) if first else next(fresh)
         for first in firsts
