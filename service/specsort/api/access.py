@@ -22,7 +22,7 @@ async def authenticate(service: Service, headers: Headers, scope: Scope) -> Call
     callers = service.keys.callers
     if caller := callers.peek(digest) or await run_in_threadpool(callers.get, digest):
         return caller
-    raise UnauthorizedError("This key is unknown or has been revoked.")
+    raise UnauthorizedError(await run_in_threadpool(service.keys.refusal, digest))
 
 
 def bearer_digest(headers: Headers) -> str | None:

@@ -22,6 +22,7 @@ from specsort.edge.messages import (
     Instructions,
 )
 from specsort.edge.model_use import describe
+from specsort.edge.standing import take_back
 from specsort.errors import UnavailableError
 from specsort.settings import Settings
 from specsort.store.columns import timestamp
@@ -126,6 +127,8 @@ class Link:
         self._save_marks()
         self._instructions = instructions = self._hub.check_in(self._report())
         self._last_contact = timestamp()
+        with suppress(UnavailableError):  # a box whose disk is full stores no result either
+            take_back(self._database, instructions.standing)
         self._forwarder.confirm_marks()
         news = self._assigned.follow(instructions.models)
         for refused in instructions.retry:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from specsort.edge.standing import Standing
 from specsort.settings import Name
 
 # Rises when a hub can no longer take an older box's records, or the other way round.
@@ -68,6 +69,7 @@ class Instructions(BaseModel):
     models: list[Assignment]
     refused: int = Field(description="How many of the box's records the hub has refused.")
     retry: list[Refused] = []
+    standing: list[Standing] = Field(default=[], description="Its instruments' open holds and schedules.")
 
 
 class RecordIds(BaseModel):

@@ -45,7 +45,7 @@ export function badge(name) {
 export const tag = (text) => h("span.tag", text);
 export const simulated = (thing) => thing.simulated && h("span.tag.simulated", "Simulated");
 
-export const checkTag = ({ check, sample }) => check && sample !== "check" && tag("Check");
+export const checkTag = ({ check, sample }) => check && !/^check(-\d+)?$/i.test(sample) && tag("Check");
 
 /** A class's name, or the verdict's where an outcome is no class. */
 export const outcome = (name) =>

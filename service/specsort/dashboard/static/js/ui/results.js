@@ -2,12 +2,12 @@ import { h } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
 import { meter, table, time } from "./layout.js";
-import { badge, checkTag, look, simulated, tag } from "./marks.js";
+import { badge, checkTag, simulated, tag } from "./marks.js";
 
 export const resultName = (result) => result.sample || "Unnamed";
 
-function className({ label, nearest, held, verdict }) {
-  if (held) return h("small", `held: ${label ?? look(verdict).text.toLowerCase()}`);
+function className({ label, nearest, held }) {
+  if (held) return h("small", "withheld");
   if (label != null) return h("strong", label);
   return nearest == null ? null : h("small", `nearest: ${nearest}`);
 }
