@@ -73,4 +73,5 @@ def _analyse(model: bytes, part: Spectra) -> list[Answer]:
 
 
 def _outcome(result: Result) -> tuple[str, str | None]:
-    return result["verdict"], result["label"]
+    """A held result shows no label."""
+    return result["verdict"], result["nearest"] if result["verdict"] == "classified" else None

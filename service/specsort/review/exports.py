@@ -37,7 +37,7 @@ _SPECTRUM_COLUMNS = (
 _SAMPLE_COLUMNS = (
     *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
     *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
-    *("warnings", "actor", "model", "simulated", "id"),
+    *("warnings", "actor", "model", "simulated", "id", "measured_by"),
 )
 _SAMPLES_AT_ONCE = 200
 
@@ -88,9 +88,11 @@ def _flat_sample(sample: SampleView) -> dict[str, object]:
         for name, spread in sample.spread.items()
         for statistic, value in spread or ()
     }
-    return (
-        dict(sample) | spreads | {"replicates": len(sample.replicates), "warnings": " ".join(sample.warnings)}
-    )
+    texts = {
+        "warnings": " ".join(sample.warnings),
+        "measured_by": "; ".join(result["measured_by"] for result in sample.replicates),
+    }
+    return dict(sample) | spreads | texts | {"replicates": len(sample.replicates)}
 
 
 def _flat(result: Result) -> dict[str, object]:

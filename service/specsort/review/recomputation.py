@@ -12,7 +12,7 @@ import numpy as np
 
 from specsort.errors import ConflictError, NotFoundError
 from specsort.ingest.json_spectra import parse_spectra
-from specsort.records import Result
+from specsort.records import WITHHELD, Result
 from specsort.store import results, spectra
 from specsort.store.database import Database
 from specsort.store.models import Models, ModelVersion, digest
@@ -54,13 +54,16 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
         version.model,
         [result["object"]["shares"]] if voted else [],
     )
-    differences = [name for name in _COMPARED if not _same(result.get(name), answer.get(name))]
+    with database.read() as connection:
+        [judged] = results.as_judged(connection, [result_id])
+    differences = [name for name in _COMPARED if not _same(judged.get(name), answer.get(name))]
+    shown = {**answer, **WITHHELD} if result["held"] else answer
     return {
         "same": not differences,
         "source": "stored values" if reread is None else "original",
         "differences": differences,
         "stored": result,
-        "recomputed": {**answer, "model": version.name, "model_version": version.version},
+        "recomputed": {**shown, "model": version.name, "model_version": version.version},
         "original_sha256": original and hashlib.sha256(original).hexdigest(),
         "model_sha256": digest(database, version.name, version.version),
     }

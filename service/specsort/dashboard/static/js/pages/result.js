@@ -9,14 +9,13 @@ import { button, download, linkButton } from "../ui/forms.js";
 import { modelLink } from "../ui/instruments.js";
 import { labelButton, labelsOf } from "../ui/labelling.js";
 import { card, facts, figures, heading, meter, notice, table } from "../ui/layout.js";
-import { answer, checkTag, HOLD_CAUSES, look, resultLook, simulated, tag } from "../ui/marks.js";
+import { answer, checkTag, HOLD_CAUSES, resultLook, simulated, tag } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
 
 function verdict(result) {
   const { hold, held, label, nearest } = result;
-  const measured = label ?? look(result.verdict).text.toLowerCase();
   const sentence = held
-    ? `Held because ${HOLD_CAUSES[hold.cause]}. The model's answer, not to be used yet: ${measured}.`
+    ? `Held because ${HOLD_CAUSES[hold.cause]}. Its class is given once the hold is released.`
     : (result.reason ?? "Classified.");
   const panel = answer(resultLook(result), h("p", sentence));
   panel.append(
