@@ -12,8 +12,6 @@ from specsort.ingest import Arrival
 from specsort.lab.names import ExportName, readings
 from specsort.store import samples
 from specsort.store.columns import timestamp
-from specsort_drivers.formats import read_all
-from specsort_drivers.simulators.cary import CarySimulator
 from specsort_drivers.simulators.nirscan import TeaSimulator
 from specsort_models.training import train
 from tests.lab.bench import Lab, export, spectrum
@@ -89,16 +87,22 @@ def test_an_export_that_may_be_anothers_does_not_count(small_lab, earlier, sampl
     assert now(small_lab, opened)["verdict"] == "conforms"
 
 
-def test_an_embedded_id_outweighs_the_files_name(small_lab, tmp_path):
-    (folder := tmp_path / "cary").mkdir()
-    cary = CarySimulator(folder)
-    cary.measure(next(iter(cary.classes)), "CAB-8")
-    [given] = read_all(next(folder.rglob("*.a2r")))[0].samples
-    opened = start(small_lab, "CAB-7", 1)
-    for name in ("CAB-8_0000.a2r", "CAB-8_0001.a2r", "last.a2r", "CAB-7_0000.a2r"):
-        part = spectrum("apple").replace(samples=[given])
-        small_lab.service.ingest(Arrival([part], "fruit", "ftir", file_name=name, written_at=timestamp()))
-    assert (given, len(now(small_lab, opened)["skipped"])) == ("CAB-8", 4)
+@pytest.mark.parametrize(
+    ("name", "inside", "counts"),
+    [
+        ("CAB-8_0000.spc", "CAB-8", False),
+        ("last.spc", "CAB-8", False),
+        ("CAB-7_0000.spc", "CAB-8", False),
+        ("CAB-8_0000.spc", "CAB-7", False),
+        ("CAB-7_0000.spc", "CAB-7", True),
+        ("last.spc", "CAB-7", True),
+    ],
+)
+def test_the_id_inside_a_file_must_agree_with_its_name(small_lab, name, inside, counts):
+    start(small_lab, "CAB-7")
+    part = spectrum("apple").replace(samples=[inside], metadata=[{"sample_id": inside}])
+    arrival = Arrival([part], "fruit", "ftir", file_name=name, written_at=timestamp())
+    assert ("sample_id" in small_lab.service.ingest(arrival)[0]) == counts
 
 
 def test_each_row_of_a_table_goes_by_its_own_id(small_lab):

@@ -125,7 +125,11 @@ class Intake:
 
 
 def _names(rows: ArrivalRows) -> list[ExportName]:
-    return [ExportName(result["sample"] or "", rows.arrival["file_name"] or "") for result in rows.results]
+    names = (result["sample"] or "" for result in rows.results)
+    return [
+        ExportName(name, rows.arrival["file_name"] or "", name == spectrum["metadata"].get("sample_id"))
+        for name, spectrum in zip(names, rows.spectra, strict=True)
+    ]
 
 
 def _skip(connection: Connection, sample: Sample, rows: ArrivalRows, result: Result, reason: str) -> None:

@@ -1,6 +1,7 @@
 """What the name of an export says about its sample."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -45,6 +46,8 @@ class ExportName:
     given: str
     # Within the watched folder.
     path: str
+    # Whether the id is one that the instrument's program wrote into the file.
+    embedded: bool = False
 
     @property
     def ids(self) -> list[str]:
@@ -55,6 +58,12 @@ class ExportName:
     @property
     def file_ids(self) -> list[str]:
         return readings(PurePosixPath(self.path).stem)
+
+    @property
+    def is_at_odds(self) -> bool:
+        """MicroLab can write the id of the previous measurement into an SPC file that it names rightly."""
+        by_name = ExportName(PurePosixPath(self.path).stem, self.path)
+        return self.embedded and set(self.ids).isdisjoint(by_name.ids) and not by_name.is_stock
 
     @property
     def folders(self) -> list[str]:
@@ -73,13 +82,18 @@ class ExportName:
         )
 
 
-def shown_to_name_nothing(name: str, attached: Iterable[tuple[str, str]]) -> bool:
-    """Whether people have attached such names to several samples, in a way that no sample id would be.
+class Learnt:
+    """Names that people have attached to several samples, in a way that no sample id would be."""
 
-    `attached` holds pairs of sample id and name. Either one name served two samples, so it is fixed, or one
-    sample had two numbers, so they are a counter.
-    """
-    own = shape(readings(name)[-1])
-    pairs = {(sample, base) for sample, other in attached if shape(base := readings(other)[-1]) == own}
-    samples, bases = {sample for sample, _ in pairs}, [base for _, base in pairs]
-    return bases.count(readings(name)[-1]) > 1 or len(pairs) > len(samples) > 1
+    def __init__(self, attached: Iterable[tuple[str, str]]) -> None:
+        """`attached` holds pairs of sample id and name."""
+        pairs = {(sample, readings(name)[-1]) for sample, name in attached}
+        self._fixed = {base for base, count in Counter(base for _, base in pairs).items() if count > 1}
+        # Numbers are a counter where one sample had two of them, and another sample had one too.
+        per_sample = Counter((shape(base), sample) for sample, base in pairs)
+        users = Counter(form for form, _ in per_sample)
+        self._counters = {form for (form, _), count in per_sample.items() if count > 1 and users[form] > 1}
+
+    def names_nothing(self, name: str) -> bool:
+        base = readings(name)[-1]
+        return base in self._fixed or shape(base) in self._counters

@@ -79,6 +79,35 @@ function leftOut(sample, change) {
   return rows.length > 0 && card("Not counted", table(columns, rows));
 }
 
+function origins(sample, change) {
+  const number = (result) => sample.replicates.indexOf(result) + 1;
+  const detach = (result) =>
+    ask(
+      {
+        title: `Detach replicate ${number(result)}`,
+        about: "It is kept, and named in the report, but no longer counts for this sample.",
+        fields: reasonField(),
+        confirm: "Detach",
+      },
+      (given) => change(result.id, "detach", given),
+    );
+  const who = ({ measured_by, attached_by }) => [
+    measured_by,
+    attached_by && h("div", h("small", `attached by ${attached_by}`)),
+  ];
+  const columns = [
+    ["Replicate", number],
+    sample.replicates.some(({ file_name }) => file_name) && [
+      "File",
+      (result) => result.file_name,
+      "breakable",
+    ],
+    ["Measured by", who],
+    mayChange(sample) && ["", (result) => button("Detach", () => detach(result))],
+  ];
+  return card("Where they came from", table(columns, sample.replicates));
+}
+
 function replicates(sample, change) {
   const { replicates, claimed, spread } = sample;
   if (!replicates.length)
@@ -88,24 +117,8 @@ function replicates(sample, change) {
     );
   const number = [
     "Replicate",
-    (result) => [
-      h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
-      h("div", h("small", [result.file_name, `by ${result.measured_by}`].filter(Boolean).join(", "))),
-      result.attached_by && h("div", h("small", `attached by ${result.attached_by}`)),
-    ],
-    "breakable",
+    (result) => h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
   ];
-  const detach = (result) =>
-    ask(
-      {
-        title: `Detach replicate ${replicates.indexOf(result) + 1}`,
-        about: "It is kept, and named in the report, but no longer counts for this sample.",
-        fields: reasonField(),
-        confirm: "Detach",
-      },
-      (given) => change(result.id, "detach", given),
-    );
-  const action = mayChange(sample) && ["", (result) => button("Detach", () => detach(result))];
   const membership = [
     `Membership of ${claimed}`,
     (result) => meter(result.membership?.[claimed]),
@@ -125,7 +138,8 @@ function replicates(sample, change) {
     statistic("Highest", "max"),
   ];
   return [
-    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate, action)),
+    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate)),
+    origins(sample, change),
     replicates.length > 1 && card("Spread", table([["Measure", ([name]) => name], ...statistics], measures)),
   ];
 }
