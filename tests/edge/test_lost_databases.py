@@ -51,7 +51,7 @@ def test_a_replaced_box_takes_the_same_exports_again_before_it_has_a_model(hub, 
         box.service.models.add("fruit", fruit_model.to_bytes(), "tests")
         opened = {"sample": "S1", "claimed": "apple", "instrument": "ftir", "replicates": 1}
         box.http.post("/samples", json=opened).raise_for_status()
-        (exports / "old.csv").write_bytes(two_columns(AXIS, fruit().y[0]))
+        (exports / "S1_1.csv").write_bytes(two_columns(AXIS, fruit().y[0]))
         wait_for(lambda: ids(box))
         drained(box)
     (exports / "new.csv").write_bytes(two_columns(AXIS, fruit().y[1]))

@@ -161,7 +161,8 @@ def test_reclassifying_only_adds_results_and_changes_no_verdict(tmp_path, fruit_
         added = {result["spectrum_id"]: result for result in all_results(lab.http)[4:]}
         for old in before:
             new, values = added[old["spectrum_id"]], lab.get(f"/spectra/{old['spectrum_id']}")["y"]
-            assert new["confidence"] == pytest.approx(renamed.classify(values).confidence[0])
+            confidence = pytest.approx(renamed.classify(values).confidence[0])
+            assert new["confidence"] == (None if new["held"] else confidence)
             assert (new["job"], new["model_version"], new.get("sample_id")) == (job["id"], 2, None)
             assert all(new.get(name) == old.get(name) for name in ("sample", "lot", "held", "hold"))
         assert added[held["spectrum_id"]]["held"]

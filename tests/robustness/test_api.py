@@ -41,7 +41,7 @@ class Target:
             order = {"sample": "s", "claimed": "apple", "instrument": "probe"}
             for sample in self.http.get("/samples", params={"limit": 1}).json()["samples"]:
                 self.http.post(f"/samples/{sample['id']}/cancel", json={"reason": "next"})
-            path = {"sample_id": self.http.post("/samples", json=order).json().get("id", "none")}
+            path = path | {"sample_id": self.http.post("/samples", json=order).json().get("id", "none")}
         url = template.format_map({name: quote(as_bytes(v), safe="") for name, v in dict(path).items()})
         url += "?" + urlencode({name: as_bytes(value) for name, value in dict(query).items()})
         sent = {name: quote(as_bytes(value)) for name, value in dict(headers).items()}
