@@ -7,7 +7,7 @@ from alembic import op
 from specsort_migrations.operations import text
 
 revision = "009"
-down_revision = "007"
+down_revision = "008"
 
 _AT_ONCE = 200
 _IN_USE = sa.text(
