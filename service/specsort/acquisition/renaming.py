@@ -8,7 +8,7 @@ from pathlib import Path
 
 from specsort.acquisition.instrument import InstrumentSettings
 from specsort.errors import ConfigError
-from specsort.store import audit, instrument_names, ledger
+from specsort.store import audit, captures, instrument_names, ledger
 from specsort.store.database import Connection, Database
 from specsort.store.instrument_names import Name
 
@@ -53,6 +53,7 @@ def _place_one(
         candidates = [each for each in _with_files_in(connection, folder, known) if each not in places]
     if candidates:
         instrument_names.rename(connection, candidates[0], name, places[name])
+        captures.hand_over(connection, candidates[0], name)
         audit.record(connection, "settings", "instrument renamed", name, f"It was named {candidates[0]}.")
     else:
         instrument_names.set_place(connection, name, places[name])
@@ -73,7 +74,7 @@ def _with_files_in(connection: Connection, folder: Path, known: Mapping[str, Nam
     for identity in ledger.instruments(connection):
         if any(_is_in(folder, entry) for entry in ledger.latest(connection, identity, _FILES_COMPARED)):
             yield present.get(identity, identity)
-    for name, path in instrument_names.last_captures(connection).items():
+    for name, path in captures.latest_paths(connection).items():
         if Path(path).is_relative_to(folder):
             yield name
 

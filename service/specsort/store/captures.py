@@ -69,3 +69,15 @@ def newest(
 ) -> list[sa.Row[Any]]:
     query = captures.select().filter_by(**equal).order_by(captures.c.id.desc()).limit(limit)
     return list(connection.execute(query.where(captures.c.id < before) if before else query))
+
+
+def hand_over(connection: sa.Connection, old: str, new: str) -> None:
+    """Give a renamed camera its captures."""
+    connection.execute(captures.update().filter_by(instrument=old).values(instrument=new))
+
+
+def latest_paths(connection: sa.Connection) -> dict[str, str]:
+    """The path of each camera's latest capture."""
+    latest = sa.select(sa.func.max(captures.c.id)).group_by(captures.c.instrument)
+    rows = connection.execute(captures.select().where(captures.c.id.in_(latest)))
+    return {row.instrument: row.path for row in rows}

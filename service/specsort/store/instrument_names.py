@@ -4,7 +4,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.store.captures import captures
 from specsort.store.columns import Text, metadata
 from specsort.store.database import reads, upsert, writes
 
@@ -70,11 +69,3 @@ def rename(connection: sa.Connection, old: str, new: str, place: str) -> None:
     shared = {"identity": identity(connection, old)}
     upsert(connection, names, name=new, place=place, volume=volume(connection, old), **shared)
     upsert(connection, names, name=old, place=None, volume=None, **shared)
-    connection.execute(captures.update().filter_by(instrument=old).values(instrument=new))
-
-
-def last_captures(connection: sa.Connection) -> dict[str, str]:
-    """The path of each camera's latest capture."""
-    latest = sa.select(sa.func.max(captures.c.id)).group_by(captures.c.instrument)
-    rows = connection.execute(captures.select().where(captures.c.id.in_(latest)))
-    return {row.instrument: row.path for row in rows}

@@ -5,10 +5,17 @@ import { to } from "../links.js";
 import { every, refresher } from "../polling.js";
 import { may } from "../session.js";
 import { ask, button, field, form, input, linkButton, submit } from "../ui/forms.js";
-import { isCamera, kindName, lastCheck, modelLink, referenceAge, simulateField } from "../ui/instruments.js";
+import {
+  holdNotice,
+  isCamera,
+  kindName,
+  lastCheck,
+  modelLink,
+  referenceAge,
+  simulateField,
+} from "../ui/instruments.js";
 import { card, empty, facts, heading, notice, table } from "../ui/layout.js";
 import { badge, simulated } from "../ui/marks.js";
-import { readiness } from "../ui/readiness.js";
 import { resultTable } from "../ui/results.js";
 import { announce } from "../ui/toasts.js";
 
@@ -100,7 +107,7 @@ export async function instrumentPage({ signal, ids: [id] }) {
   const taken = slot(
     (id) => id && notice("info", "A sample is open here.", linkButton("Open sample", to.sample(id))),
   );
-  const held = slot((hold, overdue) => readiness({ id, hold, overdue }));
+  const held = slot((hold, overdue) => holdNotice({ id, hold, overdue }));
   const about = slot((now) =>
     facts(
       ["Model", modelLink(now)],

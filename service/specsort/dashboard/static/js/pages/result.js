@@ -22,7 +22,10 @@ function verdict(result) {
     figures(
       ["Nearest class", label == null && nearest],
       ["Confidence", result.confidence != null && format.percent(result.confidence)],
-      ["Fit to that class", result.conformity?.[nearest] != null && format.percent(result.conformity[nearest])],
+      [
+        "Fit to that class",
+        result.conformity?.[nearest] != null && format.percent(result.conformity[nearest]),
+      ],
       ["Gate score (limit 1)", result.gate_score != null && format.score(result.gate_score)],
     ),
   );
