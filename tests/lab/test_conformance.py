@@ -1,10 +1,12 @@
 """Replicates weighed together."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import specsort
-from specsort.lab.conformance import combine, passes_check
+from specsort.lab.conformance import combine, combine_check, passes_check
 from tests.lab.bench import open_lab
 from tests.serving import fruit
 
@@ -61,6 +63,9 @@ def test_more_replicates_give_more_decisions():
 def test_a_check_may_lie_at_the_edge_but_not_outside():
     checks = [answer(0.5), answer(0.05), answer(0.001), answer(0.5, "ambiguous"), OTHER, UNKNOWN]
     assert [passes_check(each, "a") for each in checks] == [True, True, False, False, False, False]
+    for replicates in itertools.product(checks, repeat=3):
+        conforms = combine_check(replicates, "a")[0] == "conforms"
+        assert conforms == all(each in checks[:2] for each in replicates)
 
 
 def test_one_class_serves_samples_and_checks(tmp_path):

@@ -57,7 +57,8 @@ def test_a_spectrum_that_msc_cannot_correct_has_no_nearest_class():
 
 def test_a_spectrum_between_two_classes_is_ambiguous():
     model = train(synthetic(contrast=0.02), "pca-lda")
-    a, b = synthetic(2, 1, seed=4, contrast=0.02).y
+    known = synthetic(contrast=0.02)
+    a, b = (known.y[np.equal(known.labels, name)].mean(0) for name in model.classes[:2])
     result = model.classify(np.linspace(a, b, 500))
     assert result.verdict[np.nanargmin(result.confidence)] == "ambiguous"
     fits = result.conformity[np.arange(500), result.nearest_index] >= np.take(

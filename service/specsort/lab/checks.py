@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from specsort.errors import ConflictError
+from specsort.lab.conformance import passes_check
 from specsort.records import Hold, HoldCause, Result
 from specsort.store import audit, checks, samples
 from specsort.store.database import Connection, reads, writes
@@ -78,7 +79,7 @@ def set_schedule(
 def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> None:
     """Record a check once its outcome is certain: at the first wrong replicate, or after the last one."""
     row = sample.row
-    passed = all(result["label"] == row.claimed for result in newest)
+    passed = all(passes_check(result, row.claimed) for result in newest)
     if passed and sample.missing:
         return
     if sample.missing:

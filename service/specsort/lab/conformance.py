@@ -49,6 +49,17 @@ def passes_check(answer: Answer, claimed: str) -> bool:
     return _LEAST_CONFORMITY <= (answer["conformity"][claimed] or 0) < answer["min_conformity"][claimed]
 
 
+def combine_check(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
+    """As `combine`, but a check conforms exactly when each of its replicates passes."""
+    outcome, reason = combine(replicates, claimed)
+    passed = bool(replicates) and all(passes_check(answer, claimed) for answer in replicates)
+    if passed == (outcome == "conforms"):
+        return outcome, reason
+    if passed:
+        return "conforms", f"Every replicate is nearest to {claimed}, and within or at the edge of it."
+    return "inconclusive", f"A replicate is not clearly {claimed}."
+
+
 def _is_against(answer: Answer, claimed: str) -> bool:
     return answer["verdict"] == "unknown" or answer["label"] not in (None, claimed)
 

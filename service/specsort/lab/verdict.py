@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 
-from specsort.lab.conformance import combine
+from specsort.lab.conformance import combine, combine_check
 from specsort.lab.names import readings
 from specsort.records import Conformance, Result, SampleVerdict, withheld
 from specsort.store import checks, logs, results, samples
@@ -191,7 +191,7 @@ def _verdict(sample: Sample, replicates: list[Replicate], releasable: bool) -> t
 
 
 def _measured(sample: Sample, replicates: list[Replicate]) -> tuple[Conformance, str]:
-    outcome, reason = combine(replicates, sample.row.claimed)
+    outcome, reason = (combine_check if sample.row.is_check else combine)(replicates, sample.row.claimed)
     if outcome == "conforms" and len(replicates) < sample.row.planned:
         return "inconclusive", "A sample conforms only with all its planned replicates."
     return outcome, reason

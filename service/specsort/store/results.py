@@ -113,6 +113,10 @@ def _as_they_stand(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> li
         {row.result_seq: row.belonging for row in connection.execute(_MOVED_BETWEEN, span)} if span else {}
     )
     found = [_moved(from_row(row), moves[row.seq]) if row.seq in moves else from_row(row) for row in rows]
+    for result in found:
+        # Release 0.1 stored a confidence for these too, which means nothing.
+        if result["verdict"] in ("unknown", "bad_scan"):
+            result["confidence"] = None
     holds = [result for result in found if "hold" in result]
     releases = checks.releases(connection, {result["hold"]["id"] for result in holds}) if holds else {}
     for result in holds:
