@@ -173,7 +173,7 @@ def open_an_unknown_result(visitor):
     visitor.field("Instrument").select_option("nirscan")
     visitor.button("Search").click()
     expect(visitor.main.locator("tbody tr")).to_have_count(1)
-    visitor.link("check").click()
+    visitor.link("CHECK-1").click()
     expect(visitor.main.get_by_role("heading", name="Bands that did not fit")).to_be_visible()
     expect(visitor.row("SD").first).to_contain_text("nm")
     for chart in ("over the band of", "among the training spectra"):
