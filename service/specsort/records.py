@@ -55,7 +55,7 @@ class LabFields(TypedDict, total=False):
     hold: Hold
 
 
-@with_config(extra="allow")  # a hub passes on the fields of a newer box
+@with_config({"extra": "allow"})  # a hub passes on the fields of a newer box
 class Result(Answer, LabFields):
     id: Id
     spectrum_id: Id
