@@ -1,10 +1,13 @@
 """What the headings of a table's other columns, or title rows, mean."""
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from specsort_drivers.formats.unit_names import fold
+from specsort_drivers.formats.unit_names import fold, y_unit_in
+
+_log = logging.getLogger(__name__)
 
 # What the title row is called that has no key of its own, being the one that names the axis.
 NAME_ROW = "heading"
@@ -26,6 +29,7 @@ _CIRCUMSTANCE = re.compile(
     r"|instrument|device|note|comment|remark|set|split|fold|unit|sample|outlier)s?(?:\b.*|\d+|[a-z])|日期|时间|备注|重复|批次"
 )
 _SPLIT = re.compile(
+    r"(?:(?:external|internal|independent|cross)[ -]?)?"
     r"(?:train(?:ing)?|test(?:ing)?|val|valid|validat(?:e|ion)|cal|calib|calibrat(?:e|ion)|pred|prediction|tun(?:e|ing)"
     r"|hold[ -]?out|dev)(?:[ -]?(?:set|data|ext|external|\d))?|训练集|测试集|验证集|校正集"
 )
@@ -34,6 +38,7 @@ _REFERENCE = re.compile(
     r"(?:(?:dark|white|ref\.?|reference|background|bkg|baseline|wr)\b ?){1,2}"
     r"(?:spectrum|scan|signal|counts|current|intensity|raw)? ?(?:[(\[].*)?|.*\((?:ref\.?|reference)\)"
 )
+_MAYBE_SAMPLE = re.compile(r"dark|white|ref\.?|reference|.*\)")
 _SIGNAL = re.compile(
     r"(?:(?:raw|sample|target|scope|signal|intensity|counts|spectrum)\b ?){1,2}\d* ?(?:[(\[].*)?|.*\(target\)"
 )
@@ -88,6 +93,23 @@ def is_reference(name: str) -> bool:
 def is_signal(name: str) -> bool:
     """What stands beside a dark and a reference as the measurement itself."""
     return bool(_SIGNAL.fullmatch(fold(name)))
+
+
+def is_measured(name: str) -> bool:
+    return is_signal(name) or bool(y_unit_in(name))
+
+
+def references_among(names: Sequence[str]) -> set[int]:
+    """Which spectra are the dark or the reference of the others."""
+    found = {at for at, name in enumerate(names) if is_reference(name)}
+    words = {fold(names[at]) for at in found}
+    is_pair = "dark" in words and not words.isdisjoint(("ref", "ref.", "reference"))
+    if found and not (is_pair or all(is_measured(name) for at, name in enumerate(names) if at not in found)):
+        # Beside other names, "Dark" and "White" may be chocolates; "dark current" and "background" are not.
+        found = {at for at in found if not _MAYBE_SAMPLE.fullmatch(fold(names[at]))}
+    if 0 < len(found) < len(names) - 1:  # among several spectra, one may have been a reference material
+        _log.warning("Left out as dark or reference: %s.", ", ".join(repr(names[at]) for at in sorted(found)))
+    return found if len(found) < len(names) else set()
 
 
 def is_raw_signal(heading: str) -> bool:

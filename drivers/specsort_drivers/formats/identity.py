@@ -23,7 +23,7 @@ _COUNTED = re.compile(r"(?:s|sample|no\.?|#)?[ _-]?\d{1,4}", re.I)
 def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
     """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
     columns = _columns(spectra, options)
-    folders = _folders(spectra)
+    folders, splits = _folders(spectra)
     name_column = _name_column(columns, options)
     names, samples = _names(spectra, columns.get(name_column or ""))
     matched = match_pattern(options.pattern, names) if options.pattern else {}
@@ -60,14 +60,27 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
             samples = _within_class(
                 ["/".join(path[1:]) or own for path, own in zip(folders, samples, strict=True)], labels
             )
+        if any(splits):
+            samples = _within_split(samples, names, splits)
     return spectra.replace(labels=labels, samples=_one_spelling(samples))
 
 
-def _folders(spectra: Spectra) -> list[list[str]]:
+def _folders(spectra: Spectra) -> tuple[list[list[str]], list[str]]:
+    """Each spectrum's subfolders, and apart from them the one such as train, above or below its class."""
     folders = [telling_folders(e["folder"], e["file"]) if "folder" in e else [] for e in spectra.metadata]
-    if any(folders) and headings.is_split(path[0] for path in folders if path):
-        return [path[1:] for path in folders]
-    return folders
+    for depth in (0, 1) if any(folders) else ():
+        splits = ["".join(path[depth : depth + 1]) for path in folders]
+        if any(splits) and headings.is_split(splits):
+            return [path[:depth] + path[depth + 1 :] for path in folders], splits
+    return folders, []
+
+
+def _within_split(samples: list[str], names: list[str], splits: list[str]) -> list[str]:
+    """Where train and test each number their own files, two of one name are no replicates."""
+    files = set(zip(samples, names, splits, strict=True))
+    if len(files) == len({file[:2] for file in files}):
+        return samples
+    return [f"{split}/{sample}".lstrip("/") for split, sample in zip(splits, samples, strict=True)]
 
 
 def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
@@ -215,7 +228,7 @@ def _grouping(columns: _Columns, labels: list[str], samples: list[str], strict: 
 
 def _restart(samples: list[str], labels: list[str]) -> bool:
     """Whether each class counts its samples anew. A few shared ids are slips, which training reports."""
-    pairs = set(zip(samples, labels, strict=True))
+    pairs = {(sample, label) for sample, label in zip(samples, labels, strict=True) if label}
     classes_of = Counter(sample for sample, _ in pairs)
     shared = [sample for sample, count in classes_of.items() if count > 1]
     if not shared or not all(map(_COUNTED.fullmatch, shared)):

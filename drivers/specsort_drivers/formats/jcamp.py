@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from specsort_drivers.formats.containers import Trace, read_traces
-from specsort_drivers.formats.headings import is_reference
+from specsort_drivers.formats.headings import references_among
 from specsort_drivers.formats.numbers import number
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
@@ -40,8 +40,8 @@ def _read(text: bytes, options: ReadOptions) -> list[Spectra]:
 def _measurements(traces: list[Trace]) -> list[Trace]:
     """Without lists of peaks, or the dark and the reference that a spectrum was computed from."""
     spectra = [trace for trace in traces if trace["extra"].get("kind") != "peak_table"]
-    samples = [trace for trace in spectra if not is_reference((trace.get("name") or "").rpartition(":")[2])]
-    return samples or spectra
+    references = references_among([(trace.get("name") or "").rpartition(":")[2] for trace in spectra])
+    return [trace for at, trace in enumerate(spectra) if at not in references]
 
 
 def _with_points(text: bytes) -> bytes:

@@ -7,6 +7,7 @@ import numpy as np
 from specsort_drivers.formats.file_names import is_failed_scan, parse_file_name
 from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit
 from specsort_drivers.formats.recognition import FailedScanError, recognise
+from specsort_drivers.formats.smoothness import LEAST_SIDE, has_foreign_end, seems_turned
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError, IncompleteFileError, LimitError, ReadError
 from specsort_models.spectra import Spectra
@@ -63,5 +64,12 @@ def _on_given_axis(part: Spectra, options: ReadOptions) -> Spectra:
     """As with the units, what the file states comes first; but numbered points are no axis."""
     if part.x[0] not in (0, 1) or (np.diff(part.x) != 1).any():
         return part
+    if not options.layout and (len(part.x) < LEAST_SIDE <= len(part) or seems_turned(part.y)):
+        raise ReadError("Its spectra may run down the columns. Say --layout rows or --layout columns.")
+    if options.points is None and has_foreign_end(part.y):
+        raise ReadError(
+            "Its first or last value is far from the rest of each spectrum, like an id or a property. "
+            f"Remove it or give it a heading; or, if it is a point, say --points {len(part.x)}."
+        )
     first, last = options.axis_ends
     return part.replace(x=np.linspace(first, last, len(part.x)))

@@ -73,7 +73,7 @@ _REFUSED = {
     rb"(?i)(?:\xef\xbb\xbf)?ENVI\s*\n": "It is the header of an image cube; use `specsort map` or `train`.",
     rb"MATLAB 7\.3": "It is in MATLAB's HDF5 format; save it with save(..., '-v7').",
     rb"\x97\0\0\0": "It is of an unknown MicroLab version; export it as SPC or ASP.",
-    rb"PEPE": "It is a PerkinElmer image or data set; export its spectra as SP, CSV or JCAMP-DX.",
+    rb"PEPE.{0,60}\0": "It is a PerkinElmer image or data set; export its spectra as SP, CSV or JCAMP-DX.",
     rb"(?:ASD|as[1-9d]).{0,200}\0\0": "It is an ASD FieldSpec or LabSpec file; export it as ASCII text.",
     rb"NIRCAL Project": "It is a Buchi NIRCal project; export its spectra as JCAMP-DX or a table.",
     rb"[\x01-\x03]\0.{0,254}(?:ISIscan|WinISI|NIRSystems|NIRS ?[DX])": _FOSS,

@@ -20,6 +20,16 @@ def seems_turned(y: Floats) -> bool:
     return bool(along > 0.8 and along > 2.5 * across)
 
 
+def has_foreign_end(y: Floats) -> bool:
+    """Whether the first or last column lies further from the middle ones than those spread."""
+    if y.shape[1] < 2 * LEAST_SIDE:
+        return False
+    y = y[middle(len(y))]
+    inner = y[:, LEAST_SIDE - 1 : 1 - LEAST_SIDE]
+    leaps = np.abs(y[:, [0, -1]] - inner[:, [0, -1]])
+    return bool(np.median(leaps, axis=0).max() > 3 * np.median(np.ptp(inner, axis=1)))
+
+
 def middle(count: int) -> slice:
     """Away from a spectrum's noisy ends, and from the ids and properties beside it."""
     start = max(count - WINDOW, 0) // 2

@@ -32,16 +32,25 @@ def workbook(data: bytes) -> _Unpacked:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(about.name)
             rows = sheet.to_python(skip_empty_area=False)
-            # A cell that is merged downwards holds for each of its rows.
-            for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-                for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
-                    row[left] = rows[top][left]
+            for first, last in sheet.merged_cell_ranges or ():
+                _fill(rows, *first, *last)
             csv.writer(text := io.StringIO(), delimiter="\t").writerows(
                 [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
                 for row in rows
             )
             sheets[about.name] = text.getvalue()
     return sheets, []
+
+
+def _fill(rows: list[list[Any]], top: int, left: int, bottom: int, right: int) -> None:
+    """A merged cell holds for each of its rows; or for its columns, if a key such as "class" precedes it."""
+    if top >= len(rows) or left >= len(first := rows[top]):
+        return
+    if left == right:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left] = first[left]
+    elif top == bottom and isinstance(first[left], str) and any(first[:left]):
+        first[left : right + 1] = [first[left]] * len(first[left : right + 1])
 
 
 def traces(data: bytes, name: str, most_traces: int, most_points: int, most_values: int) -> _Unpacked:

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specsort_drivers.formats.headings import is_raw_signal, is_reference, is_signal, names_spectra
+from specsort_drivers.formats.headings import (
+    is_measured,
+    is_raw_signal,
+    is_reference,
+    is_signal,
+    names_spectra,
+    references_among,
+)
 from specsort_drivers.formats.numbers import number
 from specsort_drivers.formats.summaries import summaries
 from specsort_drivers.formats.tables.axes import (
@@ -22,7 +29,6 @@ from specsort_models.errors import ReadError
 from specsort_models.units import Floats, YUnit
 
 _FEW_COLUMNS = 32
-_MAYBE_SAMPLE = re.compile(r"dark|white|ref\.?|reference|.*\)")
 
 
 class Group(NamedTuple):
@@ -53,7 +59,7 @@ def group_columns(body: Body, axis: AxisColumn) -> list[Group]:
         if at not in unwanted and not (has_unit and not units[column] and is_raw_signal(cell_at(texts, 0)))
     ]
     if 1 < len(spectra) <= _FEW_COLUMNS:
-        spectra = _of_one_scan(body, {column: _role(headings[column]) for column in spectra}, axis)
+        spectra = _of_one_scan(body, _roles({column: headings[column] for column in spectra}), axis)
     groups: dict[tuple[int, YUnit | None], list[int]] = {}
     for column in spectra or axis_of:
         groups.setdefault((axis_of[column], units[column]), []).append(column)
@@ -62,10 +68,11 @@ def group_columns(body: Body, axis: AxisColumn) -> list[Group]:
     return [Group(x, unit, columns) for (x, unit), columns in groups.items()]
 
 
-def _role(headings: list[str]) -> str:
-    """A column's nearest heading; or, over a row of units, the one that says what it holds."""
-    is_unit = len(headings) > 1 and (is_signal(headings[1]) or is_reference(headings[1]))
-    return cell_at(headings, int(is_unit))
+def _roles(headings: dict[int, list[str]]) -> dict[int, str]:
+    """The nearest headings; or, over a row of units, those that say what each column holds."""
+    upper = [texts[1] for texts in headings.values() if len(texts) > 1]
+    depth = 2 if any(is_signal(text) or is_reference(text) for text in upper) else 1
+    return {column: cell_at(texts[:depth][::-1], 0) for column, texts in headings.items()}
 
 
 def _sampled(body: Body, columns: list[int]) -> Floats:
@@ -86,34 +93,28 @@ def _of_one_scan(body: Body, headings: dict[int, str], axis: AxisColumn) -> list
             for scale in (1, 100)
         ):
             return columns[2:] if np.ptp(white) and np.ptp(ratio) else columns
-    return _without_references(_without_settings(body, {at: headings[at] for at in columns}, axis))
-
-
-def _is_measured(heading: str) -> bool:
-    return is_signal(heading) or bool(y_unit_in(heading))
+    headings = _without_settings(body, {at: headings[at] for at in columns}, axis)
+    references = references_among(list(headings.values()))
+    return [column for at, column in enumerate(headings) if at not in references]
 
 
 def _without_settings(body: Body, headings: dict[int, str], axis: AxisColumn) -> dict[int, str]:
     """Beside a column called intensity or the like, a constant or an index is no spectrum."""
-    quantities = [at for at, text in headings.items() if _is_measured(text) and not text[-1].isdigit()]
+    quantities = [at for at, text in headings.items() if is_measured(text) and not text[-1].isdigit()]
 
     def is_setting(column: int) -> bool:
         cells, is_before = body.column(column), column < axis.column
-        if _is_measured(headings[column]) or not (quantities or is_before):
+        if is_measured(headings[column]) or not (quantities or is_before):
             return False
         if quantities and is_before and quantities[0] > axis.column:
             return True
-        return len(set(cells)) == 1 or (not headings[column] and all(map(str.isdigit, cells)))
+        return len(set(cells)) == 1 or (not headings[column] and _counts_rows(cells))
 
     return {at: text for at, text in headings.items() if not is_setting(at)} or headings
 
 
-def _without_references(headings: dict[int, str]) -> list[int]:
-    references = {at for at, text in headings.items() if is_reference(text)}
-    if references and not all(_is_measured(headings[at]) for at in headings.keys() - references):
-        # Beside other names, "Dark" and "White" may be chocolates; "dark current" and "background" are not.
-        references = {at for at in references if not _MAYBE_SAMPLE.fullmatch(fold(headings[at]))}
-    return [at for at in headings if at not in references] or list(headings)
+def _counts_rows(cells: list[str]) -> bool:
+    return all(map(str.isdigit, cells)) and is_ordered(x := axis_numbers(cells)) and x.min() <= len(cells)
 
 
 def _is_bare(heading: str) -> bool:
@@ -126,8 +127,9 @@ def _could_be_axis(x: Floats) -> bool:
     return is_ordered(x) and (len(x) < 3 or x.min() > LOWEST_AXIS or is_regular(x))
 
 
-def _is_index(cells: list[str], heading: str) -> bool:
-    return all(map(str.isdigit, cells)) and (names_spectra(heading) or not _is_measured(heading))
+def _is_index(cells: list[str], headings: list[str]) -> bool:
+    heading = _roles({0: headings})[0]
+    return all(map(str.isdigit, cells)) and (names_spectra(heading) or not is_measured(heading))
 
 
 def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
@@ -147,6 +149,6 @@ def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
             latest = axis.column
         elif heading in axis_names and _could_be_axis(axis_numbers(filled)):
             latest = column if column > axis.column and axis_of else latest
-        elif column > axis.column or not _is_index(filled, _role(headings_above(axis.titles, column))):
+        elif column > axis.column or not _is_index(filled, headings_above(axis.titles, column)):
             axis_of[column] = latest
     return axis_of

@@ -219,6 +219,9 @@ def _heading_row(table: Table, body: Body, options: ReadOptions) -> HeadingRow |
         is_axis = len(np.unique(x)) > 0.9 * len(x) and (
             not plain or _stands_out(x, columns, table.cells(row + 1))
         )
+        if options.axis and found and plain and x.min() < LOWEST_AXIS:
+            below = table.cells(row + 1)  # spectra may all rise, as an axis does
+            is_axis &= not is_ordered(axis_numbers([cell_at(below, at) for at in columns]))
         # Under a heading, a smooth first spectrum is no second axis.
         if is_axis and not (plain and x.min() < LOWEST_AXIS and any(above.likeness > 0 for above in found)):
             found.append(HeadingRow(row, columns, numbers, likeness(x), others))
@@ -287,7 +290,7 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
             after_index = is_second and axis is not None and axis.likeness < 0 and is_mostly_ordered(x)
             is_high = x.min() > (0.7 if after_index and is_plain and is_regular(x, 1.01) else LOWEST_AXIS)
             if is_high and (is_plain or after_index) and not forced:
-                return candidate
+                return None if _is_spectrum(table, body, candidate) else candidate
             continue
         if forced or is_mostly_ordered(x):
             keys = list(filter(names_spectra, headings_above(candidate.titles, column)))
@@ -295,7 +298,23 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
             axis = replace(candidate, likeness=candidate.likeness - 1.5 * is_id)
             if axis.likeness >= 0 and (x.min() > LOWEST_AXIS or (is_plain and x.min() > 0.7)):
                 break
-    return axis
+    return None if axis and not forced and _is_spectrum(table, body, axis) else axis
+
+
+def _is_spectrum(table: Table, body: Body, axis: AxisColumn) -> bool:
+    """A spectrum may start out as evenly as an axis. Later it bends, and the next one bends with it."""
+    if len(body.numeric) < 3:
+        return False
+    both = axis.column, next(at for at in body.numeric[1:] if at != axis.column)
+    rows = range(len(axis.titles), len(table), len(table) // (2 * WINDOW) + 1)
+    cells = (table.cells(row, max(both) + 1) for row in rows)
+    pairs = np.array([[number(cell_at(row, at)) for at in both] for row in cells], float)
+    x, y = pairs[np.isfinite(pairs).all(axis=1)].T
+    if len(x) < FEW_POINTS or not (np.ptp(x) and np.ptp(y)):
+        return False
+    if not is_mostly_ordered(x):
+        return bool(x.max() < LOWEST_AXIS or np.corrcoef(x, y)[0, 1] > 0.9)
+    return bool(x.max() < LOWEST_AXIS and not is_regular(x, 1.1) and np.corrcoef(x, y)[0, 1] > 0.99)
 
 
 def _as_axis(table: Table, column: int, titles: list[list[str]]) -> tuple[AxisColumn, Floats] | None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import pairwise
 
 from specsort_drivers.formats.limits import MAX_TEXT_CELLS, check_limit
 from specsort_drivers.formats.numbers import number, value
@@ -23,7 +24,9 @@ def with_numbered_points(table: Table, options: ReadOptions) -> Table:
         if any(len(row) != width for row in rows):
             raise ReadError("It has no axis, and its rows differ in length.")
         rows = [list(column) for column in zip(*rows, strict=True)]
-    is_headed = len(rows) > 1 and 2 * sum(number(cell) is not None for cell in rows[0]) < len(rows[0])
+    numbers = [found for cell in rows[0] if (found := number(cell)) is not None]
+    is_count = all(after - before == 1 for before, after in pairwise(numbers))
+    is_headed = len(rows) > 1 and (is_count or 2 * len(numbers) < len(rows[0]))
     headings = rows.pop(0) if is_headed else [""] * len(rows[0])
     sampled = [rows[at] for at in spread(range(len(rows)), 25)]
     columns = list(zip(*(row for row in [rows[0], *sampled] if len(row) == len(headings)), strict=True))
@@ -44,7 +47,14 @@ def _points(columns: list[tuple[str, ...]], expected: int | None) -> range:
     """The columns of values: without the names at either end, or whole numbers beside fractions."""
     numeric = [at for at, cells in enumerate(columns) if any(cells) and None not in map(value, cells)]
     fractional = [at for at in numeric if not all(cell.lstrip("-").isdigit() for cell in columns[at])]
-    for found in (fractional, numeric) if 2 * len(fractional) > len(numeric) else (numeric,):
+    readings = (fractional, numeric) if 2 * len(fractional) > len(numeric) else (numeric,)
+    inner = range(readings[0][0], readings[0][-1] + 1) if numeric else ()
+    if expected is None and any(len(set(columns[at])) == 1 for at in numeric if at not in inner):
+        raise ReadError(
+            "Its spectra begin or end with a constant whole number. Say --points "
+            f"{numeric[-1] + 1 - numeric[0]} if such numbers are values, or --points {len(inner)} if not."
+        )
+    for found in readings:
         if len(found) > 2 and expected in (None, found[-1] + 1 - found[0]):
             return range(found[0], found[-1] + 1)
     wanted = f"the {expected} values that --points asks for" if expected else "spectra"
