@@ -1,11 +1,13 @@
 """Print the tables of docs/accuracy.md."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import authenticity, contest, verdicts
+from specsort import OutlierWarning
 from tests.support import DATA
 
 
@@ -29,6 +31,7 @@ def main():
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"{DATA} is absent; set SPECSORT_TEST_DATA to the folder that holds labelled/")
+    warnings.simplefilter("ignore", OutlierWarning)
     with threadpool_limits(1):
         options.run(options)
 

@@ -1,6 +1,5 @@
 """Substitutes, one-class models, bad training scans and close relatives, with the defaults."""
 
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -174,7 +173,6 @@ def powders(seeds):
 
 
 def run(seeds, parts):
-    warnings.simplefilter("ignore", specsort.OutlierWarning)
     tables = {
         "substitutes": substitutes,
         "one-class": one_class,

@@ -39,7 +39,8 @@ def gate(count):
 
 def labels(count):
     print_heading("Recipe", "Classified, %", "Of those, right, %", "On its worst set")
-    for recipe in builtin_recipes():
+    # DD-SIMCA needs more spectra of each class than the drinks have.
+    for recipe in (name for name in builtin_recipes() if name != "dd-simca"):
         tallies = {name: _tally(name, recipe, count) for name in ALL}
         spectra, classified, right = np.sum(list(tallies.values()), axis=0)
         worst = min(ALL, key=lambda name: tallies[name][2] / tallies[name][1] if tallies[name][1] else 1)

@@ -7,6 +7,7 @@ import pytest
 
 import specsort
 from specsort.lab.conformance import combine, combine_check, passes_check
+from specsort_models.runtime.codes import REASONS, Code
 from tests.lab.bench import open_lab
 from tests.serving import fruit
 
@@ -17,6 +18,7 @@ def answer(fit, verdict=None, nearest="a"):
         "verdict": verdict,
         "label": nearest if verdict == "classified" else None,
         "nearest": nearest,
+        "reason": REASONS[(Code.EDGE if fit < 0.2 else Code.UNSURE) if verdict == "ambiguous" else 0],
         "membership": {"a": 0.9, "b": 0.1},
         "conformity": {"a": fit, "b": 0.5},
         "min_conformity": {"a": 0.2, "b": 0.2},
@@ -58,6 +60,12 @@ def test_more_replicates_give_more_decisions():
         for n in (1, 3, 7)
     ]
     assert shares == sorted(shares) and shares[-1] > 0.95
+
+
+def test_a_mixed_object_is_not_outweighed():
+    mixed = answer(0.5, "ambiguous") | {"reason": "Only 50% of its classified pixels are a."}
+    assert combine([answer(0.5), answer(0.5, "ambiguous")], "a")[0] == "conforms"
+    assert combine([answer(0.5), mixed], "a")[0] == "inconclusive"
 
 
 def test_a_check_may_lie_at_the_edge_but_not_outside():

@@ -71,7 +71,9 @@ class DDSIMCA(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _fit_class(values: Floats, count: int, alpha: float) -> tuple[Any, ...]:
     """One class's entries of `Simca`. A class too small for `count` components gets fewer."""
     if len(values) < 3:
-        raise RecipeError(f"it needs three spectra of each class, but one has {len(values)} sample(s).")
+        raise RecipeError(
+            f"each class needs three spectra, in every validation fold too; one has {len(values)} sample(s)."
+        )
     centre = values.mean(axis=0)
     variances, loadings = principal_axes(values - centre, min(count, len(values) - 2))
     scores = (values - centre) @ loadings.T

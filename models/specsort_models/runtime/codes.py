@@ -9,9 +9,9 @@ from specsort_models.results import Verdict
 
 class Code(IntEnum):
     CLASSIFIED = 0
-    UNSURE = 1
-    DISPUTED = 2
-    EDGE = 3
+    EDGE = 1
+    UNSURE = 2
+    DISPUTED = 3
     FITS_NO_CLASS = 4
     OUTLIER = 5
     WEAK = 6

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from specsort_models.errors import DataError
 from specsort_models.runtime.manifest import Outlier
 from specsort_models.runtime.part import Ints
 from specsort_models.training.conformity import held_out_squares
 from specsort_models.training.dataset import Dataset
 from specsort_models.units import Floats
 
-# An outlier lies this many times the usual distance away: as measured, after SNV, in its second differences,
-# and as the test of fit measures. Good sets reach over half of each.
-_PLAIN_RATIOS, _HELD_OUT_RATIO = (5.0, 5.0, 12.0), 8.0
-# It also lies this many robust deviations out, on a log scale.
-_LEAST_DEVIATIONS = 5.0
+# An outlier lies so many times the usual distance away, and so many robust deviations out on a log scale.
+# As measured, after SNV and in its second differences; good sets reach over half of each ratio.
+_PLAIN_LIMITS = (5.0, 5.0), (5.0, 5.0), (12.0, 5.0)
+# As the test of fit measures. One class has no others to steady its spread, so a milder one opens it.
+_HELD_OUT_LIMITS, _ONE_CLASS_LIMITS = (6.5, 4.0), (3.0, 3.0)
+# More than this, unless they are of one sample, are a part of the class.
 _MOST_OF_CLASS = 0.25
 _ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 500
 
@@ -37,12 +39,13 @@ def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier
 def _find(data: Dataset) -> dict[int, float]:
     """The outliers' rows, each with its distance as a multiple of the usual one within its class."""
     ratios = np.zeros(len(data))
-    for distances, least in zip(_plain_distances(data), _PLAIN_RATIOS, strict=True):
-        ratios = np.maximum(ratios, _gross(distances, data.truth, least))
+    for distances, limits in zip(_plain_distances(data), _PLAIN_LIMITS, strict=True):
+        ratios = np.maximum(ratios, _gross(distances, data.truth, *limits))
     ratios = _within_bounds(ratios, data)
     rest = np.flatnonzero(ratios == 0)
     held_out = _held_out_distances(data[rest] if len(rest) < len(data) else data)
-    ratios[rest] = _gross(held_out, data.truth[rest], _HELD_OUT_RATIO)
+    limits = _HELD_OUT_LIMITS if len(data.classes) > 1 else _ONE_CLASS_LIMITS
+    ratios[rest] = _gross(held_out, data.truth[rest], *limits)
     return {int(row): float(ratios[row]) for row in np.flatnonzero(_within_bounds(ratios, data))}
 
 
@@ -77,23 +80,29 @@ def _held_out_distances(data: Dataset) -> Floats:
     return np.asarray(np.sqrt(held_out_squares(data, data.folds(5))[0, data.truth, np.arange(len(data))]))
 
 
-def _gross(distances: Floats, truth: Ints, least: float) -> Floats:
+def _gross(distances: Floats, truth: Ints, ratio: float, deviations: float) -> Floats:
     """Each distance as a multiple of the usual one where it is gross, and otherwise 0."""
     logs = np.log(np.maximum(distances, 1e-9))
     medians = np.array([np.median(logs[truth == c]) for c in range(truth.max() + 1)])[truth]
     spread = 1.4826 * np.median(np.abs(logs - medians))
     excess = logs - np.maximum(medians, np.median(logs))
-    return np.where(excess > max(np.log(least), _LEAST_DEVIATIONS * spread), np.exp(excess), 0)
+    return np.where(excess > max(np.log(ratio), deviations * spread), np.exp(excess), 0)
 
 
 def _within_bounds(ratios: Floats, data: Dataset) -> Floats:
-    """Each class's worst outliers: up to a quarter of its spectra, leaving two samples to validate on."""
+    """Each class's worst outliers: up to a quarter of its spectra, or those of the worst one's sample."""
     kept = np.zeros_like(ratios)
     for c in np.unique(data.truth[ratios > 0]):
         rows = np.flatnonzero(data.truth == c)
         worst_first = rows[np.argsort(-ratios[rows], kind="stable")]
-        count = min(int(np.count_nonzero(ratios[rows])), int(_MOST_OF_CLASS * len(rows)))
-        while count and len(np.unique(data.groups[worst_first[count:]])) < 2:
-            count -= 1
+        one_sample = np.count_nonzero(data.groups[rows] == data.groups[worst_first[0]])
+        count = min(
+            int(np.count_nonzero(ratios[rows])), max(int(_MOST_OF_CLASS * len(rows)), int(one_sample))
+        )
+        if len(np.unique(data.groups[worst_first[count:]])) < 2:
+            raise DataError(
+                f"Spectrum {data.numbers[worst_first[0]]} is a gross outlier, and without it "
+                f"{data.classes[c]} has too few samples. Measure it again, or add samples."
+            )
         kept[worst_first[:count]] = ratios[worst_first[:count]]
     return kept

@@ -5,10 +5,13 @@ from statistics import NormalDist, fmean
 
 from specsort.records import Conformance
 from specsort_models.results import Answer
+from specsort_models.runtime.codes import REASONS, Code
 
 # A sample that fits its class worse than all but this share of the class's own is not of it.
 _LEAST_CONFORMITY = 0.01
 _NORMAL = NormalDist()
+# Reasons that other replicates can outweigh. A camera object that its pixels call mixed has none of them.
+_MERELY_UNCLEAR = frozenset(REASONS[[Code.EDGE, Code.UNSURE, Code.DISPUTED]])
 
 
 def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
@@ -35,7 +38,8 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
         fit = _pooled([answer["conformity"].get(claimed) or 0 for answer in fitted])
         limit = max(answer["min_conformity"][claimed] for answer in fitted)
         closest = sum(answer["nearest"] == claimed for answer in fitted)
-        if not against and 2 * agreeing >= count and 2 * closest > len(fitted) and fit >= limit:
+        unopposed = all(a["label"] == claimed or a["reason"] in _MERELY_UNCLEAR for a in fitted)
+        if not against and unopposed and 2 * agreeing >= count and 2 * closest > len(fitted) and fit >= limit:
             return "conforms", f"Together the replicates fit {claimed}: {tally}."
         if not agreeing and (2 * len(against) > count or fit < min(limit, _LEAST_CONFORMITY)):
             return "does_not_conform", f"Together the replicates are not {claimed}: {tally}."
@@ -44,9 +48,9 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
 
 def passes_check(answer: Answer, claimed: str) -> bool:
     """A check tests the instrument, so its material may lie at the edge of its class, as good lots can."""
-    if answer["verdict"] != "ambiguous" or answer["nearest"] != claimed or "conformity" not in answer:
+    if answer["reason"] != REASONS[Code.EDGE]:
         return answer["label"] == claimed
-    return _LEAST_CONFORMITY <= (answer["conformity"][claimed] or 0) < answer["min_conformity"][claimed]
+    return answer["nearest"] == claimed and (answer["conformity"][claimed] or 0) >= _LEAST_CONFORMITY
 
 
 def combine_check(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
