@@ -99,3 +99,8 @@ class Manifest(BaseModel):
     validation: Figures
     outliers: list[Outlier] = []
     camera: dict[str, bool | float | str | None] = {}
+    no_better_than_chance: bool = False
+    # Version 1 did not record these. The time is ISO 8601, in UTC.
+    trained_at: str | None = None
+    trained_by: str | None = None
+    specsort_version: str | None = None
