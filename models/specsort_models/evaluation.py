@@ -7,12 +7,12 @@ import numpy as np
 
 from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.assessment.replicates import sample_groups
 from specsort_models.diagnostics.warnings import general_warnings, listing
 from specsort_models.errors import DataError
 from specsort_models.model import Model
 from specsort_models.runtime.manifest import Figures
 from specsort_models.spectra import Spectra
-from specsort_models.training.dataset import sample_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def _foreign_warnings(untrained: dict[str, Untrained]) -> Iterator[str]:
 
 
 def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
-    if model.has_seen(outcome.spectra):
+    if model.has_seen(outcome.spectra).any():
         yield "The model was trained on some of these spectra, so this is not an independent test."
     found, expected = outcome.figures, model.manifest.validation
     if found.balanced_accuracy + max(outcome.recalls.balanced_margin(), 0.05) < expected.balanced_accuracy:
@@ -81,5 +81,5 @@ def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
             f"{found.share_unknown:.0%} of the spectra were rejected as unknown, against "
             f"{expected.share_unknown:.0%} in validation. Check for another instrument, preparation or unit."
         )
-    if bad := [outcome.name(row) for row in np.flatnonzero(outcome.nearest < 0).tolist()]:
+    if bad := [outcome.names[row] for row in np.flatnonzero(outcome.nearest < 0).tolist()]:
         yield f"Spectra without a nearest class count as wrong, and are not in the matrix: {listing(bad)}."

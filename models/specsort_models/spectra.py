@@ -1,6 +1,8 @@
 """Spectra on one shared axis: the value that every part of specsort passes around."""
 
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +73,27 @@ class Spectra:
 
 def describe_axis(x: Floats, unit: str | None) -> str:
     return f"{x.min():.6g} to {x.max():.6g} {unit or ''}".rstrip()
+
+
+def sample_names(spectra: Spectra, numbers: Iterable[int]) -> list[str]:
+    """Each spectrum as its user knows it: by its sample id, or else by its number."""
+    ids = [""] * len(spectra) if spectra.samples is None else spectra.samples.tolist()
+    return [own or f"spectrum {number}" for own, number in zip(ids, numbers, strict=True)]
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in case, spacing, a full stop or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")
+
+
+def one_spelling(names: Sequence[str]) -> list[str]:
+    """Names with one key take their commonest spelling."""
+    tidy = {name: " ".join(unicodedata.normalize("NFC", name).split()) for name in set(names)}
+    keys = {name: name_key(name) for name in tidy.values()}
+    usual: dict[str, str] = {}
+    for name, _ in Counter(tidy[name] for name in names).most_common():
+        usual.setdefault(keys[name], name)
+    return [usual[keys[tidy[name]]] for name in names]
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:

@@ -1,7 +1,6 @@
 """Each spectrum's class and sample id: from the options, headings, subfolders or names, in that order."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
@@ -13,7 +12,7 @@ from specsort_drivers.formats.numbers import number
 from specsort_drivers.formats.unit_names import fold, names_axis
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, one_spelling
 
 _Columns = dict[str, list[str]]
 _LONGEST_NAME = 255
@@ -39,7 +38,7 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
         elif need_labels:
             raise _no_labels(choices, columns)
     if labels is not None:
-        labels = _one_spelling([_whole(label) for label in labels])
+        labels = one_spelling([_whole(label) for label in labels])
         if need_labels and "" in labels:
             raise DataError(
                 f"{labels.count('')} spectra have no class, the first being {names[labels.index('')]!r}."
@@ -62,7 +61,7 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
             )
         if any(splits):
             samples = _within_split(samples, names, splits)
-    return spectra.replace(labels=labels, samples=_one_spelling(samples))
+    return spectra.replace(labels=labels, samples=one_spelling(samples))
 
 
 def _folders(spectra: Spectra) -> tuple[list[list[str]], list[str]]:
@@ -248,9 +247,7 @@ def _one_per_grouping(choices: _Columns) -> _Columns:
     kept: dict[tuple[int, ...], str] = {}
     for key in sorted(choices, key=lambda key: _is_numeric(choices[key])):
         codes: dict[str, int] = {}
-        kept.setdefault(
-            tuple(codes.setdefault(text, len(codes)) for text in _one_spelling(choices[key])), key
-        )
+        kept.setdefault(tuple(codes.setdefault(text, len(codes)) for text in one_spelling(choices[key])), key)
     return {key: choices[key] for key in kept.values()}
 
 
@@ -266,13 +263,3 @@ def _is_numeric(texts: Sequence[str]) -> bool:
 def _whole(label: str) -> str:
     """Class 1 comes back from a spreadsheet or pandas as 1.0."""
     return label[:-2] if label[-2:] in (".0", ",0") and label[:-2].isdigit() else label
-
-
-def _one_spelling(texts: Sequence[str]) -> list[str]:
-    """Names that differ only in case, spacing, a full stop or Unicode form take their commonest spelling."""
-    tidy = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(texts)}
-    keys = {text: unicodedata.normalize("NFKC", text).casefold().removesuffix(".") for text in tidy.values()}
-    usual: dict[str, str] = {}
-    for text, _ in Counter(tidy[text] for text in texts).most_common():
-        usual.setdefault(keys[text], text)
-    return [usual[keys[tidy[text]]] for text in texts]

@@ -10,7 +10,7 @@ from specsort_models.assessment.uncertainty import Recalls
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.manifest import Figures
 from specsort_models.runtime.part import Ints
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, sample_names
 from specsort_models.units import Floats
 
 
@@ -46,7 +46,13 @@ class LabelledAnswers:
     def recalls(self) -> Recalls:
         return Recalls.of(len(self.classes), self.truth, self.nearest, self.groups)
 
-    def name(self, row: int) -> str:
-        """A spectrum as its user knows it."""
-        samples = self.spectra.samples
-        return f"spectrum {self.numbers[row]}" if samples is None or not samples[row] else str(samples[row])
+    @property
+    def no_better_than_chance(self) -> bool:
+        """Within its 95% margin of guessing, or under a fifth of the way from guessing to perfect."""
+        chance = 1 / len(self.classes)
+        lead = self.figures.balanced_accuracy - chance
+        return chance < 1 and lead < max(0.2 * (1 - chance), self.recalls.balanced_margin())
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sample_names(self.spectra, self.numbers)

@@ -8,7 +8,13 @@ import numpy as np
 from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.uncertainty import sample_credits, trails
 from specsort_models.diagnostics.substitutes import Blend, blends, left_out
-from specsort_models.diagnostics.warnings import general_warnings, outliers, ungrouped_replicates
+from specsort_models.diagnostics.warnings import (
+    Doubt,
+    doubtful_labels,
+    general_warnings,
+    outliers,
+    ungrouped_replicates,
+)
 from specsort_models.errors import DataError
 from specsort_models.fuzzy.base import FuzzyClustering
 from specsort_models.recipes import Recipe, Step, load_recipe
@@ -25,12 +31,14 @@ class Diagnosis:
     baseline: the nearest class mean on the same folds, unless that is the model itself.
     left_out: what becomes of each class when the model does not know it.
     blends: how much of a close class costs each class its label.
+    doubts: the samples whose labels may be wrong, the surest first.
     """
 
     warnings: list[str]
     baseline: Figures | None
     left_out: dict[str, Untrained]
     blends: list[Blend]
+    doubts: list[Doubt]
 
 
 def diagnose(training: Training, seed: int = 0, progress: Progress | None = None) -> Diagnosis:
@@ -59,7 +67,9 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
         *(_trailing(training, baseline, clustering) if baseline else []),
         *(last.warnings_ if clustering else []),
     ]
-    return Diagnosis(warnings, baseline.figures if baseline else None, fates, blended)
+    return Diagnosis(
+        warnings, baseline.figures if baseline else None, fates, blended, doubtful_labels(outcome)
+    )
 
 
 def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Validation | None:

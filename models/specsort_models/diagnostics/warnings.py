@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -15,6 +16,16 @@ from specsort_models.units import Floats
 FEW_SAMPLES = 5
 _NAMED = 8
 _COMPARED_PER_CLASS = 1000
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A sample that looks like another class. `spectrum` is the number of its first spectrum, from 1."""
+
+    spectrum: int
+    sample: str
+    label: str
+    like: str
 
 
 def general_warnings(outcome: LabelledAnswers) -> list[str]:
@@ -42,7 +53,7 @@ def outliers(found: Sequence[Outlier]) -> Iterator[str]:
 
 def near_chance(outcome: LabelledAnswers) -> Iterator[str]:
     chance, reached = 1 / len(outcome.classes), outcome.figures.balanced_accuracy
-    if chance < 1 and reached - chance < max(0.2 * (1 - chance), outcome.recalls.balanced_margin()):
+    if outcome.no_better_than_chance:
         yield (
             f"The model is little better than chance: its balanced accuracy is {reached:.0%}, and guessing "
             f"gives {chance:.0%}. The spectra may not show this difference, or there are too few samples."
@@ -76,7 +87,7 @@ def duplicates(outcome: LabelledAnswers) -> Iterator[str]:
         (True, "count as one sample; remove the copies"),
     ):
         named = [
-            f"{outcome.name(a)} = {outcome.name(b)} (spectra {outcome.numbers[a]} and {outcome.numbers[b]})"
+            f"{outcome.names[a]} = {outcome.names[b]} (spectra {outcome.numbers[a]} and {outcome.numbers[b]})"
             for a, b in pairs
             if (outcome.truth[a] == outcome.truth[b]) == agree
         ]
@@ -89,11 +100,11 @@ def mixed_samples(outcome: LabelledAnswers) -> Iterator[str]:
         ids = np.unique(samples, return_inverse=True)[1]
         mixed = [rows[0] for rows in _members(ids) if samples[rows[0]] and np.ptp(outcome.truth[rows])]
         if mixed:
-            named = listing([outcome.name(row) for row in mixed])
+            named = listing([outcome.names[row] for row in mixed])
             yield f"Some sample ids have more than one label, and each still counts as one sample: {named}."
 
 
-def wrong_labels(outcome: LabelledAnswers) -> Iterator[str]:
+def doubtful_labels(outcome: LabelledAnswers) -> list[Doubt]:
     """Samples whose every spectrum is taken for one other class, as surely as most of its own are."""
     truth, nearest, confidence = outcome.truth, outcome.nearest, outcome.result.answers.confidence
     classes = outcome.classes
@@ -108,10 +119,16 @@ def wrong_labels(outcome: LabelledAnswers) -> Iterator[str]:
         and (nearest[rows] == taken).all()
         and confidence[rows].mean() >= sure[taken]
     ]
+    return [
+        Doubt(int(outcome.numbers[row]), outcome.names[row], classes[truth[row]], classes[nearest[row]])
+        for row, *_ in sorted(suspects, key=lambda rows: -confidence[rows].mean())
+    ]
+
+
+def wrong_labels(outcome: LabelledAnswers) -> Iterator[str]:
     by_mistake: dict[str, list[str]] = {}
-    for row, *_ in sorted(suspects, key=lambda rows: -confidence[rows].mean()):
-        mistake = f"labelled {classes[truth[row]]}, but like {classes[nearest[row]]}"
-        by_mistake.setdefault(mistake, []).append(outcome.name(row))
+    for doubt in doubtful_labels(outcome):
+        by_mistake.setdefault(f"labelled {doubt.label}, but like {doubt.like}", []).append(doubt.sample)
     if named := [f"{listing(names)} ({mistake})" for mistake, names in by_mistake.items()]:
         yield f"These samples are unusual, or their labels are wrong: {listing(named, '; ')}."
 

@@ -1,4 +1,4 @@
-"""The model file's container: a zip of `manifest.json` and `.npy` arrays, read without trusting it."""
+"""The model file's container: a zip of two JSON files and `.npy` arrays, read without trusting it."""
 
 import io
 import json
@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from specsort_models.errors import ModelFileError
+from specsort_models.model.provenance import Provenance
 from specsort_models.model.version1 import manifest_fields, version1_array
 from specsort_models.runtime.manifest import FORMAT_VERSION, Manifest
 from specsort_models.runtime.part import Part
 
 MAX_BYTES = 256 * 2**20
 MAX_MANIFEST_BYTES = 4 * 2**20
-_MANIFEST = "manifest.json"
+_MANIFEST, _PROVENANCE = "manifest.json", "provenance.json"
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -35,11 +36,13 @@ _DAMAGE = (
 _P = TypeVar("_P", bound=Part)
 
 
-def pack(manifest: Manifest, parts: Mapping[str, Part]) -> bytes:
+def pack(manifest: Manifest, provenance: Provenance | None, parts: Mapping[str, Part]) -> bytes:
     """The same model always gives the same bytes: entries carry no date."""
     buffer, current = io.BytesIO(), manifest.model_copy(update={"format_version": FORMAT_VERSION})
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), current.model_dump_json(indent=1))
+        if provenance:
+            archive.writestr(zipfile.ZipInfo(_PROVENANCE), provenance.model_dump_json(), zipfile.ZIP_DEFLATED)
         for folder, part in parts.items():
             for name, array in part.arrays().items():
                 with archive.open(zipfile.ZipInfo(f"{folder}/{name}.npy"), "w") as entry:
@@ -60,7 +63,7 @@ class Archive:
         if not data:
             raise ModelFileError("The model file is empty.")
         if not data.startswith(b"PK"):
-            raise ModelFileError("This is not a specsort model file. `specsort train` writes one.")
+            raise ModelFileError("This is not a specsort model file. Its name usually ends in .specsort.")
         with _reading("it is cut off or altered"):
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         check_size(sum(entry.file_size for entry in self._zip.infolist()), what="unpacked model")
@@ -84,6 +87,13 @@ class Archive:
                 raise ModelFileError(
                     f"The model file is damaged: its manifest has invalid {''.join(map(str, field))}."
                 ) from error
+
+    def provenance(self) -> Provenance | None:
+        """None for a model that was trained before its time of training was recorded."""
+        if self.manifest.trained_at is None:
+            return None
+        with _reading(f"{_PROVENANCE} cannot be read"):
+            return Provenance.model_validate_json(self._read(_PROVENANCE))
 
     def part(self, folder: str, kind: type[_P]) -> _P:
         read: Callable[[str], NDArray[Any]] = self._array

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import AxisError, DataError, ModelFileError
 from specsort_models.model.archive import Archive, check_size, pack
 from specsort_models.model.class_profiles import ClassProfiles
+from specsort_models.model.fingerprints import Fingerprints
 from specsort_models.model.probes import Probes
+from specsort_models.model.provenance import Provenance
 from specsort_models.runtime.align import Resampler
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.conformity import Conformity
@@ -37,10 +39,20 @@ class Model:
         classes: class names, in the order of the membership columns.
         x, x_unit, y_unit: the ascending axis and the units of the training spectra.
         simulated: whether the training spectra were simulated.
-        manifest: the recipe, notes and validation figures.
+        manifest: the recipe, notes and validation figures, and when and by whom it was trained.
+        provenance: the sources, samples and exclusions; None if it was trained into a version 1 file.
     """
 
-    def __init__(self, manifest: Manifest, frozen: Frozen, profiles: ClassProfiles, probes: Probes) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        frozen: Frozen,
+        profiles: ClassProfiles,
+        probes: Probes,
+        provenance: Provenance | None = None,
+        fingerprints: Fingerprints | None = None,
+    ) -> None:
+        self.provenance, self._fingerprints = provenance, fingerprints
         self.manifest, self.frozen, self._profiles, self._probes = manifest, frozen, profiles, probes
         self.classes, self.simulated = manifest.classes, manifest.simulated
         self.x, self.x_unit, self.y_unit = frozen.x, manifest.x_unit, manifest.y_unit
@@ -86,15 +98,11 @@ class Model:
             raise DataError(f"explain takes one spectrum, not {len(y)}.")
         return self._profiles.explain(self.frozen, self.classes, y)
 
-    def has_seen(self, spectra: Spectra | ArrayLike) -> bool:
-        """Whether any of the few training spectra that the model keeps as probes is among these."""
+    def has_seen(self, spectra: Spectra | ArrayLike) -> NDArray[np.bool_]:
+        """(n,) which of these were trained on. A model without provenance knows only seven of its spectra."""
         kept = self.frozen.kept
-        y = self.align(spectra).take(kept, axis=1)
-        # A copy may have been saved with six digits; a second scan differs by more.
-        return any(
-            (np.abs(y - probe).max(axis=1) <= 1e-5 * np.abs(probe).max()).any()
-            for probe in self._probes.spectra[:, kept]
-        )
+        known = self._fingerprints or Fingerprints.of(self._probes.spectra[:, kept])
+        return known.matches(self.align(spectra).take(kept, axis=1))
 
     def importance(self) -> Floats:
         """(p,) how strongly each point varies with the class scores in training, from 0 to 1."""
@@ -123,7 +131,9 @@ class Model:
         }
         if frozen.classes.conformity:
             parts["outputs/0/conformity"] = frozen.classes.conformity
-        return pack(self.manifest, parts)
+        if self._fingerprints:
+            parts["fingerprints"] = self._fingerprints
+        return pack(self.manifest, self.provenance, parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. A file of that name is replaced only once the new one is whole."""
@@ -181,7 +191,9 @@ def loads(data: bytes) -> Model:
     axis, gate = source.part("axis", Axis), source.part("gate", Gate)
     projection, probes = source.part("projection", Projection), source.part("probes", Probes)
     profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes}
-    for part in (axis, gate, projection, profiles, probes):
+    provenance = source.provenance()
+    fingerprints = source.part("fingerprints", Fingerprints) if provenance else None
+    for part in filter(None, (axis, gate, projection, profiles, probes, fingerprints)):
         part.check(sizes)
     outputs = [
         _read_output(source, number, entry, sizes["points"]) for number, entry in enumerate(manifest.outputs)
@@ -191,7 +203,7 @@ def loads(data: bytes) -> Model:
     with np.errstate(all="ignore"):
         frozen = Frozen(axis, gate, projection, *outputs)
         probes.verify(frozen)
-    return Model(manifest, frozen, profiles, probes)
+    return Model(manifest, frozen, profiles, probes, provenance, fingerprints)
 
 
 def _read_output(source: Archive, number: int, entry: OutputEntry, points: int) -> ClassOutput:

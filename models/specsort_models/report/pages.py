@@ -1,5 +1,6 @@
 """The three reports: of a training, of a test set, and of a model file on its own."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -30,7 +31,10 @@ _TEMPLATES.filters["percent"] = lambda share, digits=1: (
 _TEMPLATES.globals.update(style=charts.Style.of, width=charts.WIDTH)
 
 
-def training_report(training: "Training", diagnosis: "Diagnosis") -> str:
+def training_report(
+    training: "Training", diagnosis: "Diagnosis", link: Callable[[int], str] | None = None
+) -> str:
+    """`link` gives the address of a page about a spectrum, from its row in the training spectra."""
     model, data, pipeline = training.model, training.data, training.pipeline
     processed = pipeline.preprocess(data.y)[1]
     selected = [
@@ -43,6 +47,7 @@ def training_report(training: "Training", diagnosis: "Diagnosis") -> str:
         model,
         training.answers,
         diagnosis=diagnosis,
+        link=link,
         warnings=diagnosis.warnings,
         processed=pictures.class_spectra(model, processed, data.truth, "After preprocessing"),
         differences=pictures.class_spectra(
@@ -87,7 +92,17 @@ def model_report(model: Model) -> str:
 
 def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: Any) -> str:
     absent = dict.fromkeys(
-        ["diagnosis", "evaluation", "warnings", "processed", "differences", "selected", "raw", "distances"]
+        [
+            "diagnosis",
+            "evaluation",
+            "warnings",
+            "processed",
+            "differences",
+            "selected",
+            "raw",
+            "distances",
+            "link",
+        ]
     )
     page = absent | {"figures": model.manifest.validation, "simulated": model.simulated}
     if outcome is not None:

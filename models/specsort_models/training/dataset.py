@@ -1,6 +1,5 @@
 """Labelled spectra checked for training, and their splits by sample."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,14 +7,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
+from specsort_models.assessment.replicates import find_replicates
 from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
 from specsort_models.runtime.part import MAX_SIZE, Ints
-from specsort_models.spectra import MAX_CLASSES, Spectra
+from specsort_models.spectra import MAX_CLASSES, Spectra, one_spelling
 from specsort_models.units import NEVER_CLASSIFIED, Floats
 
 LEAST_POINTS = 4
@@ -29,26 +27,39 @@ class Dataset:
     classes: the sorted class names.
     truth: (n,) indices into `classes`.
     groups: (n,) sample numbers. Replicates share one, and so do exact copies of a spectrum.
+    numbers: (n,) each spectrum's place in the user's data, from 1.
+    notes: what was made of the labels and replicates, where that is not what was recorded.
     """
 
     spectra: Spectra
     classes: list[str]
     truth: Ints
     groups: Ints
+    numbers: Ints
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, spectra: Spectra) -> Self:
-        if not isinstance(spectra, Spectra):
-            raise DataError(
-                "Training takes Spectra, from specsort.read(path) or specsort.Spectra(x, y, labels=)."
-            )
+    def of(cls, spectra: Spectra, rows: Ints | None = None) -> Self:
+        """All the spectra, or those rows of them."""
+        spectra = training_spectra(spectra)
+        numbers = (np.arange(len(spectra)) if rows is None else rows) + 1
+        if len(numbers) < len(spectra):
+            spectra = spectra[numbers - 1]
         if spectra.labels is None:
             raise DataError("The spectra have no labels. Training needs a class for each spectrum.")
         if spectra.y_unit in NEVER_CLASSIFIED:
             raise DataError(f"These are backgrounds or raw scans ({spectra.y_unit}), not spectra of samples.")
         if (blank := np.flatnonzero(np.strings.strip(spectra.labels) == "")).size:
-            raise DataError(f"{_name(spectra, blank)} has no label.")
-        names, truth = np.unique(spectra.labels, return_inverse=True)
+            raise DataError(f"{_name(spectra, numbers, blank)} has no label.")
+        given = spectra.labels.tolist()
+        labels = one_spelling(given)
+        notes = [
+            f"The label {old!r} was taken as {new!r}."
+            for old, new in dict(zip(given, labels, strict=True)).items()
+            if old != new
+        ]
+        spectra = spectra.replace(labels=labels)
+        names, truth = np.unique(labels, return_inverse=True)
         if not len(names):
             raise DataError("There are no spectra to train on.")
         if len(names) > MAX_CLASSES:
@@ -57,7 +68,9 @@ class Dataset:
             )
         if len(spectra.x) > MAX_SIZE:
             raise LimitError(f"The spectra have {len(spectra.x):,} points; the limit is {MAX_SIZE:,}.")
-        return cls(spectra, names.tolist(), truth, sample_groups(spectra))
+        replicates = find_replicates(spectra)
+        notes += filter(None, [replicates.note])
+        return cls(spectra, names.tolist(), truth, replicates.groups, numbers, tuple(notes))
 
     @property
     def x(self) -> Floats:
@@ -74,7 +87,10 @@ class Dataset:
         """Some of the spectra. Classes that none of them has are dropped, and `truth` renumbered."""
         rows = np.asarray(rows)
         present, truth = np.unique(self.truth[rows], return_inverse=True)
-        return type(self)(self.spectra[rows], [self.classes[c] for c in present], truth, self.groups[rows])
+        classes = [self.classes[c] for c in present]
+        return type(self)(
+            self.spectra[rows], classes, truth, self.groups[rows], self.numbers[rows], self.notes
+        )
 
     def cropped(self, kept: Ints) -> Self:
         """Only those points, at which every spectrum must be usable."""
@@ -87,11 +103,11 @@ class Dataset:
         if (broken := np.flatnonzero(~((low > -1e100) & (high < 1e100)))).size:
             where = spectra.x[~(np.abs(spectra.y[broken[0]]) < 1e100)][0]
             raise DataError(
-                f"{_name(spectra, broken)} has a missing or infinite value at {where:g}. "
+                f"{_name(spectra, self.numbers, broken)} has a missing or infinite value at {where:g}. "
                 "Remove the spectrum, or leave that range out with a Crop step."
             )
         if (flat := np.flatnonzero(high - low <= FLAT * np.abs(high))).size:
-            raise DataError(f"{_name(spectra, flat)} is a flat line. Remove it.")
+            raise DataError(f"{_name(spectra, self.numbers, flat)} is a flat line. Remove it.")
         return replace(self, spectra=spectra)
 
     @contextmanager
@@ -122,22 +138,18 @@ class Dataset:
         return folds
 
 
+def training_spectra(spectra: object) -> Spectra:
+    if not isinstance(spectra, Spectra):
+        raise DataError(
+            "Training takes Spectra, from specsort.read(path) or specsort.Spectra(x, y, labels=)."
+        )
+    return spectra
+
+
 def samples_per_class(truth: Ints, groups: Ints) -> Ints:
     return np.bincount(np.unique([truth, groups], axis=1)[0])
 
 
-def sample_groups(spectra: Spectra) -> Ints:
-    """Join spectra that have one sample id or the same values; a blank id joins nothing."""
-    count = len(spectra)
-    keys: list[list[object]] = [[hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y]]
-    if spectra.samples is not None:
-        keys.append([sample or row for row, sample in enumerate(spectra.samples.tolist())])
-    firsts: dict[object, int] = {}
-    links = np.array([(row, firsts.setdefault(key, row)) for kind in keys for row, key in enumerate(kind)])
-    graph = coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(count, count))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
-
-
-def _name(spectra: Spectra, rows: Ints) -> str:
+def _name(spectra: Spectra, numbers: Ints, rows: Ints) -> str:
     sample = "" if spectra.samples is None else f" (sample {spectra.samples[rows[0]]})"
-    return f"Spectrum {rows[0] + 1}{sample}" + (f", like {len(rows) - 1} more," if len(rows) > 1 else "")
+    return f"Spectrum {numbers[rows[0]]}{sample}" + (f", like {len(rows) - 1} more," if len(rows) > 1 else "")

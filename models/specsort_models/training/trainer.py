@@ -2,16 +2,21 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
 
 import numpy as np
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.errors import OutlierWarning
+from specsort_models.model.fingerprints import Fingerprints
 from specsort_models.model.model import Model
 from specsort_models.model.probes import MAX_PROBES, Probes
+from specsort_models.model.provenance import Origin, sources_of
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe, load_recipe
 from specsort_models.runtime.classification import Classification
@@ -19,9 +24,10 @@ from specsort_models.runtime.frozen import Frozen
 from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry
 from specsort_models.spectra import Spectra
 from specsort_models.training.class_profiles import profile_classes
-from specsort_models.training.dataset import Dataset, samples_per_class
+from specsort_models.training.dataset import Dataset, samples_per_class, training_spectra
 from specsort_models.training.outliers import without_outliers
 from specsort_models.training.pipeline import Pipeline, kept_points
+from specsort_models.training.provenance import apply_exclusions, current_user, record
 from specsort_models.training.validation import CrossValidation, Validation
 from specsort_models.units import Floats
 
@@ -38,17 +44,15 @@ class Training:
     @property
     def answers(self) -> LabelledAnswers:
         """Those of the validation."""
-        data, left_out = self.data, [outlier.spectrum for outlier in self.model.manifest.outliers]
-        numbers = np.setdiff1d(np.arange(1, len(data) + len(left_out) + 1), left_out)
-        return LabelledAnswers(
-            data.spectra, data.truth, data.groups, self.validation.result, self.validation.scores, numbers
-        )
+        return _answers(self.data, self.validation)
 
 
 def train(
     spectra: Spectra,
     recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
+    exclude: Mapping[str, str] | None = None,
+    origin: Origin | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
@@ -61,11 +65,15 @@ def train(
         spectra: with labels, and with sample ids wherever a sample was scanned more than once.
         recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
             `pixels` for thousands of spectra from very few samples.
+        exclude: the samples to leave out, each with its reason.
+        origin: who trains, and from what, for the record.
         seed: decides the folds and every random draw.
         progress: called as `progress(done, total, what)`; it may raise to cancel.
         executor: runs the final fit and the validation folds. The model is the same with or without one.
     """
-    model = fit(spectra, recipe, seed=seed, progress=progress, executor=executor).model
+    model = fit(
+        spectra, recipe, exclude=exclude, origin=origin, seed=seed, progress=progress, executor=executor
+    ).model
     for outlier in model.manifest.outliers:
         warnings.warn(f"Left out as a gross outlier: {outlier}.", OutlierWarning, stacklevel=2)
     return model
@@ -75,15 +83,24 @@ def fit(
     spectra: Spectra,
     recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
+    exclude: Mapping[str, str] | None = None,
+    origin: Origin | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Training:
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
-    data = Dataset.of(spectra)
+    spectra, origin = training_spectra(spectra), origin or Origin()
+    rows, exclusions = apply_exclusions(spectra, exclude or {})
+    origin = Origin(
+        origin.trained_by or current_user(),
+        origin.sources or sources_of(spectra),
+        [*origin.exclusions, *exclusions],
+    )
+    data = Dataset.of(spectra, rows)
     recipe = load_recipe(_default_recipe(data) if recipe is None else recipe)
     with data.fitting_threads():
-        return _fit(data, recipe, seed, progress, executor)
+        return _fit(data, recipe, origin, seed, progress, executor)
 
 
 def _default_recipe(data: Dataset) -> str:
@@ -95,11 +112,12 @@ def _default_recipe(data: Dataset) -> str:
 def _fit(
     data: Dataset,
     recipe: Recipe,
+    origin: Origin,
     seed: int,
     progress: Progress | None,
     executor: Executor | None,
 ) -> Training:
-    everything = data.y
+    everything = data
     data, outliers = without_outliers(data, kept_points(recipe, data.x))
     spectra, recipe = data.spectra, recipe.for_classes(len(data.classes))
     crossing = CrossValidation(data, recipe, seed)
@@ -111,10 +129,11 @@ def _fit(
         validation = crossing.run(fits, lambda done: report(done + 1, total, "Validating"))
     frozen = crossing.calibrate(uncalibrated, validation.held_out, np.arange(len(data)))
     features = len(frozen.projection.offset)
+    outliers = [_described(each, frozen, everything) for each in outliers]
     manifest = Manifest(
         outputs=[OutputEntry(kind="classes", head=frozen.head.kind(), features=features, test_of_fit=True)],
         recipe=recipe.model_dump(),
-        notes=pipeline.notes,
+        notes=[*data.notes, *pipeline.notes],
         classes=data.classes,
         x_unit=spectra.x_unit,
         y_unit=spectra.y_unit,
@@ -122,17 +141,42 @@ def _fit(
         spectra=len(data),
         samples=len(np.unique(data.groups)),
         validation=validation.figures,
-        outliers=[_with_likeness(each, frozen, data.classes, everything) for each in outliers],
+        outliers=outliers,
         camera=_camera_facts(spectra),
+        no_better_than_chance=_answers(data, validation).no_better_than_chance,
+        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        trained_by=origin.trained_by,
+        specsort_version=metadata.version("specsort"),
     )
     profiles = profile_classes(frozen, data, float(validation.held_out.gate_distances[0].mean()))
-    probes = Probes.of(frozen, data.y[np.linspace(0, len(data) - 1, MAX_PROBES).astype(int)])
-    return Training(Model(manifest, frozen, profiles, probes), data, pipeline, validation)
+    provenance = record(data, origin.sources or [], origin.exclusions, outliers)
+    fingerprints = Fingerprints.of(data.y.take(frozen.kept, axis=1))
+    model = Model(manifest, frozen, profiles, Probes.of(frozen, _mixtures(data)), provenance, fingerprints)
+    return Training(model, data, pipeline, validation)
 
 
-def _with_likeness(outlier: Outlier, frozen: Frozen, classes: list[str], y: Floats) -> Outlier:
-    [label] = Classification(classes, frozen.answer(y[[outlier.spectrum - 1]])).label
-    return outlier.model_copy(update={"like": None if label == outlier.label else label})
+def _answers(data: Dataset, validation: Validation) -> LabelledAnswers:
+    return LabelledAnswers(
+        data.spectra, data.truth, data.groups, validation.result, validation.scores, data.numbers
+    )
+
+
+def _mixtures(data: Dataset) -> Floats:
+    """Probes that are like the classes, and give no training spectrum away."""
+    classes = np.linspace(0, len(data.classes) - 1, MAX_PROBES).round()
+    weights = np.random.default_rng(0).uniform(1, 3, (MAX_PROBES, len(data))) * (
+        data.truth == classes[:, None]
+    )
+    with np.errstate(all="ignore"):  # points that a Crop leaves out may hold anything
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ data.y)
+
+
+def _described(outlier: Outlier, frozen: Frozen, data: Dataset) -> Outlier:
+    """With its number in the user's data, and any other class that the model takes it for."""
+    row = outlier.spectrum - 1
+    [label] = Classification(data.classes, frozen.answer(data.y[[row]])).label
+    like = None if label == outlier.label else label
+    return outlier.model_copy(update={"spectrum": int(data.numbers[row]), "like": like})
 
 
 def _camera_facts(spectra: Spectra) -> dict[str, bool | float | str | None]:
