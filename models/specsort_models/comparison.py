@@ -118,7 +118,7 @@ def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor
     runs = [validate(data, recipe, seed=seed, executor=executor) for seed in seeds]
     started = time.perf_counter()
     pipeline = Pipeline.fit(recipe, data, seeds[0])
-    entry.seconds, entry.notes = time.perf_counter() - started, pipeline.notes
+    entry.seconds, entry.notes = time.perf_counter() - started, [*data.notes, *pipeline.notes]
     if isinstance(last := pipeline.steps[-1], FuzzyClustering):
         entry.iterations, entry.converged = last.n_iter_, last.converged_
     right = np.array([run.result.nearest_index == data.truth for run in runs])

@@ -4,22 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.labelled_answers import LabelledAnswers
-from specsort_models.assessment.replicates import sample_groups
+from specsort_models.assessment.replicates import find_replicates
 from specsort_models.diagnostics.warnings import general_warnings, listing
 from specsort_models.errors import DataError
 from specsort_models.model import Model
+from specsort_models.model.provenance import Source, sources_of
 from specsort_models.runtime.manifest import Figures
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, name_key, one_spelling, sample_names
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """`outcome` and `figures` cover the spectra of the model's classes, and `untrained` the rest.
 
-    Both are None for a challenge set of foreign material alone.
+    Both are None for a challenge set of foreign material alone. `overlap` counts the spectra that the
+    model was trained on.
     """
 
     model: Model
@@ -27,6 +30,9 @@ class Evaluation:
     simulated: bool
     untrained: dict[str, Untrained]
     warnings: list[str]
+    overlap: int
+    sources: list[Source]
+    notes: list[str]
 
     @property
     def figures(self) -> Figures | None:
@@ -38,23 +44,60 @@ def evaluate(model: Model, spectra: Spectra) -> Evaluation:
     if spectra.labels is None or (np.strings.strip(spectra.labels) == "").any():
         raise DataError("Evaluation needs a label for every spectrum.")
     aligned = spectra.replace(x=model.x, y=model.align(spectra), x_unit=model.x_unit, y_unit=model.y_unit)
-    index = {name.casefold(): c for c, name in enumerate(model.classes)}
+    index = {name_key(name): c for c, name in enumerate(model.classes)}
     index |= {name: c for c, name in enumerate(model.classes)}
-    labels: list[str] = spectra.labels.tolist()
-    truth = np.array([index.get(label, index.get(label.strip().casefold(), -1)) for label in labels])
-    others = sorted({label for label, c in zip(labels, truth, strict=True) if c < 0})
-    untrained = {name: Untrained.of(model.classify(aligned[spectra.labels == name])) for name in others}
-    simulated, warnings = model.simulated or spectra.simulated, list(_foreign_warnings(untrained))
+    given: list[str] = spectra.labels.tolist()
+    labels = np.array(one_spelling(given))
+    truth = np.array([index.get(label, index.get(name_key(label), -1)) for label in given])
+    others = np.unique(labels[truth < 0]).tolist()
+    untrained = {name: Untrained.of(model.classify(aligned[labels == name])) for name in others}
+    simulated, seen, sources = (
+        model.simulated or spectra.simulated,
+        model.has_seen(aligned),
+        sources_of(spectra),
+    )
+    warnings = [*_overlap_warnings(model, aligned, seen, sources), *_foreign_warnings(untrained)]
     if (truth < 0).all():
         classes = (
             f"None of the labels is a class of the model ({listing(model.classes)}), so all count as foreign."
         )
-        return Evaluation(model, None, simulated, untrained, [classes, *warnings])
+        return Evaluation(
+            model, None, simulated, untrained, [classes, *warnings], int(seen.sum()), sources, []
+        )
     known, numbers = aligned[truth >= 0], np.flatnonzero(truth >= 0) + 1
     result, scores = model.classify(known), model.frozen.scores(known.y)
-    outcome = LabelledAnswers(known, truth[truth >= 0], sample_groups(known), result, scores, numbers)
+    replicates = find_replicates(known)
+    outcome = LabelledAnswers(known, truth[truth >= 0], replicates.groups, result, scores, numbers)
     warnings += [*_test_warnings(model, outcome), *general_warnings(outcome)]
-    return Evaluation(model, outcome, simulated, untrained, warnings)
+    notes = [replicates.note] if replicates.note else []
+    return Evaluation(model, outcome, simulated, untrained, warnings, int(seen.sum()), sources, notes)
+
+
+def _overlap_warnings(
+    model: Model, spectra: Spectra, seen: NDArray[np.bool_], sources: list[Source]
+) -> Iterator[str]:
+    names = np.array(sample_names(spectra, range(1, len(spectra) + 1)))
+    if seen.any():
+        count = f"{seen.sum():,}" if model.provenance else "some"
+        yield (
+            f"The model was trained on {count} of these spectra, so this is not an independent test: "
+            f"{listing(list(dict.fromkeys(names[seen])))}."
+        )
+    if not model.provenance:
+        return
+    # The same bytes give other values when they are read with other options.
+    hashes = {source.sha256 for source in model.provenance.sources}
+    if not seen.any() and (same := [source.name for source in sources if source.sha256 in hashes]):
+        yield f"The model was made from these same files, so this may be no test: {listing(same)}."
+    if spectra.samples is None or spectra.labels is None:
+        return
+    trained = {(name_key(sample.id), name_key(sample.label)) for sample in model.provenance.samples}
+    others = dict.fromkeys(zip(spectra.samples[~seen].tolist(), spectra.labels[~seen].tolist(), strict=True))
+    if again := [name for name, label in others if (name_key(name), name_key(label)) in trained]:
+        yield (
+            f"These have the id and class of a training sample: {listing(again)}. "
+            "If they are further scans of it, this is not an independent test."
+        )
 
 
 def _foreign_warnings(untrained: dict[str, Untrained]) -> Iterator[str]:
@@ -68,8 +111,6 @@ def _foreign_warnings(untrained: dict[str, Untrained]) -> Iterator[str]:
 
 
 def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
-    if model.has_seen(outcome.spectra).any():
-        yield "The model was trained on some of these spectra, so this is not an independent test."
     found, expected = outcome.figures, model.manifest.validation
     if found.balanced_accuracy + max(outcome.recalls.balanced_margin(), 0.05) < expected.balanced_accuracy:
         yield (

@@ -1,14 +1,18 @@
 """Which spectra are scans of one sample: as recorded, and as their names and values suggest."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from specsort_models.assessment.replicate_signs import by_knots, by_names, by_rhythm, likeness_space
 from specsort_models.runtime.part import Ints
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, one_spelling, sample_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +27,70 @@ class Replicates:
 
 
 def find_replicates(spectra: Spectra) -> Replicates:
-    """The recorded samples, joined further where names or values show replicates. No id is changed."""
-    return Replicates(sample_groups(spectra))
+    """Spectra with one id or the same values, joined further where names or values show replicates.
 
-
-def sample_groups(spectra: Spectra) -> Ints:
-    """Join spectra that have one sample id or the same values; a blank id joins nothing."""
+    A guess joins only spectra of one class that share their id with no other. No id is changed.
+    """
     count = len(spectra)
-    keys: list[list[object]] = [[hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y]]
-    if spectra.samples is not None:
-        keys.append([sample or row for row, sample in enumerate(spectra.samples.tolist())])
-    firsts: dict[object, int] = {}
-    links = np.array([(row, firsts.setdefault(key, row)) for kind in keys for row, key in enumerate(kind)])
-    graph = coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(count, count))
+    ids = [""] * count if spectra.samples is None else spectra.samples.tolist()
+    copies = _sharing(hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y)
+    known = [*copies, *_sharing(own or row for row, own in enumerate(ids))]
+    scans = Counter(ids)
+    alone = np.array([row for row, own in enumerate(ids) if not own or scans[own] == 1], dtype=np.int64)
+    recorded = _joined(count, known)
+    if len(alone) < 4:
+        return Replicates(recorded)
+    labels = [""] * count if spectra.labels is None else one_spelling(spectra.labels.tolist())
+    truth = np.unique(labels, return_inverse=True)[1]
+    names = [ids[row] or PurePath(str(spectra.metadata[row].get("file", ""))).stem for row in alone]
+    guessed, signs = _guess(spectra, alone, names, truth)
+    # Validation needs two samples of a class, and a guess must not take that away.
+    groups = _joined(count, known + guessed)
+    several = np.bincount(np.unique([truth, groups], axis=1)[0]) > 1
+    guessed = [rows for rows in guessed if several[truth[rows[0]]]]
+    groups = _joined(count, known + guessed)
+    if groups.max() == recorded.max():
+        return Replicates(recorded)
+    joined, shown = np.unique(np.concatenate(guessed)), sample_names(spectra, range(1, count + 1))
+    samples = len(np.unique(groups[joined]))
+    return Replicates(
+        groups,
+        f"Judging by {' and '.join(signs)}, {len(joined):,} spectra are replicates of {samples:,} "
+        f"sample{'s' * (samples > 1)}, such as {shown[guessed[0][0]]} and {shown[guessed[0][1]]}. "
+        "Each such group counts as one sample and is never split; the ids stay as recorded.",
+    )
+
+
+def _guess(spectra: Spectra, alone: Ints, names: list[str], truth: Ints) -> tuple[list[Ints], list[str]]:
+    """Sets of rows, and the signs that showed them. Each sign is tried on what the surer ones left."""
+    points, left = likeness_space(spectra.y[alone]), np.ones(len(alone), bool)
+    guesses: dict[str, Callable[[list[Ints]], list[Ints]]] = {
+        "their names": lambda classes: by_names(classes, names, points),
+        "their likeness in runs": lambda classes: by_rhythm(classes, points),
+        "their likeness": lambda classes: by_knots(classes, points),
+    }
+    guessed, signs = [], []
+    for sign, guess in guesses.items():
+        rows = np.flatnonzero(left)
+        if found := guess([rows[members] for members in _sharing(truth[alone[rows]].tolist())]):
+            left[np.concatenate(found)] = False
+            guessed += [alone[each] for each in found]
+            signs.append(sign)
+    return guessed, signs
+
+
+def _sharing(keys: Iterable[Hashable]) -> list[Ints]:
+    """The rows of each key that occurs more than once."""
+    rows: dict[Hashable, list[int]] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, []).append(row)
+    return [np.array(each) for each in rows.values() if len(each) > 1]
+
+
+def _joined(count: int, sets: list[Ints]) -> Ints:
+    """A number for each row, shared by the rows of overlapping sets."""
+    if not sets:
+        return np.arange(count)
+    firsts = np.repeat([rows[0] for rows in sets], [len(rows) for rows in sets])
+    graph = coo_array((np.ones(len(firsts)), (firsts, np.concatenate(sets))), shape=(count, count))
     return connected_components(graph, directed=False)[1].astype(np.int64)

@@ -62,7 +62,7 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
                 fates[data.classes[index]] = fate
     warnings = [
         *outliers(training.model.manifest.outliers),
-        *ungrouped_replicates(outcome, training.model.frozen.gate.corrected(data.y)),
+        *ungrouped_replicates(outcome, data.y),
         *general_warnings(outcome),
         *(_trailing(training, baseline, clustering) if baseline else []),
         *(last.warnings_ if clustering else []),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
-from specsort_models.fitting.algebra import principal_axes
+from specsort_models.assessment.replicate_signs import likeness_space
 from specsort_models.runtime.manifest import Outlier
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
@@ -143,16 +143,11 @@ def few_samples(outcome: LabelledAnswers) -> Iterator[str]:
 
 
 def ungrouped_replicates(outcome: LabelledAnswers, y: Floats) -> Iterator[str]:
-    """A replicate's nearest classmate is far nearer than the others, or is next to it in the data.
+    """Signs of replicates that were too weak to group them by.
 
-    `y` holds the spectra corrected for offset and scale.
+    A replicate's nearest classmate is far nearer than the others, or is next to it in the data.
     """
-    centred = y - y.mean(axis=0)
-    if not centred.any():
-        return
-    variances, loadings = principal_axes(centred, min(15, max(len(y) // 3, 1)))
-    # Half whitened, so that neither the largest effect nor the noise decides alone.
-    points = centred @ loadings.T / variances**0.25
+    points = likeness_space(y)
     gaps: list[float] = []
     adjacent = by_chance = 0.0
     for members in _members(outcome.truth):
@@ -162,7 +157,7 @@ def ungrouped_replicates(outcome: LabelledAnswers, y: Floats) -> Iterator[str]:
             continue
         others = groups[:, None] != groups
         distances = np.where(others, cdist(points[rows], points[rows]), np.inf)
-        closest = np.maximum(np.sort(distances, axis=1)[:, :8], 1e-12 * variances[0] ** 0.25)
+        closest = np.maximum(np.sort(distances, axis=1)[:, :8], 1e-12)
         gaps += (closest[:, 1:] / closest[:, :-1]).max(axis=1).tolist()
         places = np.arange(len(rows))
         beside = others & (np.abs(places[:, None] - places) <= 2)
@@ -173,5 +168,5 @@ def ungrouped_replicates(outcome: LabelledAnswers, y: Floats) -> Iterator[str]:
     if gaps and (in_runs or (len(gaps) >= 30 and np.median(gaps) > 2)):
         yield (
             "Spectra with different sample ids look like repeated scans of one sample. If they are, give "
-            "them one id (see --sample-from and --pattern); until then the accuracy is too high."
+            "them one id; until then the accuracy is too high."
         )

@@ -26,7 +26,7 @@ class Dataset:
     """Attributes:
     classes: the sorted class names.
     truth: (n,) indices into `classes`.
-    groups: (n,) sample numbers. Replicates share one, and so do exact copies of a spectrum.
+    groups: (n,) sample numbers. Replicates share one, recorded or guessed, and so do exact copies.
     numbers: (n,) each spectrum's place in the user's data, from 1.
     notes: what was made of the labels and replicates, where that is not what was recorded.
     """
@@ -42,9 +42,8 @@ class Dataset:
     def of(cls, spectra: Spectra, rows: Ints | None = None) -> Self:
         """All the spectra, or those rows of them."""
         spectra = training_spectra(spectra)
-        numbers = (np.arange(len(spectra)) if rows is None else rows) + 1
-        if len(numbers) < len(spectra):
-            spectra = spectra[numbers - 1]
+        everything, rows = spectra, np.arange(len(spectra)) if rows is None else rows
+        spectra, numbers = spectra[rows] if len(rows) < len(spectra) else spectra, rows + 1
         if spectra.labels is None:
             raise DataError("The spectra have no labels. Training needs a class for each spectrum.")
         if spectra.y_unit in NEVER_CLASSIFIED:
@@ -68,9 +67,9 @@ class Dataset:
             )
         if len(spectra.x) > MAX_SIZE:
             raise LimitError(f"The spectra have {len(spectra.x):,} points; the limit is {MAX_SIZE:,}.")
-        replicates = find_replicates(spectra)
+        replicates = find_replicates(everything)  # a gap in the rows would hide runs of replicates
         notes += filter(None, [replicates.note])
-        return cls(spectra, names.tolist(), truth, replicates.groups, numbers, tuple(notes))
+        return cls(spectra, names.tolist(), truth, replicates.groups[rows], numbers, tuple(notes))
 
     @property
     def x(self) -> Floats:
