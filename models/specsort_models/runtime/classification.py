@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.results import Answer
+from specsort_models.results import Answer, as_columns
 from specsort_models.runtime.codes import REASONS, VERDICTS, Code
 from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import AnswerArrays
+from specsort_models.spectra.frames import new_frame
 from specsort_models.units import Floats
 
 Words = NDArray[np.object_]
@@ -19,7 +20,7 @@ Words = NDArray[np.object_]
 class Classification:
     """One entry per spectrum. What cannot be computed is None in words and NaN in numbers."""
 
-    __slots__ = ("answers", "classes", "fit", "simulated")
+    __slots__ = ("answers", "classes", "fit", "index", "simulated")
 
     def __init__(
         self,
@@ -27,7 +28,9 @@ class Classification:
         answers: AnswerArrays,
         fit: Conformity | None = None,
         simulated: bool = False,
+        index: Any = None,
     ) -> None:
+        self.index = index
         self.classes, self.answers, self.fit, self.simulated = classes, answers, fit, simulated
 
     def __len__(self) -> int:
@@ -130,6 +133,10 @@ class Classification:
             for record, noise in zip(records, answers.noise.tolist(), strict=True):
                 record["noise"] = noise if record["membership"] else None
         return records
+
+    def to_frame(self) -> Any:
+        """A pandas frame of the records, indexed as the frame that was judged, or by sample id."""
+        return new_frame([as_columns(record, self.classes) for record in self.records()], index=self.index)
 
     def _names(self, indices: NDArray[Any]) -> Words:
         names: Words = np.array([*self.classes, None], dtype=object)[indices]
