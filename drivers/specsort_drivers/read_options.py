@@ -13,7 +13,10 @@ def _option(description: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is a keyword of `read`, a command-line option and a query parameter."""
+    """Each field is a keyword of `read`, a command-line option and a query parameter.
+
+    A message names one in words that suit every door, as “x unit” or “layout: rows”.
+    """
 
     x_unit: str | None = _option("Unit of the axis where the file states none: cm-1, nm or um.")
     y_unit: str | None = _option("Unit of the values where the file states none, such as absorbance or %T.")
@@ -46,6 +49,6 @@ class ReadOptions:
         """A cube's axis comes from its header alone, and is given in nm."""
         if self.axis or (self.x_unit or "nm").casefold() != "nm":
             raise DataError(
-                f"{'--axis' if self.axis else '--x-unit'} does not apply to an image cube. State its axis in "
+                f"{'“axis”' if self.axis else '“x unit”'} does not apply to an image cube. State its axis in "
                 "the header, with a line such as 'wavelength units = Wavenumber'."
             )

@@ -14,7 +14,7 @@ from specsort_models.errors import DataError
 from specsort_models.model import Model
 from specsort_models.model.provenance import Source, sources_of
 from specsort_models.runtime.manifest import Figures
-from specsort_models.spectra import Spectra, name_key, one_spelling, sample_names
+from specsort_models.spectra import Spectra, as_spectra, name_key, one_spelling, sample_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class Evaluation:
 
 def evaluate(model: Model, spectra: Spectra) -> Evaluation:
     """Classify labelled spectra and compare. Labels match the model's classes whatever their letter case."""
+    spectra = as_spectra(spectra)
     if spectra.labels is None or (np.strings.strip(spectra.labels) == "").any():
         raise DataError("Evaluation needs a label for every spectrum.")
     aligned = spectra.replace(x=model.x, y=model.align(spectra), x_unit=model.x_unit, y_unit=model.y_unit)

@@ -1,6 +1,7 @@
 """What a model says of one spectrum. Every door, message and export takes its fields from here."""
 
-from typing import Annotated, Literal, NotRequired
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -45,6 +46,15 @@ def unanswered(error: Failure, reason: str, simulated: bool) -> Answer:
         simulated=simulated,
         error=error,
     )
+
+
+def as_columns(answer: Mapping[str, Any], classes: Sequence[str]) -> dict[str, Any]:
+    """One row of a table. A value for each class becomes columns such as `membership.pork`."""
+    row: dict[str, Any] = {}
+    for field, value in answer.items():
+        is_by_class = isinstance(value, dict)
+        row |= {f"{field}.{name}": value.get(name) for name in classes} if is_by_class else {field: value}
+    return row
 
 
 def label_or_verdict(answer: Answer) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from specsort.client import Client as Client
     from specsort.client import ServiceError as ServiceError
+    from specsort.lab.claims import check_claim as check_claim
     from specsort.records import Result as Result
     from specsort_drivers.formats import read as read
     from specsort_drivers.formats import read_all as read_all
@@ -28,6 +29,7 @@ _HOMES = {
     "ServiceError": "specsort.client",
     "SpecsortError": "specsort_models.errors",
     "Spectra": "specsort_models.spectra",
+    "check_claim": "specsort.lab.claims",
     "load": "specsort_models.model",
     "read": "specsort_drivers.formats",
     "read_all": "specsort_drivers.formats",

@@ -70,7 +70,7 @@ def test_a_case_gives_its_right_result(name):
         ("unnamed_formats/a.sp", "PerkinElmer.*export it as CSV"),
         ("unnamed_formats/a.asd", "ASD.*export it as ASCII"),
         ("labels_only.csv", "No spectra"),
-        ("no_axis.csv", "--axis"),
+        ("no_axis.csv", "“axis"),
     ],
 )
 def test_a_case_is_refused_with_its_cause(name, cause):

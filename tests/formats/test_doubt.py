@@ -51,7 +51,7 @@ def saved(request):
 def test_a_sorted_column_does_not_turn_a_table(name, x):
     text, options = beside(VALUES.set_axis(x, axis=1), **{name: SORTED[name]}).to_csv(index=False), {}
     if name == "mass" and x is not X:  # the likelier axis, but for the values
-        with pytest.raises(ReadError, match="--layout rows"):
+        with pytest.raises(ReadError, match="“layout: rows”"):
             read(text)
         options = {"layout": "rows"}
     spectra = read(text, **options)
@@ -63,7 +63,7 @@ def test_a_sorted_column_does_not_turn_a_table(name, x):
 def test_a_sorted_column_is_not_taken_for_a_missing_axis(name, header):
     values = VALUES.set_axis([f"V{at + 1}" for at in range(40)], axis=1)
     text = beside(values, **{name: SORTED[name]}).to_csv(index=False, header=header)
-    with pytest.raises(ReadError, match="--axis"):
+    with pytest.raises(ReadError, match="“axis"):
         read(text)
     if header:
         spectra = read(text, axis="900:1056", layout="rows")
@@ -72,7 +72,7 @@ def test_a_sorted_column_is_not_taken_for_a_missing_axis(name, header):
 
 def test_numbered_samples_are_not_taken_for_a_missing_axis():
     text = VALUES.T.add_prefix("S").to_csv(index=False)
-    with pytest.raises(ReadError, match="--layout columns, with --axis"):
+    with pytest.raises(ReadError, match="“layout: columns”, with “axis"):
         read(text)
     spectra = read(text, layout="columns", axis="1056:900")
     assert (spectra.y.tolist(), spectra.samples[1]) == (Y[:, ::-1].tolist(), "S1")
@@ -91,7 +91,7 @@ def test_the_axis_option_reads_one_column_and_yields_to_the_file():
 def test_a_sorted_vector_does_not_turn_a_matlab_matrix(name, turn):
     variables = {"spectra": turn(Y), name: SORTED[name], "fat": Y[:, 0] * 9}
     assert read(examples.mat(**variables, x=X)).y.tolist() == Y.tolist()
-    with pytest.raises(ReadError, match="--axis"):
+    with pytest.raises(ReadError, match="“axis"):
         read(examples.mat(**variables))
     layout = "rows" if turn is np.asarray else "columns"
     spectra = read(examples.mat(**variables), axis="900:1056", layout=layout)
@@ -145,7 +145,7 @@ def test_cells_that_a_workbook_merges_are_filled():
 
 def test_true_and_false_are_classes_only_when_chosen():
     text = beside(sample=NAMES, adulterated=[True, False] * 12).to_csv(index=False).encode()
-    with pytest.raises(DataError, match="--label-from 'adulterated'"):
+    with pytest.raises(DataError, match="“label from: adulterated”"):
         read_files([("t.csv", text)], need_labels=True)
     assert set(read(text, label_from="adulterated").labels) == {"True", "False"}
 
@@ -188,7 +188,7 @@ def test_whole_counts_with_a_thousands_mark_are_asked_about(
         f"{x:.0f}{separator}{f'{count:,}'.replace(',', group)}\n" for x, count in zip(X, counts, strict=True)
     ]
     text = f"nm{separator}{heading}\n" + "".join(rows)
-    with pytest.raises(ReadError, match=f"--decimal {decimal} if it is \\d+\\."):
+    with pytest.raises(ReadError, match=f"“decimal: {decimal}” if it is \\d+\\."):
         read(text, **options)
     assert read(text, decimal=decimal).y[0].tolist() == list(counts)
 
@@ -249,7 +249,7 @@ def test_a_point_that_was_measured_twice_is_averaged():
 
 def test_blocks_that_are_equally_likely_need_the_option():
     text = pd.concat([VALUES.add_prefix("raw_"), (VALUES * 2).add_prefix("snv_")], axis=1).to_csv(index=False)
-    with pytest.raises(ReadError, match=r"'raw', 'snv'.*--variable"):
+    with pytest.raises(ReadError, match=r"'raw', 'snv'.*“variable"):
         read(text)
     assert read(text, variable="raw").y.tolist() == Y.tolist()
 

@@ -101,7 +101,7 @@ def test_a_workbook_reads_like_its_text(data):
 def test_a_workbook_with_several_sheets_of_spectra_asks_which(tmp_path):
     path = tmp_path / "book.xlsx"
     path.write_bytes(examples.xlsx(raw=ROWS, smoothed=ROWS[:3]))
-    with pytest.raises(ReadError, match=r"'raw', 'smoothed'\. Choose one with --sheet"):
+    with pytest.raises(ReadError, match=r"'raw', 'smoothed'\. Choose one with “sheet"):
         read(path)
     assert len(read(path, sheet="Smoothed")) == 2
     with pytest.raises(ReadError, match="no sheet 'x'"):

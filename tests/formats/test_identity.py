@@ -65,7 +65,7 @@ def test_spectra_without_ids_are_each_their_own_sample(table):
 
 def test_two_possible_class_columns_need_the_option(table):
     columns = {"sample": BOTTLES, "meat": CLASSES, "farm": ["North", "South"] * 4}
-    with pytest.raises(DataError, match=r"--label-from 'meat' \(Pork, Beef\) or --label-from 'farm'"):
+    with pytest.raises(DataError, match=r"“label from: meat” \(Pork, Beef\) or “label from: farm”"):
         table(columns)
     assert table(columns, label_from="MEAT") == (CLASSES, BOTTLES)
     with pytest.raises(DataError, match=r"no column or title row 'kind'.*'meat'"):
@@ -74,7 +74,7 @@ def test_two_possible_class_columns_need_the_option(table):
 
 def test_two_possible_sample_columns_need_the_option(table):
     columns = {"label": CLASSES, "bottle": BOTTLES, "crate": list("ababcdcd")}
-    with pytest.raises(DataError, match="--sample-from 'bottle' or --sample-from 'crate'"):
+    with pytest.raises(DataError, match="“sample from: bottle” or “sample from: crate”"):
         table(columns)
     assert table(columns, sample_from="bottle") == (CLASSES, BOTTLES)
 
@@ -82,7 +82,7 @@ def test_two_possible_sample_columns_need_the_option(table):
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
-        ({"sample": BOTTLES}, "--label-from.*--pattern.*subfolder"),
+        ({"sample": BOTTLES}, "“label from.*“pattern.*subfolder"),
         ({"sample": BOTTLES, "label": [*CLASSES[:7], ""]}, "no class, the first being 'd'"),
     ],
 )
@@ -94,7 +94,7 @@ def test_missing_classes_are_reported(table, columns, cause):
 def test_a_pattern_unpacks_names(table):
     farms = ["North", "South"] * 4
     names = {"name": [f"{CLASSES[at]}-{at // 2 % 2}-{farms[at]}" for at in range(8)]}
-    with pytest.raises(DataError, match=r"--pattern '\{label\}-\*' .* or --pattern '\*-\*-\{label\}'"):
+    with pytest.raises(DataError, match=r"“pattern: \{label\}-\*” .* or “pattern: \*-\*-\{label\}”"):
         table(names)
     samples = [f"{CLASSES[at]}/{at // 2 % 2}" for at in range(8)]
     assert table(names, pattern="{label}-{sample}-*") == (CLASSES, samples)

@@ -90,7 +90,7 @@ def test_twins_in_a_folder_count_once(tmp_path):
 def test_a_matlab_file_with_several_sets_asks_which():
     path = FTIR / "mat/eigenvector_corn.mat"
     assert [len(part) for part in read_all(path)] == [80, 80, 80, 3, 4, 4]
-    with pytest.raises(ReadError, match=r"'m5spec', 'mp5spec'.*--variable"):
+    with pytest.raises(ReadError, match=r"'m5spec', 'mp5spec'.*“variable"):
         read(path)
     assert read(path, variable="mp6nbs").y.shape == (4, 700)
 

@@ -229,8 +229,8 @@ SQUARE = pd.DataFrame(np.ones((20, 20)), index=range(500, 540, 2), columns=range
         (saved(ROWS).replace("p2", '"p2'), "Row 4 opens a quotation"),
         (saved(PAIR).replace(".", ","), "both separators and decimal marks"),
         (saved(ROWS[:1]) + saved(ROWS[1:]).replace(".", ","), "no axis|decimal mark"),
-        (saved(WHOLE, "\t"), "--decimal"),
-        (SQUARE, "--layout"),
+        (saved(WHOLE, "\t"), "“decimal"),
+        (SQUARE, "“layout"),
         (saved(row[1:] for row in ROWS[1:]), "no axis"),
         (saved(ROWS[:1]), "no axis"),
         ("Dear Ann,\nthe lamp is broken.\n", "no table of numbers"),
@@ -286,7 +286,7 @@ def test_the_expected_number_of_points_catches_a_cut_at_a_line_end_or_allows_a_s
     with pytest.raises(IncompleteFileError, match="30 points"):
         one(saved(PAIR[:30]), points=40)
     antaris = "".join(f"{3.99964 + 0.003857 * i:.6f}e+003,5.000000e-001\r\n" for i in range(900))
-    with pytest.raises(IncompleteFileError, match="--points 900"):
+    with pytest.raises(IncompleteFileError, match="“points: 900”"):
         one(antaris)
     assert len(one(antaris, points=900).x) == 900
 

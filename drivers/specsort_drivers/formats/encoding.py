@@ -21,14 +21,14 @@ def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
             telling, cp_isolation=_ENCODINGS, steps=1, chunk_size=8192, threshold=1.0, language_threshold=1.1
         )
         if (match := matches.best()) is None:
-            raise ReadError("It is in no known format. If it is text, name its encoding with --encoding.")
+            raise ReadError("It is in no known format. If it is text, name its encoding with “encoding”.")
         # Text in a code page is hardly ever valid UTF-8 as well, whichever looks tidier.
         is_utf8 = "16" not in match.encoding and any("utf_8" in m.could_be_from_charset for m in matches)
         encoding = "utf_8" if is_utf8 else match.encoding
     try:
         data = data if encoding == "utf_8" else data.decode(encoding).encode()
     except (LookupError, ValueError) as error:
-        raise DataError(f"It cannot be read as {encoding}; name its encoding with --encoding.") from error
+        raise DataError(f"It cannot be read as {encoding}; name its encoding with “encoding”.") from error
     # Files that were joined end to end keep their byte order marks and line ends.
     data = (data.replace(codecs.BOM_UTF8, b"") if b"\xef" in data else data).removesuffix(b"\x1a")
     has_bare_returns = _BARE_RETURN.search(data, 0, 1 << 20) or b"\n" not in data

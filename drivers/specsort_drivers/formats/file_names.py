@@ -50,7 +50,9 @@ def parse_file_name(name: str) -> FileName:
         time = None
         with suppress(ValueError):
             time = datetime.strptime(parts["time"] or "", "%Y-%m-%dT%H-%M-%S")  # noqa: DTZ007
-        return FileName(path.stem, parts["sample"], time, is_companion)
+        # Any program writes CSV and SPC, and its LOT_2027 is no count of scans.
+        is_certain = parts["time"] or suffix not in (".csv", ".spc")
+        return FileName(path.stem, parts["sample"] if is_certain else path.stem, time, is_companion)
     return FileName(path.stem, path.stem, None, is_companion)
 
 

@@ -24,7 +24,7 @@ def load_folder(files: Iterable[tuple[str, bytes]], options: ReadOptions) -> lis
     def take(folder: str, name: str, data: bytes) -> None:
         key = "/".join(telling_folders(folder, name)), parse_file_name(name).stem
         try:
-            parts = load(data, name, options, folder)
+            parts = load(data, name, options, folder, hashed=True)
         except NoSpectraError as error:
             skipped.append(str(error))
         except UnreadFormatError as error:

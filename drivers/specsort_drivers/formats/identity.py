@@ -33,7 +33,7 @@ def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = Fals
         # True and false may as well mark a test set or an outlier, so they are offered but not taken.
         if len(choices) == 1 and not headings.is_flag(*choices.values()):
             ((source, labels),) = choices.items()
-            if source == f"--label-from {name_column!r}":
+            if source == f"“label from: {name_column}”":
                 name_column, samples = None, _names(spectra, None)[1]
         elif need_labels:
             raise _no_labels(choices, columns)
@@ -113,7 +113,7 @@ def _listing(columns: _Columns) -> str:
 
 def _name_column(columns: _Columns, options: ReadOptions) -> str | None:
     if options.sample_from:
-        return _chosen(columns, options.sample_from, "--sample-from")
+        return _chosen(columns, options.sample_from, "“sample from”")
     tests: list[Callable[[str], bool]] = [
         headings.is_sample,
         headings.is_name,
@@ -161,7 +161,7 @@ def _stated_labels(
     options: ReadOptions,
 ) -> list[str] | None:
     if options.label_from:
-        return columns[_chosen(columns, options.label_from, "--label-from")]
+        return columns[_chosen(columns, options.label_from, "“label from”")]
     if "label" in matched:
         return matched["label"]
     stated = _one_per_grouping(
@@ -182,7 +182,7 @@ def _label_choices(columns: _Columns, name_column: str | None, names: list[str])
             continue
         is_numbered = heading == name_column and any(letter.isdigit() for text in texts for letter in text)
         if headings.is_kind(heading) or headings.is_class(heading) or not (_is_numeric(texts) or is_numbered):
-            choices[f"--label-from {heading!r}"] = texts
+            choices[f"“label from: {heading}”"] = texts
     choices = {how: texts for how, texts in choices.items() if not headings.is_split(texts)}
     return _one_per_grouping(
         choices
@@ -199,8 +199,8 @@ def _no_labels(choices: _Columns, columns: _Columns) -> DataError:
         ways = [f"{how} ({', '.join(list(dict.fromkeys(texts))[:3])})" for how, texts in choices.items()]
         return DataError(f"It is not clear which are the classes. Choose {' or '.join(ways[:8])}.")
     return DataError(
-        "No classes were found. Name their column or title row with --label-from, take them from names with "
-        f"--pattern '{{label}}_*', or put each class's files in a subfolder. Columns and title rows: "
+        "No classes were found. Name their column or title row with “label from”, take them from names with "
+        f"“pattern: {{label}}_*”, or put each class's files in a subfolder. Columns and title rows: "
         f"{', '.join(map(repr, list(columns)[:20])) or 'none'}."
     )
 
@@ -220,7 +220,7 @@ def _grouping(columns: _Columns, labels: list[str], samples: list[str], strict: 
         }
     )
     if len(choices) > 1 and strict:
-        ways = " or ".join(f"--sample-from {heading!r}" for heading in list(choices)[:8])
+        ways = " or ".join(f"“sample from: {heading}”" for heading in list(choices)[:8])
         raise DataError(f"It is not clear which spectra are replicates of one sample. Choose {ways}.")
     return choices.popitem()[1] if len(choices) == 1 else samples
 

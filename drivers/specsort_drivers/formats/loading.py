@@ -1,5 +1,6 @@
 """One file's content as Spectra that know their source, before classes and samples are settled."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,10 @@ def content_of(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list[Spectra]:
+def load(
+    data: bytes, name: str, options: ReadOptions, folder: str = "", *, hashed: bool = False
+) -> list[Spectra]:
+    """`hashed` notes the file's SHA-256, for a model's record of its sources."""
     name, folder = (text.encode(errors="replace").decode() for text in (name, folder))  # may not be Unicode
     x_unit = parse_x_unit(options.x_unit) if options.x_unit else None
     y_unit = parse_y_unit(options.y_unit) if options.y_unit else None
@@ -30,6 +34,8 @@ def load(data: bytes, name: str, options: ReadOptions, folder: str = "") -> list
         kind = type(error) if isinstance(error, ReadError | LimitError) else ReadError
         raise kind(f"{folder}{'/' * bool(folder)}{name}: {error}") from error.__cause__
     source = {"file": name, "format": format_name} | ({"folder": folder} if folder else {})
+    if hashed:
+        source["sha256"] = hashlib.sha256(data).hexdigest()
     if time := parse_file_name(name).time:
         source["measured_at"] = time.isoformat()
     return [
@@ -56,7 +62,7 @@ def _decode(data: bytes, name: str, options: ReadOptions) -> tuple[str, list[Spe
     for part in parts:
         if options.points is not None and len(part.x) != options.points:
             kind = IncompleteFileError if len(part.x) < options.points else ReadError
-            raise kind(f"It has {len(part.x)} points, but --points asks for {options.points}.")
+            raise kind(f"It has {len(part.x)} points, but “points” asks for {options.points}.")
     return format.name, [_on_given_axis(part, options) for part in parts] if options.axis else parts
 
 

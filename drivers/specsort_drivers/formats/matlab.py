@@ -85,7 +85,7 @@ def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
     if not found:
         raise ReadError(
             "It holds no matrix with a vector of wavenumbers or wavelengths of the same length. Give the "
-            "first and last x, as in --axis 850:1050; or, if a vector is the axis after all, --layout."
+            "first and last x, as in “axis: 850:1050”; or, if a vector is the axis after all, “layout”."
         )
     if options.variable is not None and options.variable not in found:
         raise ReadError(f"It has no spectra in {options.variable!r}, but in {', '.join(map(repr, found))}.")
@@ -174,7 +174,7 @@ def _spectra(variable: str, name: str, axis: _Axis, arrays: _Arrays, options: Re
     y = np.atleast_2d(arrays[name])
     if y.shape == (axis.size, axis.size) and not options.layout and ".axisscale." not in axis.name:
         raise ReadError(
-            f"{variable!r} is square. Say whether its spectra are --layout rows or --layout columns."
+            f"{variable!r} is square. Say whether its spectra are “layout: rows” or “layout: columns”."
         )
     if y.shape[1] != axis.size or (options.layout == "columns" and len(y) == axis.size):
         y = y.T

@@ -54,5 +54,5 @@ def word_parts(names: Sequence[str]) -> dict[str, list[str]]:
             re.fullmatch(r"[\d\W]*|[a-z]{0,2}\d+", part, re.I) or is_circumstance(part) for part in parts
         ):
             pattern = ["*"] * at + ["{label}"] + ["*"] * (at + 1 < count)
-            found[f"--pattern '{separator.join(pattern)}'"] = parts
+            found[f"“pattern: {separator.join(pattern)}”"] = parts
     return found

@@ -50,7 +50,7 @@ def read_bytes(data: bytes, name: str, options: ReadOptions = _DEFAULTS) -> list
 def _load_path(path: Path, options: ReadOptions) -> list[Spectra]:
     if path.is_dir():
         return load_folder(files_under(path), options)
-    return load(content_of(path), path.name, options)
+    return load(content_of(path), path.name, options, hashed=True)
 
 
 def _as_one(parts: list[Spectra], options: ReadOptions, *, need_labels: bool = False) -> Spectra:
@@ -62,8 +62,8 @@ def _as_one(parts: list[Spectra], options: ReadOptions, *, need_labels: bool = F
     for (_, file, kind), names in sections.items():
         if len(names) > 1 and kind != fold(options.label_from or ""):
             raise ReadError(
-                f"{file}: Spectra are in {', '.join(map(repr, names))}. Choose one with --{kind}; "
-                f"or, if each is a class, say --label-from {kind}."
+                f"{file}: Spectra are in {', '.join(map(repr, names))}. Choose one with “{kind}”; "
+                f"or, if each is a class, say “label from: {kind}”."
             )
     joined = join([part for part in parts if part.y_unit not in NEVER_CLASSIFIED] or parts)
     return identify(joined, options, need_labels=need_labels)

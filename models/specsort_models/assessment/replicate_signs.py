@@ -48,7 +48,7 @@ def by_names(classes: Sequence[Ints], names: Sequence[str], points: Floats) -> l
         found += groups
         tree = KDTree(points[rows])
         for group in groups[:_ROWS_ASKED]:
-            inside = np.isin(rows[tree.query(points[group], 2)[1][:, 1]], group).mean()
+            inside = np.isin(rows[np.asarray(tree.query(points[group], 2)[1])[:, 1]], group).mean()
             chance = (len(group) - 1) / (len(rows) - 1)
             agreement.append((inside - chance) / (1 - chance))
     if found and np.median([len(group) for group in found]) > _USUAL_SCANS and np.mean(agreement) < 0.4:
@@ -98,4 +98,4 @@ def _gaps(points: Floats, stride: int) -> tuple[Floats, Floats, Ints, Ints]:
     distances = np.maximum(distances, 1e-12)
     counts = (distances[:, 2:] / distances[:, 1:-1]).argmax(axis=1) + 1
     each = np.arange(len(distances))
-    return distances[each, counts], distances[each, counts + 1], neighbours, counts
+    return distances[each, counts], distances[each, counts + 1], np.asarray(neighbours, np.int64), counts

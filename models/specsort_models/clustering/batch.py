@@ -93,7 +93,7 @@ def cluster(
     chosen = _varied(load_recipe(recipe or "fkhkcn"), values | {"n_clusters": clusters})
     steps = [step for step in chosen.steps if not get_tags(estimator(step.method)()).target_tags.required]
     rows = np.arange(len(spectra))
-    unlabelled = Dataset(spectra, ["batch"], np.zeros_like(rows), rows)
+    unlabelled = Dataset(spectra, ["batch"], np.zeros_like(rows), rows, rows + 1)
     pipeline = Pipeline.fit(chosen.model_copy(update={"steps": steps}), unlabelled, seed)
     return _describe(pipeline.steps[-1], spectra, rows, [None] * clusters, [None] * len(rows), pipeline.notes)
 

@@ -26,6 +26,7 @@ from specsort_models.runtime.outputs import ClassOutput, Decision
 from specsort_models.runtime.part import require
 from specsort_models.runtime.projection import Projection
 from specsort_models.spectra import Spectra, as_floats, describe_axis
+from specsort_models.spectra.frames import Frame, is_frame, row_names
 from specsort_models.units import NEVER_CLASSIFIED, Floats, XUnit, convert_y
 
 if TYPE_CHECKING:
@@ -61,16 +62,21 @@ class Model:
         return f"Model({', '.join(self.classes)}; {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
 
     def classify(self, spectra: Spectra | ArrayLike) -> Classification:
-        """Judge `Spectra` on any axis that covers the model's, or an array (p,) or (n, p) on `self.x`."""
+        """Judge `Spectra` or a frame on any axis that covers the model's, or (p,) or (n, p) on `self.x`."""
         simulated = self.simulated or (isinstance(spectra, Spectra) and spectra.simulated)
-        return Classification(
-            self.classes, self.frozen.answer(self.align(spectra)), self.frozen.classes.conformity, simulated
-        )
+        answers = self.frozen.answer(self.align(spectra))
+        rows = spectra.samples if isinstance(spectra, Spectra) else row_names(spectra)
+        return Classification(self.classes, answers, self.frozen.classes.conformity, simulated, rows)
 
     def align(self, spectra: Spectra | ArrayLike) -> Floats:
         """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
         if isinstance(spectra, Spectra):
             return self._convert(spectra)
+        if is_frame(spectra):
+            frame = Frame(spectra)
+            if frame.x is not None:
+                return self._convert(self._unrounded(Spectra(frame.x, frame.y, x_unit=frame.x_unit)))
+            spectra = frame.y
         y = as_floats(spectra, "y")
         if y.ndim == 1:
             y = y[None]
@@ -142,6 +148,11 @@ class Model:
                 file.write(self.to_bytes())
         except OSError as error:
             raise ModelFileError(f"Cannot write the model to {path}: {error.strerror}.") from error
+
+    def _unrounded(self, spectra: Spectra) -> Spectra:
+        """Headings are often the model's own axis with fewer digits, and resampling would shift them."""
+        rounded = any(np.array_equal(spectra.x, self.x.round(digits)) for digits in range(4))
+        return spectra.replace(x=self.x) if rounded else spectra
 
     def _convert(self, spectra: Spectra) -> Floats:
         if spectra.y_unit in NEVER_CLASSIFIED:

@@ -20,11 +20,13 @@ def with_method(recipe: Recipe, method: JsonValue) -> Recipe:
 
 
 def with_values(recipe: Recipe, values: Mapping[str, JsonValue]) -> Recipe:
-    """Set `method`, `STEP.parameter`, or a parameter that only one of the steps takes."""
+    """Set `method`, `STEP.parameter`, a parameter that only one step takes, or a setting of the recipe."""
     if "method" in values:
         recipe = with_method(recipe, values["method"])
     for name, value in values.items():
-        if name != "method":
+        if name in Recipe.model_fields:
+            recipe = _with_setting(recipe, name, value)
+        elif name != "method":
             takers = [step.method for step in recipe.steps if name in _parameters(step.method)]
             setters = [step.method for step in recipe.steps if name in step.parameters]
             only = setters or takers
@@ -46,6 +48,13 @@ def combinations(sweeps: Sweeps) -> Iterator[dict[str, JsonValue]]:
         foreign = set[str]().union(*map(_parameters, methods)) - _parameters(method) | {"method"}
         own = {name: values for name, values in sweeps.items() if name not in foreign}
         yield from ({"method": method, **values} for values in combinations(own))
+
+
+def _with_setting(recipe: Recipe, name: str, value: JsonValue) -> Recipe:
+    try:
+        return Recipe.model_validate(recipe.model_dump() | {name: value})
+    except ValidationError as error:
+        raise RecipeError(f"{name} cannot be {value!r}: {error.errors()[0]['msg']}.") from error
 
 
 def _method_name(method: JsonValue) -> str:

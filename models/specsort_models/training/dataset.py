@@ -13,7 +13,7 @@ from specsort_models.assessment.replicates import find_replicates
 from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
 from specsort_models.runtime.part import MAX_SIZE, Ints
-from specsort_models.spectra import MAX_CLASSES, Spectra, one_spelling
+from specsort_models.spectra import MAX_CLASSES, Spectra, as_spectra, one_spelling
 from specsort_models.units import NEVER_CLASSIFIED, Floats
 
 LEAST_POINTS = 4
@@ -41,7 +41,7 @@ class Dataset:
     @classmethod
     def of(cls, spectra: Spectra, rows: Ints | None = None) -> Self:
         """All the spectra, or those rows of them."""
-        spectra = training_spectra(spectra)
+        spectra = as_spectra(spectra)
         everything, rows = spectra, np.arange(len(spectra)) if rows is None else rows
         spectra, numbers = spectra[rows] if len(rows) < len(spectra) else spectra, rows + 1
         if spectra.labels is None:
@@ -135,14 +135,6 @@ class Dataset:
         if any(len(np.unique(self.truth[train])) < len(samples) for train, _ in folds):
             raise DataError("Sample ids are shared between classes. Give each physical sample its own id.")
         return folds
-
-
-def training_spectra(spectra: object) -> Spectra:
-    if not isinstance(spectra, Spectra):
-        raise DataError(
-            "Training takes Spectra, from specsort.read(path) or specsort.Spectra(x, y, labels=)."
-        )
-    return spectra
 
 
 def samples_per_class(truth: Ints, groups: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 import numpy as np
+from pydantic import JsonValue
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.errors import OutlierWarning
@@ -19,12 +20,13 @@ from specsort_models.model.probes import MAX_PROBES, Probes
 from specsort_models.model.provenance import Origin, sources_of
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe, load_recipe
+from specsort_models.recipes.variants import with_values
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.frozen import Frozen
 from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, as_spectra
 from specsort_models.training.class_profiles import profile_classes
-from specsort_models.training.dataset import Dataset, samples_per_class, training_spectra
+from specsort_models.training.dataset import Dataset, samples_per_class
 from specsort_models.training.outliers import without_outliers
 from specsort_models.training.pipeline import Pipeline, kept_points
 from specsort_models.training.provenance import apply_exclusions, current_user, record
@@ -51,28 +53,42 @@ def train(
     spectra: Spectra,
     recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
+    labels: Iterable[object] | None = None,
+    samples: Iterable[object] | None = None,
     exclude: Mapping[str, str] | None = None,
     origin: Origin | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    **settings: JsonValue,
 ) -> Model:
     """Fit a recipe, validate it with replicates kept together, and freeze it.
 
     One class is enough. Gross outliers are left out, each with an `OutlierWarning`.
 
     Args:
-        spectra: with labels, and with sample ids wherever a sample was scanned more than once.
+        spectra: `Spectra` or a pandas frame, with labels. Replicates should share a sample id.
         recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
             `pixels` for thousands of spectra from very few samples.
+        labels, samples: in place of the spectra's own; for a frame, also the name of a column.
         exclude: the samples to leave out, each with its reason.
         origin: who trains, and from what, for the record.
         seed: decides the folds and every random draw.
         progress: called as `progress(done, total, what)`; it may raise to cancel.
         executor: runs the final fit and the validation folds. The model is the same with or without one.
+        settings: changes to the recipe, such as `min_confidence=0.9`, `method="GK"` or `PCA__n_components=8`.
     """
     model = fit(
-        spectra, recipe, exclude=exclude, origin=origin, seed=seed, progress=progress, executor=executor
+        spectra,
+        recipe,
+        labels=labels,
+        samples=samples,
+        exclude=exclude,
+        origin=origin,
+        seed=seed,
+        progress=progress,
+        executor=executor,
+        **settings,
     ).model
     for outlier in model.manifest.outliers:
         warnings.warn(f"Left out as a gross outlier: {outlier}.", OutlierWarning, stacklevel=2)
@@ -83,14 +99,17 @@ def fit(
     spectra: Spectra,
     recipe: Recipe | str | os.PathLike[str] | None = None,
     *,
+    labels: Iterable[object] | None = None,
+    samples: Iterable[object] | None = None,
     exclude: Mapping[str, str] | None = None,
     origin: Origin | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    **settings: JsonValue,
 ) -> Training:
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
-    spectra, origin = training_spectra(spectra), origin or Origin()
+    spectra, origin = as_spectra(spectra, labels=labels, samples=samples), origin or Origin()
     rows, exclusions = apply_exclusions(spectra, exclude or {})
     origin = Origin(
         origin.trained_by or current_user(),
@@ -99,6 +118,7 @@ def fit(
     )
     data = Dataset.of(spectra, rows)
     recipe = load_recipe(_default_recipe(data) if recipe is None else recipe)
+    recipe = with_values(recipe, {name.replace("__", "."): value for name, value in settings.items()})
     with data.fitting_threads():
         return _fit(data, recipe, origin, seed, progress, executor)
 

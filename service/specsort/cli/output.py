@@ -1,11 +1,15 @@
 """Printing for people and for scripts."""
 
 import re
+import shlex
 import sys
+from dataclasses import fields
 
 import orjson
 from rich.console import Console
 from rich.text import Text
+
+from specsort_drivers.read_options import ReadOptions
 
 out = Console(highlight=False)
 err = Console(highlight=False, stderr=True)
@@ -30,4 +34,15 @@ def complain(error: Exception) -> None:
     message = (
         f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
     )
-    err.print(Text("Error: ", style="bold red") + plain(message), soft_wrap=True)
+    err.print(Text("Error: ", style="bold red") + plain(_with_flags(str(message))), soft_wrap=True)
+
+
+def _with_flags(message: str) -> str:
+    """A message's “label from: Origin” is --label-from Origin here."""
+
+    def flag(found: re.Match[str]) -> str:
+        name = f"--{found[1].replace(' ', '-')}"
+        return f"{name} {shlex.quote(found[2])}" if found[2] else name
+
+    options = "|".join(option.name.replace("_", " ") for option in fields(ReadOptions))
+    return re.sub(f"“({options})(?:: ([^”]+))?”", flag, message)

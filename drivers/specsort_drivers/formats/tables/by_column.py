@@ -171,7 +171,7 @@ def _refuse_split_decimals(table: Table, body: Body, axis: AxisColumn, options: 
     if not is_headed and not any(mark in cell for cells in body.samples for cell in cells for mark in ".,"):
         raise ReadError(
             "Its commas seem to be both separators and decimal marks; save it with semicolons or tabs. "
-            "If its numbers are all whole, say --decimal point."
+            "If its numbers are all whole, say “decimal: point”."
         )
 
 
@@ -205,5 +205,5 @@ def _refuse_short_export(x: Floats, body: Body, axis: AxisColumn) -> None:
         if (is_thermo or is_agilent) and abs(x[0] - first) < 0.03 and x[0] <= x[-1] < last:
             raise IncompleteFileError(
                 f"It seems cut off: it ends at {x[-1]:g} cm-1, and this instrument's range at {last:g}. "
-                f"If the method's range is shorter, say --points {len(x)}."
+                f"If the method's range is shorter, say “points: {len(x)}”."
             )

@@ -71,6 +71,6 @@ def value_mark(
 def _in_doubt(example: str) -> ReadError:
     fraction, whole = ("point", "comma") if "." in example else ("comma", "point")
     return ReadError(
-        f"{example} could be a decimal or a thousands number. Say --decimal {fraction} if it is a decimal, "
-        f"or --decimal {whole} if it is {re.sub('[.,]', '', example)}."
+        f"{example} could be a decimal or a thousands number. Say “decimal: {fraction}” if it is a decimal, "
+        f"or “decimal: {whole}” if it is {re.sub('[.,]', '', example)}."
     )

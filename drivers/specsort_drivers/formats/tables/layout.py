@@ -84,7 +84,7 @@ def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | 
     if across and down and _is_tie(across, down):
         raise ReadError(
             "Both its headings and a column could be the axis. Say whether the spectra are "
-            "--layout rows or --layout columns."
+            "“layout: rows” or “layout: columns”."
         )
     if across and not (down and down.likeness > across.likeness):
         return _below(table, body, across.row + 1), across
@@ -92,8 +92,8 @@ def find_layout(table: Table, options: ReadOptions) -> tuple[Body, HeadingRow | 
         return _below(table, body, len(down.titles)), down
     raise NoSpectraError(
         "It has no axis: neither a row of headings nor a column holds wavenumbers or wavelengths. "
-        "If the first column is the axis, say --layout columns. If the file holds only the values, give the "
-        "first and last x, as in --axis 850:1050."
+        "If the first column is the axis, say “layout: columns”. If the file holds only the values, give the "
+        "first and last x, as in “axis: 850:1050”."
     )
 
 
@@ -125,8 +125,8 @@ def _borne_out(
                 return across, None
             raise ReadError(
                 f"Column {down.column + 1} is in order like an axis, but the values run smoothly along the "
-                "rows. If each row is a spectrum, say --layout rows, with --axis 850:1050 or the like where "
-                "the headings give no axis; or else say --layout columns."
+                "rows. If each row is a spectrum, say “layout: rows”, with “axis: 850:1050” or the like where "
+                "the headings give no axis; or else say “layout: columns”."
             )
     is_doubtful = across and (is_tie or (not takes_down and across.likeness < (2 if down else 1)))
     if across and is_doubtful and seems_turned(_window(table, across.row + 1, across.columns)):
@@ -134,8 +134,8 @@ def _borne_out(
             return None, down
         raise ReadError(
             "Its headings are numbered like an axis, but the values run smoothly down the columns. If each "
-            "column is a spectrum, say --layout columns, with --axis 850:1050 or the like where no column "
-            "is the axis; or else say --layout rows."
+            "column is a spectrum, say “layout: columns”, with “axis: 850:1050” or the like where no column "
+            "is the axis; or else say “layout: rows”."
         )
     return across, down
 
@@ -246,7 +246,7 @@ def _block(blocks: dict[str, dict[int, str]], options: ReadOptions) -> tuple[dic
         names = [name for name in names if ("spectr" in name or y_unit_in(name)) and not is_raw_signal(name)]
     if not names:
         listed = ", ".join(map(repr, list(long)[:8]))
-        raise ReadError(f"Its columns are in the blocks {listed}. Choose the spectra with --variable.")
+        raise ReadError(f"Its columns are in the blocks {listed}. Choose the spectra with “variable”.")
     chosen = long.pop(names[0])
     return chosen, frozenset(column for block in long.values() for column in block)
 

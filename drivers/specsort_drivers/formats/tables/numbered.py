@@ -1,4 +1,4 @@
-"""Tables without an axis. Their points are numbered, and `--axis` then says where they lie."""
+"""Tables without an axis. Their points are numbered, and the option `axis` then says where they lie."""
 
 import csv
 import io
@@ -57,5 +57,5 @@ def _points(columns: list[tuple[str, ...]], expected: int | None) -> range:
     for found in readings:
         if len(found) > 2 and expected in (None, found[-1] + 1 - found[0]):
             return range(found[0], found[-1] + 1)
-    wanted = f"the {expected} values that --points asks for" if expected else "spectra"
-    raise NoSpectraError(f"Its {len(numeric)} columns of numbers are not {wanted}; check --layout.")
+    wanted = f"the {expected} values that “points” asks for" if expected else "spectra"
+    raise NoSpectraError(f"Its {len(numeric)} columns of numbers are not {wanted}; check “layout”.")

@@ -95,9 +95,13 @@ def _print(entries: list["Entry"], simulated: bool) -> None:
     if any(entry.converged is False for entry in entries):
         out.print("+ Stopped before converging.")
     out.print("These folds picked the first, so expect a little less of it on new samples.")
+    shared = [note for note in measured[0].notes if all(note in entry.notes for entry in measured)]
+    for note in shared:
+        out.print(plain(note), soft_wrap=True)
     for entry in entries:
         name = " ".join([entry.recipe, *(f"{key}={value}" for key, value in entry.values.items())])
-        for note in [f"failed. {entry.error}"] if entry.error else entry.notes:
+        own = [note for note in entry.notes if note not in shared]
+        for note in [f"failed. {entry.error}"] if entry.error else own:
             out.print(plain(f"{name}: {note}"), soft_wrap=True)
 
 

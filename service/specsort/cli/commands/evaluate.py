@@ -35,10 +35,17 @@ def command(
     if json:
         untrained = {name: asdict(fate) for name, fate in found.untrained.items()}
         facts = {"classes": loaded.classes, "simulated": simulated, "untrained": untrained}
-        facts |= {"warnings": found.warnings, "report": str(report)}
+        facts |= {
+            "overlap": found.overlap,
+            "notes": found.notes,
+            "warnings": found.warnings,
+            "report": str(report),
+        }
         print_json((figures.model_dump() if figures else {}) | facts)
     else:
         out.print(f"Tested on {len(spectra)} spectra{' (simulated)' * simulated}:", style="bold")
+        for note in found.notes:
+            out.print(plain(note), soft_wrap=True)
         if figures:
             print_figures(loaded.classes, figures)
         print_untrained("Unknown to the model", found.untrained)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
+from specsort.cli.capture_sources import capture_sources
 from specsort.cli.read_options import with_read_options
 from specsort.cli.reporting import ReportOption, print_warnings
 from specsort_drivers.read_options import ReadOptions
@@ -19,6 +20,15 @@ def command(
         typer.Option(help="A built-in recipe's name, or a TOML file.", show_default="chosen for the data"),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the folds and random draws.")] = 0,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SAMPLE=REASON", help="Leave out a sample id or a file, and say why. May be repeated."
+        ),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(help="Who trains it, for the record.", show_default="your login")
+    ] = None,
     report: ReportOption = None,
     *,
     options: ReadOptions,
@@ -30,6 +40,7 @@ def command(
     from specsort.cli.progress import progress_bar
     from specsort_models.recipes import load_recipe
 
+    reasons = dict(map(_parse_exclusion, exclude or []))
     chosen = None if recipe is None else load_recipe(recipe)
     if output.is_dir() or not output.parent.is_dir() or output.resolve() == data.resolve():
         raise typer.BadParameter(
@@ -40,11 +51,13 @@ def command(
         raise typer.BadParameter("is also the report's name; end it in .specsort.", param_hint="-o")
     with progress_bar("Reading") as progress:
         from specsort_models.diagnostics import diagnose
+        from specsort_models.model.provenance import Origin
         from specsort_models.report import training_report
         from specsort_models.training import fit
 
         spectra = read_training_data(data, options, capture_options, seed)
-        training = fit(spectra, chosen, seed=seed, progress=progress)
+        origin = Origin(by, capture_sources(data, capture_options))
+        training = fit(spectra, chosen, exclude=reasons, origin=origin, seed=seed, progress=progress)
         model, facts = training.model, training.model.manifest
         model.save(output)
         diagnosis = diagnose(training, seed, progress)
@@ -56,7 +69,8 @@ def command(
         ),
         soft_wrap=True,
     )
-    for note in facts.notes:
+    left_out = [f"Excluded {name}: {reason}" for name, reason in reasons.items()]
+    for note in [*left_out, *facts.notes]:
         out.print(plain(note), soft_wrap=True)
     out.print("\nCross-validated, with each sample's replicates kept together:", style="bold")
     print_figures(model.classes, facts.validation)
@@ -65,3 +79,12 @@ def command(
     out.print(plain(f"Model: {output}"), soft_wrap=True)
     report.write_text(training_report(training, diagnosis), encoding="utf-8")
     out.print(plain(f"Report: {report}"), soft_wrap=True)
+
+
+def _parse_exclusion(text: str) -> tuple[str, str]:
+    name, _, reason = (part.strip() for part in text.partition("="))
+    if not name or not reason:
+        raise typer.BadParameter(
+            f"{text!r} needs a sample and a reason, as in 'oil-36=wrong label'.", param_hint="--exclude"
+        )
+    return name, reason

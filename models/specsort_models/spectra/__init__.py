@@ -3,12 +3,13 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from specsort_models.errors import AxisError, DataError
+from specsort_models.spectra.frames import Frame, is_frame, new_frame
 from specsort_models.units import Floats, XUnit, YUnit, parse_x_unit, parse_y_unit
 
 MAX_CLASSES = 250
@@ -25,14 +26,16 @@ class Spectra:
         labels: (n,) class names, or None.
         metadata: one JSON-ready mapping per spectrum.
         simulated: whether a simulator made the values.
+
+    A pandas frame alone serves for x and y; `labels` and `samples` may then name its columns.
     """
 
     __slots__ = ("labels", "metadata", "samples", "simulated", "x", "x_unit", "y", "y_unit")
 
     def __init__(
         self,
-        x: ArrayLike,
-        y: ArrayLike,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
         *,
         x_unit: str | None = None,
         y_unit: str | None = None,
@@ -41,6 +44,17 @@ class Spectra:
         metadata: Iterable[Mapping[str, Any]] | None = None,
         simulated: bool = False,
     ) -> None:
+        if y is None and is_frame(x):
+            x, y = None, x
+        if is_frame(y):
+            frame = Frame(y)
+            if x is None:
+                labels, samples = frame.names("labels", labels), frame.names("samples", samples)
+            if x is None or _same_points(as_floats(x, "x"), frame.x):
+                x, x_unit = frame.x, x_unit or frame.x_unit
+            y = frame.y
+        if x is None or y is None:
+            raise DataError("Spectra need x and y, or a frame whose headings are wavenumbers or wavelengths.")
         self.x, self.y = _ascending(as_floats(x, "x"), np.atleast_2d(as_floats(y, "y")))
         self.x_unit: XUnit | None = parse_x_unit(x_unit) if x_unit else None
         self.y_unit: YUnit | None = parse_y_unit(y_unit) if y_unit else None
@@ -67,8 +81,28 @@ class Spectra:
         """A copy with some attributes changed; the arrays are shared."""
         return type(self)(**{name: getattr(self, name) for name in Spectra.__slots__} | changes)
 
+    def to_frame(self) -> Any:
+        """A pandas frame: any `sample` and `label`, then a column for each point."""
+        frame = new_frame(self.y, columns=self.x.tolist())
+        for heading, names in (("label", self.labels), ("sample", self.samples)):
+            if names is not None:
+                frame.insert(0, heading, names)
+        return frame
+
     def __repr__(self) -> str:
         return f"Spectra({len(self)} x {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
+
+
+def as_spectra(data: object, **changes: Any) -> Spectra:
+    """`Spectra` or a pandas frame, with those of the changes that are not None."""
+    changes = {name: value for name, value in changes.items() if value is not None}
+    if isinstance(data, Spectra):
+        return data.replace(**changes) if changes else data
+    if not is_frame(data):
+        raise DataError(
+            "This takes a frame, or Spectra from specsort.read(path) or specsort.Spectra(x, y, labels=)."
+        )
+    return Spectra(cast(ArrayLike, data), **changes)
 
 
 def describe_axis(x: Floats, unit: str | None) -> str:
@@ -124,9 +158,20 @@ def _ascending(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 def _names(values: Iterable[object] | None, count: int, what: str) -> NDArray[np.str_] | None:
     if values is None:
         return None
-    names = np.array([values] * count if isinstance(values, str) else [str(v) for v in values], dtype=np.str_)
+    names = np.array([values] * count if isinstance(values, str) else list(map(_name, values)), dtype=np.str_)
     _check_count(len(names), count, what)
     return names
+
+
+def _name(value: object) -> str:
+    """What stands for a missing value is no name: None, NaN, and pandas' NA and NaT."""
+    text = str(value)
+    return "" if text in ("None", "nan", "<NA>", "NaT") and not isinstance(value, str) else text
+
+
+def _same_points(x: Floats, headings: Floats | None) -> bool:
+    """Whether a frame's headings are that axis, in whichever order."""
+    return headings is not None and x.shape == headings.shape and np.allclose(np.sort(x), np.sort(headings))
 
 
 def _check_count(given: int, count: int, what: str) -> None:
