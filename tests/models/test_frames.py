@@ -101,5 +101,5 @@ def test_plsda_matches_scikit_learn_and_the_vip_formula():
 
 
 def test_pandas_is_not_imported():
-    program = "import sys, specsort; specsort.Spectra, specsort.load, specsort.read; sys.exit('pandas' in sys.modules)"
+    program = "import sys; from specsort import Spectra, load, read; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -125,8 +125,8 @@ def _borne_out(
                 return across, None
             raise ReadError(
                 f"Column {down.column + 1} is in order like an axis, but the values run smoothly along the "
-                "rows. If each row is a spectrum, say “layout: rows”, with “axis: 850:1050” or the like where "
-                "the headings give no axis; or else say “layout: columns”."
+                "rows. If each row is a spectrum, say “layout: rows”, with “axis: 850:1050” or the like "
+                "where the headings give no axis; or else say “layout: columns”."
             )
     is_doubtful = across and (is_tie or (not takes_down and across.likeness < (2 if down else 1)))
     if across and is_doubtful and seems_turned(_window(table, across.row + 1, across.columns)):
