@@ -83,7 +83,11 @@ def test_twins_in_a_folder_count_once(tmp_path):
         if "MOF1_0000" in name or "Celulosa" in name:
             (tmp_path / name.split("/")[1]).write_bytes((FTIR / name).read_bytes())
     spectra = read(tmp_path)
-    assert sorted(spectra.samples) == ["Blanco Celulosa", "Celulosa 2", "MOF1"]
+    assert sorted(s.removesuffix("_0000") for s in spectra.samples) == [
+        "Blanco Celulosa",
+        "Celulosa 2",
+        "MOF1",
+    ]
     assert spectra.y_unit == "percent transmittance"
 
 

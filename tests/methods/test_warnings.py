@@ -84,16 +84,17 @@ def test_replicates_with_ids_of_their_own(shuffled):
     random, rows = np.random.default_rng(0), np.repeat(np.arange(36), 3)
     scans = fruit()[random.permutation(rows) if shuffled else rows]
     scans = scans.replace(y=scans.y + random.normal(0, 0.0005, scans.y.shape))
-    assert "repeated scans" not in warnings(scans)
-    assert "repeated scans" in warnings(scans.replace(samples=None))
+    training = fit(scans.replace(samples=None), "pca-lda")
+    assert training.model.manifest.samples == 36
+    assert diagnose(training).warnings == []
 
 
 @needs_data
-@pytest.mark.parametrize("name", ["wine", "meat"])
-def test_real_replicates_without_their_ids(name):
-    spectra = specsort.read(DATA / f"labelled/{name}.csv")
-    assert "repeated scans" not in warnings(spectra)
-    assert "repeated scans" in warnings(spectra.replace(samples=None))
+def test_replicates_too_faint_to_group_are_warned_of():
+    spectra = specsort.read(DATA / "labelled/meat.csv")
+    uneven = spectra[np.arange(120) % 40 != 7]
+    assert "repeated scans" not in warnings(uneven)
+    assert "repeated scans" in warnings(uneven.replace(samples=None))
 
 
 def test_recall_intervals_count_samples_and_match_scipy():

@@ -48,7 +48,7 @@ def test_copies_join_a_sample_and_blank_ids_do_not():
 def test_replicates_do_not_inflate_the_accuracy():
     meaningless = synthetic(18, 8, contrast=0)
     assert train(meaningless, "pca-lda").manifest.validation.accuracy < 0.6
-    assert train(meaningless.replace(samples=None), "pca-lda").manifest.validation.accuracy > 0.8
+    assert train(meaningless.replace(samples=None), "pca-lda").manifest.validation.accuracy < 0.6
 
 
 def test_the_figures_describe_the_out_of_fold_answers():

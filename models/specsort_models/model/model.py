@@ -202,6 +202,7 @@ def loads(data: bytes) -> Model:
     axis, gate = source.part("axis", Axis), source.part("gate", Gate)
     projection, probes = source.part("projection", Projection), source.part("probes", Probes)
     profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes}
+    sizes["fingerprints"] = manifest.spectra
     provenance = source.provenance()
     fingerprints = source.part("fingerprints", Fingerprints) if provenance else None
     for part in filter(None, (axis, gate, projection, profiles, probes, fingerprints)):
