@@ -98,14 +98,14 @@ def test_each_file_of_a_split_folder_is_its_own_sample(folder, restarts):
     ids=["table", "few", "matlab"],
 )
 def test_a_given_axis_is_not_laid_across_the_samples(data, count):
-    with pytest.raises(ReadError, match="--layout columns"):
+    with pytest.raises(ReadError, match="layout: columns"):
         read(data, axis=AXIS)
     assert read(data, axis=AXIS, layout="columns").y.tolist() == Y[:count].tolist()
 
 
 def test_a_given_axis_is_not_stretched_over_a_property():
     text = beside(fat=Y[:, 0] * 40).to_csv(index=False, header=False)
-    with pytest.raises(ReadError, match=r"id or a property.*--points 41"):
+    with pytest.raises(ReadError, match=r"id or a property.*points: 41"):
         read(text, axis=AXIS)
     assert len(read(text, axis=AXIS, points=41).x) == 41
 
@@ -123,7 +123,7 @@ def test_a_given_axis_takes_spectra_that_only_rise():
 @pytest.mark.parametrize("scale", [1, 5000])
 def test_a_first_spectrum_that_starts_evenly_is_no_axis(scale):
     y = np.round(scale * (Y[:8, :1] + np.sin(np.linspace(0, 3, 100))), 5)
-    with pytest.raises(ReadError, match="--axis"):
+    with pytest.raises(ReadError, match="“axis"):
         read(examples.text(y.T))
     assert read(examples.text(y.T), axis=AXIS, layout="columns").y.tolist() == y.tolist()
 
@@ -132,14 +132,14 @@ def test_saturated_ends_are_not_cut_from_a_given_axis():
     y = Y.copy()
     y[:, :3] = 6
     text = "".join(",".join(f"{value:g}" for value in row) + "\n" for row in y)
-    with pytest.raises(ReadError, match="--points 40 if such numbers are values, or --points 37"):
+    with pytest.raises(ReadError, match="40” if such numbers are values, or “points: 37"):
         read(text, axis=AXIS)
     assert read(text, axis=AXIS, points=40).y.tolist() == y.tolist()
 
 
 def test_a_first_spectrum_that_only_rises_is_no_axis_but_micrometres_are():
     y = np.round(Y[:8, :1] + np.cumsum(1.2 + np.sin(np.arange(100) / 3)) / 100, 5)
-    with pytest.raises(ReadError, match="--axis"):
+    with pytest.raises(ReadError, match="“axis"):
         read(examples.text(y.T))
     x = np.round(1e4 / np.linspace(10_000, 4000, 100), 4)
     assert read(examples.text(np.c_[x, y.T])).x.tolist() == x.tolist()

@@ -71,11 +71,11 @@ def _on_given_axis(part: Spectra, options: ReadOptions) -> Spectra:
     if part.x[0] not in (0, 1) or (np.diff(part.x) != 1).any():
         return part
     if not options.layout and (len(part.x) < LEAST_SIDE <= len(part) or seems_turned(part.y)):
-        raise ReadError("Its spectra may run down the columns. Say --layout rows or --layout columns.")
+        raise ReadError("Its spectra may run down the columns. Say “layout: rows” or “layout: columns”.")
     if options.points is None and has_foreign_end(part.y):
         raise ReadError(
             "Its first or last value is far from the rest of each spectrum, like an id or a property. "
-            f"Remove it or give it a heading; or, if it is a point, say --points {len(part.x)}."
+            f"Remove it or give it a heading; or, if it is a point, say “points: {len(part.x)}”."
         )
     first, last = options.axis_ends
     return part.replace(x=np.linspace(first, last, len(part.x)))

@@ -51,8 +51,8 @@ def _points(columns: list[tuple[str, ...]], expected: int | None) -> range:
     inner = range(readings[0][0], readings[0][-1] + 1) if numeric else ()
     if expected is None and any(len(set(columns[at])) == 1 for at in numeric if at not in inner):
         raise ReadError(
-            "Its spectra begin or end with a constant whole number. Say --points "
-            f"{numeric[-1] + 1 - numeric[0]} if such numbers are values, or --points {len(inner)} if not."
+            "Its spectra begin or end with a constant whole number. Say “points: "
+            f"{numeric[-1] + 1 - numeric[0]}” if such numbers are values, or “points: {len(inner)}” if not."
         )
     for found in readings:
         if len(found) > 2 and expected in (None, found[-1] + 1 - found[0]):
