@@ -161,3 +161,24 @@ def test_an_empty_crystal_does_not_let_a_blend_through():
     sets, blends = authenticity.spoilt_meat()
     with pytest.warns(specsort.OutlierWarning):
         assert "classified" not in specsort.train(sets["An empty crystal"]).classify(blends).verdict
+
+
+@needs_data
+def test_one_scan_of_a_close_relative_does_not_open_a_single_class():
+    meat = labelled("meat")
+    pork, poultry = meat[meat.labels == "Pork"], meat[meat.labels != "Pork"]
+    with pytest.warns(specsort.OutlierWarning):
+        model = specsort.train(pork.replace(y=np.vstack([meat.y[meat.labels == "Turkey"][0], pork.y[1:]])))
+    assert model.manifest.outliers[0].spectrum == 1
+    assert np.mean(model.classify(poultry).verdict == "classified") <= 0.05
+
+
+@needs_data
+def test_a_blank_sample_among_three_is_left_out_whole():
+    meat = labelled("meat")
+    pork = np.flatnonzero(meat.labels == "Pork")
+    few = meat[np.r_[pork[:6], np.flatnonzero(meat.labels != "Pork")]]
+    blanks = np.random.default_rng(0).normal(0.002, 0.0005, (2, len(meat.x)))
+    with pytest.warns(specsort.OutlierWarning):
+        model = specsort.train(few.replace(y=np.vstack([blanks, few.y[2:]])), "pca-lda")
+    assert [each.spectrum for each in model.manifest.outliers][:2] == [1, 2]
