@@ -46,7 +46,9 @@ def test_train_on_a_label_image_then_map_another_capture(tmp_path, capsys):
     with image.fid:
         names = np.array(image.metadata["class names"])[image.read_band(0)]
     assert image.metadata["file type"] == "ENVI Classification"
-    assert (names == np.array(["background", *BELT.classes])[BELT.truth(192, 72)]).mean() > 0.97
+    right = names == np.array(["background", *BELT.classes])[BELT.truth(192, 72)]
+    # The test of fit leaves the pixels at the edge of their class ambiguous.
+    assert right.mean() > 0.9 and (right | (names == "ambiguous")).mean() > 0.97
     for row in table_in(out):
         item = BELT.row(8 + int(float(row["line"])) // 24)[int(float(row["sample"])) // 24]
         assert (row["label"], row["simulated"]) == (item.label, "True")
@@ -181,6 +183,7 @@ def test_a_cube_ten_times_longer_takes_the_same_memory(tmp_path):
 
 
 @needs_data
+@pytest.mark.filterwarnings("ignore::specsort_models.errors.OutlierWarning")
 def test_textiles_leaving_one_swatch_out_match_lda():
     right, verdicts = leave_one_swatch_out(recipe=None)
     assert right.mean() >= 0.779
