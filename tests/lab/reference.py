@@ -11,6 +11,7 @@ class Export:
     # The sample that its name gives, or None for a name that says nothing.
     names: str | None
     hold: int | None = None
+    first_hold: int | None = None
 
 
 @dataclass
@@ -53,13 +54,19 @@ class Reference:
                 return
         elif sample:
             sample.skipped.append(export)
-        if self.check_due:
-            self._begin_hold()
-        export.hold = self.hold
+        export.hold = export.first_hold = self._hold_now()
+
+    def detach(self, export):
+        sample = self.open_sample
+        sample.replicates.remove(export)
+        sample.skipped.append(export)
+        if sample.is_check:
+            export.hold = self._hold_now() or export.first_hold
 
     def attach(self, export):
         sample = self.open_sample
         sample.replicates.append(export)
+        export.hold = export.first_hold
         if sample.is_check and export.fruit != "apple":
             sample.ended = "closed"
             self._begin_hold()
@@ -102,6 +109,11 @@ class Reference:
         if fruits == {"apple"} and len(sample.replicates) == sample.planned:
             return "conforms"
         return "does_not_conform" if fruits == {"pear"} else "inconclusive"
+
+    def _hold_now(self):
+        if self.check_due:
+            self._begin_hold()
+        return self.hold
 
     def _begin_hold(self):
         if self.hold is None:

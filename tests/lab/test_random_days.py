@@ -72,15 +72,16 @@ class Day:
 
     def detach(self):
         if (sample := self.expected.open_sample) and sample.replicates:
-            chosen = sample.replicates.pop(self.chance.randrange(len(sample.replicates)))
+            chosen = self.chance.choice(sample.replicates)
             self._change(chosen, "detach", reason="wrong jar")
-            sample.skipped.append(chosen)
+            self.expected.detach(chosen)
 
     def end(self):
         if sample := self.expected.open_sample:
             closes = not sample.is_check and self.chance.random() < 0.7
             sample.ended = "closed" if closes else "cancelled"
-            self.lab.post(f"/samples/{self._latest()['id']}/{'close' if closes else 'cancel'}", reason="x")
+            action, body = ("close", {}) if closes else ("cancel", {"reason": "x"})
+            self.lab.post(f"/samples/{self._latest()['id']}/{action}", **body)
 
     def release(self):
         reply = self.lab.http.post("/instruments/ftir/release", json={"reason": "cleaned"})

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from specsort.acquisition import editions, folder
+from specsort.acquisition import editions, export_clock, folder
 from specsort.service import Service
 from specsort.settings import Settings
 from specsort.store import results, spectra
@@ -55,7 +55,7 @@ class Watched:
         model.save(file := tmp_path / "fruit.specsort")
         self._settings = {"data_dir": tmp_path / "data", "database_url": database_url, "models": {"m": file}}
         clock = SimpleNamespace(monotonic=lambda: self.now, time=lambda: time.time() + self.now)
-        for module in (scanner, editions, folder):
+        for module in (scanner, editions, export_clock, folder):
             monkeypatch.setattr(module, "time", clock)
 
     @contextmanager

@@ -53,7 +53,7 @@ def find(connection: Connection, entry: ledger.Entry, parts: list[Spectra], twin
             is_wider = len(part.x) > len(stored.x) and row.arrival_id not in of_twins
             if is_wider and row.id not in seen:
                 # A piece that no model could judge has not counted, so the whole one does.
-                if "error" in (piece := arrivals.latest_result(connection, row.id)):
+                if "error" in (piece := arrivals.own_result(connection, row.id)):
                     continue
                 repeats.new.insert(len(repeats.pieces), part[index])
                 repeats.pieces.append(piece)
@@ -115,7 +115,7 @@ def _new_id(connection: Connection, part: Spectra, index: int, row: Row) -> list
     sample, is_typed = str(part.samples[index]), _id_in_cells(part, index, row)
     if not is_typed and sample not in _cells(row.metadata).values():
         return []
-    latest = arrivals.latest_result(connection, row.id)
+    latest = arrivals.own_result(connection, row.id)
     return (
         [NewId(latest, sample)] if latest["sample"] != sample and (is_typed or "corrects" in latest) else []
     )

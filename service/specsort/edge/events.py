@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from specsort.records import Conformance, HoldCause
+from specsort.records import Conformance, Hold, HoldCause
 from specsort.store.streams import Row
 from specsort_models.errors import DataError
 
@@ -33,5 +33,6 @@ def check_details(rows: list[Row]) -> None:
             try:
                 msgspec.convert(row["details"], shape)
                 msgspec.convert(row["details"].get("attached_by"), str | None)
+                msgspec.convert(row["details"].get("hold"), Hold | None)
             except msgspec.ValidationError as error:
                 raise DataError(f"An event of the kind {row['kind']} is not valid: {error}.") from None

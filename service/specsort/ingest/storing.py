@@ -49,10 +49,12 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
     firsts = arrivals.first_arrivals(connection, [rows.arrival for _, rows in prepared])
     new, quiet = [], set[str | None]()
     for (arrival, rows), first in zip(prepared, firsts, strict=True):
-        if first is None and arrival.completes:
-            new.append((arrival, completing(rows, arrival.completes)))
-        elif first is None:
-            intake = Intake(arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id)
+        if first:
+            continue
+        intake = Intake(arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id)
+        if arrival.completes:
+            new.append((arrival, completing(connection, rows, arrival.completes, intake)))
+        else:
             new.append((arrival, intake.admit(connection, rows, quiet)))
     arrivals.insert(connection, [rows for _, rows in new])
     for arrival, rows in new:

@@ -9,18 +9,21 @@ from specsort.store.database import Connection, writes
 from specsort.store.keys import Caller
 
 
-def in_use(connection: Connection, y: bytes, but: str | None = None) -> str | None:
-    """Why a spectrum with these values can be no new replicate. `but` is its own result, if it has one."""
-    ids = set(sketches.alike(connection, y)) - {but or ""}
+def in_use(connection: Connection, y: bytes, stored_as: str | None = None) -> str | None:
+    """Why a spectrum with these values can be no new replicate. `stored_as` is its id, if it has one."""
+    ids = sketches.alike(connection, y)
     found = results.with_ids(connection, ids) if ids else []
     if len(found) < len(ids):  # those of this commit are not stored yet
         return "The same measurement came twice."
     for result in found:
         sample = samples.find(connection, id=result["sample_id"]) if "sample_id" in result else None
-        if sample and sample.state() != "cancelled":
+        # A check's results are never held, so cancelling it must not free them.
+        if sample and (sample.row.is_check or sample.state() != "cancelled"):
             return f"This measurement is already a replicate of {sample.row.sample}."
-        if result["held"]:
+        if result["held"] and result["spectrum_id"] != stored_as:
             return f"This measurement is on hold on {result['instrument']}."
+        if "corrects" in result:  # a whole file counts as its piece does
+            found += results.with_ids(connection, [result["corrects"]])
     return None
 
 
@@ -33,7 +36,7 @@ def attach(connection: Connection, sample_id: str, result_id: str, caller: Calle
     listed = [event for event in sample.events if event.details.get("result_id") == result_id]
     if not listed:
         raise NotFoundError(f"{sample.row.sample} lists no result {result_id!r} that could be attached.")
-    if sample.state() != "open" and not sample.takes_late:
+    if not sample.has_room:
         raise ConflictError(f"{sample.row.sample} is {sample.state()}, and takes no more replicates.")
     require_manager_if_decided(sample, caller, "attach a replicate to")
     [result] = results.as_judged(connection, [result_id])
@@ -42,7 +45,7 @@ def attach(connection: Connection, sample_id: str, result_id: str, caller: Calle
     other = samples.get(connection, result["sample_id"]) if "sample_id" in result else None
     if other and other.state() != "cancelled":
         raise ConflictError(f"It is a replicate of {other.row.sample}; detach it there first.")
-    if reason := in_use(connection, spectra.get(connection, result["spectrum_id"]).y, but=result_id):
+    if reason := in_use(connection, spectra.get(connection, result["spectrum_id"]).y, result["spectrum_id"]):
         raise ConflictError(reason)
     first = listed[0].details
     facts = {"result_id": result_id, "file_name": first["file_name"], "gate_score": result["gate_score"]}
@@ -70,6 +73,8 @@ def detach(connection: Connection, sample_id: str, result_id: str, caller: Calle
     require_manager_if_decided(sample, caller, "detach a replicate from")
     stays_ended = not sample.last("closed") and not _may_reopen(connection, sample)
     facts = {"result_id": result_id, "file_name": replicate.details["file_name"], "reason": reason}
+    if sample.row.is_check:  # it escaped the hold only as a part of the check
+        facts["hold"] = checks.hold_on(connection, sample.row.instrument)
     sample.add(connection, "detached", caller.name, **facts)
     if stays_ended and sample.state() == "open":
         sample.add(connection, "closed", caller.name)
@@ -85,8 +90,10 @@ def follow(connection: Connection, sample: samples.Sample, result_id: str) -> No
         result = results.get(connection, result_id)
         sketches.note(connection, [(result, spectra.get(connection, result["spectrum_id"]).y)])
         return
-    was = [event for event in sample.all("replicate") if event.details["result_id"] == result_id]
-    results.move(connection, result_id, {"sample": was[0].details["named"] if was else None})
+    told = [event.details for event in sample.events if event.details.get("result_id") == result_id]
+    named = next((details["named"] for details in told if "named" in details), None)
+    hold = told[-1].get("hold")
+    results.move(connection, result_id, {"sample": named, **({"held": True, "hold": hold} if hold else {})})
 
 
 def _may_reopen(connection: Connection, sample: samples.Sample) -> bool:

@@ -94,22 +94,24 @@ def page(
 
 def _views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
     ids = [event.details["result_id"] for sample in wanted for event in sample.replicates]
-    ids += [id_ for sample in wanted if _has_room(sample) for id_ in _left_out(sample)]
+    ids += [id_ for sample in wanted if sample.has_room for id_ in _left_out(sample)]
     found = {result["id"]: result for result in results.as_judged(connection, ids)}
-    held = {result["instrument"] or "" for result in found.values() if result["held"]}
-    releasable = {name for name in held if checks.status(connection, name).releasable}
+    held = {result.get("sample_id") for result in found.values() if result["held"]}
+    waiting = {sample.row.instrument for sample in wanted if sample.row.id in held}
+    releasable = {name for name in waiting if name and checks.status(connection, name).releasable}
     return [_view(sample, found, sample.row.instrument in releasable) for sample in wanted]
-
-
-def _has_room(sample: Sample) -> bool:
-    return sample.state() == "open" or sample.takes_late
 
 
 def _left_out(sample: Sample) -> dict[str, Row]:
     """The last event of each result that it knows of and does not count."""
     last = {event.details["result_id"]: event for event in sample.events if "result_id" in event.details}
     counted = {event.details["result_id"] for event in sample.replicates}
-    return {id_: event for id_, event in last.items() if id_ not in counted}
+    corrected = {event.details.get("corrects") for event in sample.events}
+    return {
+        id_: event
+        for id_, event in last.items()
+        if id_ not in counted and not (id_ in corrected and event.kind == "skipped")
+    }
 
 
 def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleView:
@@ -127,7 +129,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
     ]
     verdict, reason = _verdict(sample, judged, releasable)
     replicates = [cast(Replicate, withheld(result)) for result in judged]
-    room = _has_room(sample)
+    room = sample.has_room
     left_out = [
         (event, room and id_ in found and not found[id_].keys() & {"error", "sample_id"})
         for id_, event in _left_out(sample).items()

@@ -40,10 +40,12 @@ def earlier_results(
 
 
 @reads
-def latest_result(connection: sa.Connection, spectrum_id: str) -> Result:
-    """As it was stored: a hold shows no release."""
-    query = results.results.select().filter_by(spectrum_id=spectrum_id)
-    return results.from_row(connection.execute(query.order_by(results.results.c.seq.desc()).limit(1)).one())
+def own_result(connection: sa.Connection, spectrum_id: str) -> Result:
+    """The first or its last correction, as stored. Another version's stands in only where none judged it."""
+    query = results.results.select().filter_by(spectrum_id=spectrum_id).order_by(results.results.c.seq)
+    found = list(map(results.from_row, connection.execute(query)))
+    own = next((result for result in reversed(found) if "corrects" in result), found[0])
+    return found[-1] if "error" in own else own
 
 
 def first_arrivals(connection: sa.Connection, arrivals: list[Fields]) -> list[str | None]:

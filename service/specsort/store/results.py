@@ -1,6 +1,6 @@
 """Results. They are only ever added, and `seq` gives the order in which they became visible."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -89,15 +89,20 @@ def as_judged(connection: sa.Connection, result_ids: Iterable[str]) -> list[Resu
     return _as_they_stand(connection, connection.execute(query))
 
 
-def move(connection: sa.Connection, result_id: str, to: Belonging) -> None:
+def move(connection: sa.Connection, result_id: str, to: Mapping[str, Any]) -> None:
     """Have a result read, and be found, as another sample's or as none's. What was recorded stays."""
     keys = {"sample_key": text_key(to["sample"]), "lot_key": text_key(to.get("lot"))}
     spectrum_id = connection.scalar(sa.select(results.c.spectrum_id).filter_by(id=result_id))
     # Other versions' results follow their spectrum, but are no replicates.
     shared = {name: value for name, value in to.items() if name not in ("sample_id", "measured_by")}
-    for row in connection.execute(
-        sa.select(*results.c["seq", "id"]).filter_by(spectrum_id=spectrum_id)
-    ).all():
+    query = sa.select(*results.c["seq", "id", "details"]).filter_by(spectrum_id=spectrum_id)
+    # A corrected id begins a new run of results, and each run keeps its own.
+    runs: list[list[sa.Row[Any]]] = [[]]
+    for row in connection.execute(query.order_by(results.c.seq)):
+        if "corrects" in row.details:
+            runs.append([])
+        runs[-1].append(row)
+    for row in next(run for run in runs if any(row.id == result_id for row in run)):
         upsert(connection, moved, result_seq=row.seq, belonging=to if row.id == result_id else shared, **keys)
 
 

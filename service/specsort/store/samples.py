@@ -106,6 +106,10 @@ class Sample:
         """Whether it ended short of replicates, and a person may still attach one."""
         return self.state() in ("closed", "expired") and not (self.row.is_check or self.last("interrupted"))
 
+    @property
+    def has_room(self) -> bool:
+        return self.state() == "open" or self.takes_late
+
     def marks(self, measured_by: str) -> Belonging:
         """What its replicates carry."""
         row = self.row
