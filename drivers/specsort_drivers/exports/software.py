@@ -1,13 +1,8 @@
 """The habits of each instrument's software."""
 
-import re
 from pathlib import PurePosixPath
 
 from specsort_drivers.formats import parse_file_name
-
-# InnoSpectra's GUI sums up a series of scans in a file that has this word before, in or after the time.
-_WORD = "(?:average|combined)"
-_SUMMARY = re.compile(rf"(?i)_{_WORD}_\d{{8}}_\d{{6}}|_\d{{8}}_(?:{_WORD}_\d{{6}}|\d{{6}}\w*_{_WORD})")
 
 
 class ExportSoftware:
@@ -21,7 +16,7 @@ class ExportSoftware:
     twin_tolerance = 6e-5
 
     def ignores(self, name: str) -> bool:
-        return parse_file_name(name).is_companion or _SUMMARY.search(name) is not None
+        return parse_file_name(name).is_companion
 
     def stem(self, path: str) -> str:
         """What the twins of one measurement share."""
