@@ -67,6 +67,7 @@ def test_it_keeps_its_files_schedule_hold_and_open_sample(serve, tmp_path, chang
         assert len(all_results(api.http)) == 3
         assert api.http.get("/instruments/old").json()["id"] == "new"
         check(api, "new", folder, fruit().y[0])
+        assert len(api.http.get("/checks", params={"instrument": "new"}).json()["points"]) == 2
         api.http.post("/instruments/new/release", json={"reason": "cleaned"}).raise_for_status()
         assert not any(result["held"] for result in all_results(api.http))
 

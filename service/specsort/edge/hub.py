@@ -6,7 +6,7 @@ from specsort.edge import batches, standing
 from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError, ForbiddenError, UnavailableError
-from specsort.store import boxes, forwarding
+from specsort.store import boxes, forwarding, instrument_names
 from specsort.store.database import Connection, Database, reads, writes
 from specsort.store.models import Models
 
@@ -26,6 +26,8 @@ def instructions(connection: Connection, box: str) -> Instructions:
 def check_in(connection: Connection, box: str, report: BoxReport) -> Instructions:
     require_protocol(report.protocol)
     boxes.note_report(connection, box, report.model_dump())
+    for each in report.instruments:
+        instrument_names.join(connection, f"{box}/{each.id}", [f"{box}/{name}" for name in each.former_names])
     answer = instructions(connection, box)
     answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
     answer.standing = standing.on_hub(connection, box, (each.id for each in report.instruments))

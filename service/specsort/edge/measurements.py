@@ -1,7 +1,7 @@
 """Forwarded results on the hub, with the arrivals, spectra and model versions that they rest on."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -81,7 +81,7 @@ def prepare(box: str, batch: Batch, copies: Copies) -> Raw:
 def store(connection: Connection, box: str, new: list[Result], raw: Raw) -> list[Result]:
     """Store results that the hub does not have, and return those that added a row."""
     writes: dict[str, ArrivalRows] = {}
-    added, later = [], []
+    later = []
     for result in new:
         if (spectrum := raw.spectra.pop(result["spectrum_id"], None)) is None:
             later.append(result)
@@ -91,29 +91,58 @@ def store(connection: Connection, box: str, new: list[Result], raw: Raw) -> list
         write.axes.append(raw.axes[spectrum["axis_id"]])
         write.spectra.append(spectrum)
         write.results.append(result)
-    first_ids = {}
+    first_ids, fresh = {}, []
     firsts = arrivals.first_arrivals(connection, [write.arrival for write in writes.values()])
-    arrivals.insert(
-        connection, [write for write, first in zip(writes.values(), firsts, strict=True) if not first]
-    )
     for write, repeat_of in zip(writes.values(), firsts, strict=True):
-        if not repeat_of:
-            added += write.results
-            pairs = zip(write.results, (row["y"] for row in write.spectra), strict=True)
-            sketches.note(connection, (pair for pair in pairs if pair[0].keys() & {"sample_id", "hold"}))
-            continue
-        for result, first in zip(write.results, results.first_of_arrival(connection, repeat_of), strict=True):
+        # Even without a new spectrum, since the next state of its table builds on it.
+        own = ArrivalRows(write.arrival, write.axes)
+        fresh += [] if repeat_of else [own]
+        earlier = _earlier_results(connection, write, repeat_of)
+        for result, spectrum, first in zip(write.results, write.spectra, earlier, strict=True):
+            if first is None:
+                own.results.append(result)
+                own.spectra.append(spectrum)
+                continue
             first_ids[result["spectrum_id"]] = first["spectrum_id"]
             if _says_more(result, first):
                 later.append(result)
             else:
                 first_ids[result["id"]] = first["id"]
+    arrivals.insert(connection, fresh)
+    sketches.note(connection, _to_sketch(fresh))
     forwarding.note_repeats(connection, box, first_ids)
     if later:
         own = ownership.resolve(connection, box, spectra.spectra, {each["spectrum_id"] for each in later})
         later = [{**result, "spectrum_id": own[result["spectrum_id"]]} for result in later]
+        corrections = [result for result in later if "corrects" in result]
+        known = forwarding.first_ids(connection, box, {result["corrects"] for result in corrections})
+        for result in corrections:
+            result["corrects"] = known.get(result["corrects"], result["corrects"])
         results.add(connection, later)
-    return added + later
+    return [result for write in fresh for result in write.results] + later
+
+
+def _earlier_results(
+    connection: Connection, write: ArrivalRows, repeat_of: str | None
+) -> Sequence[Result | None]:
+    """For each spectrum. A restored box takes at once the rows that a table had gained one by one."""
+    found: list[Result | None] = [None] * len(write.spectra)
+    if write.arrival["digest"] and (repeat_of or write.arrival["base"] or len(found) > 1):
+        ids = sketches.from_file(connection, write.arrival, (row["y"] for row in write.spectra))
+        known = {result["id"]: result for result in results.with_ids(connection, ids.values())}
+        found = [known.get(ids.get(row["y"], "")) for row in write.spectra]
+    if not repeat_of or all(found):
+        return found
+    if len(first := results.first_of_arrival(connection, repeat_of)) != len(found):
+        raise DataError("An arrival came again with another number of results.")
+    return first
+
+
+def _to_sketch(writes: list[ArrivalRows]) -> Iterator[tuple[Result, bytes]]:
+    for write in writes:
+        for result, spectrum in zip(write.results, write.spectra, strict=True):
+            if write.arrival["digest"] or result.keys() & {"sample_id", "hold"}:
+                yield result, spectrum["y"]
 
 
 def _says_more(result: Result, first: Result) -> bool:

@@ -10,6 +10,7 @@ from specsort.settings import Name
 # Rises when a hub can no longer take an older box's records, or the other way round.
 PROTOCOL = 1
 CHECK_IN_SECONDS = 5.0
+MAX_FORMER_NAMES = 100
 MAX_TEXT = 2000
 
 Text = Annotated[str, BeforeValidator(lambda text: text[:MAX_TEXT] if isinstance(text, str) else text)]
@@ -25,6 +26,7 @@ class BoxInstrument(BaseModel):
     model_version: Count | None
     simulated: bool
     reference_at: Text | None
+    former_names: list[Text] = Field(default=[], max_length=MAX_FORMER_NAMES)
     model_sha256: Text | None = Field(default=None, description="Of the version that judges its spectra now.")
     model_problem: Text | None = Field(default=None, description="Why the active version cannot judge them.")
 

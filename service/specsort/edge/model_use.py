@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from specsort.edge.messages import AssignedModel, BoxInstrument
-from specsort.store import history, spectra
+from specsort.edge.messages import MAX_FORMER_NAMES, AssignedModel, BoxInstrument
+from specsort.store import history, instrument_names, spectra
 from specsort.store import models as stored
 from specsort.store.database import Connection, Database
 from specsort.store.models import Models
@@ -34,6 +34,7 @@ def describe(database: Database, models: Models, report: dict[str, Any]) -> BoxI
     return BoxInstrument(
         **report,
         model_version=version,
+        former_names=instrument_names.former(database, report["id"])[:MAX_FORMER_NAMES],
         model_sha256=stored.digest(database, name, version) if version else None,
         model_problem=_problem(database, models, report["id"], name) if active else None,
     )

@@ -23,14 +23,14 @@ class Standing(BaseModel):
 
 
 def on_hub(connection: Connection, box: str, instruments: Iterable[str]) -> list[Standing]:
-    found = []
+    found: dict[str, Standing] = {}  # by id, as a new box may give two instruments the names that one had
     for name in instruments:
         there = f"{box}/{name}"
         for event in [checks.status(connection, there).schedule, *checks.open_holds(connection, there)]:
             if event:
                 own = {"instrument": name, "actor": event.actor.removeprefix(f"{box}/")}
-                found.append(Standing(**event._asdict() | own))
-    return found
+                found[event.id] = Standing(**event._asdict() | own)
+    return list(found.values())
 
 
 def take_back(database: Database, standing: list[Standing]) -> None:

@@ -6,8 +6,7 @@ import statistics
 from pydantic import Field
 
 from specsort.lab.checks import Check, Checks, status
-from specsort.store import logs
-from specsort.store.checks import check_events
+from specsort.store.checks import last_checks
 from specsort.store.database import Connection, reads
 
 MOST_POINTS = 1000
@@ -28,7 +27,7 @@ class Chart(Checks):
 
 @reads
 def control_chart(connection: Connection, instrument: str, shown: int) -> Chart:
-    events, _ = logs.page(connection, check_events, None, MOST_POINTS, instrument=instrument, kind="check")
+    events = last_checks(connection, instrument, MOST_POINTS)
     points = [Check.of(event) for event in reversed(events)]
     chart = Chart(**dict(status(connection, instrument)), points=points[-shown:])
     # Scores compare only within one material and model version.

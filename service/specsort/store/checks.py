@@ -88,11 +88,18 @@ def status(connection: sa.Connection, instrument: str) -> CheckStatus:
     return CheckStatus(open_hold=latest.pop("hold", None), **latest)
 
 
+def _newest_first(instrument: str, kind: Kind) -> sa.Select[Any]:
+    its_own = check_events.select().where(check_events.c.instrument.in_(all_of(instrument)))
+    return its_own.filter_by(kind=kind).order_by(check_events.c.seq.desc())
+
+
+def last_checks(connection: sa.Connection, instrument: str, most: int) -> list[Event]:
+    return list(connection.execute(_newest_first(instrument, "check").limit(most)))
+
+
 def open_holds(connection: sa.Connection, instrument: str) -> list[Event]:
     """More than one only where a restored box began a hold before its hub told it of another."""
-    its_own = check_events.c.instrument.in_(all_of(instrument))
-    query = check_events.select().filter_by(kind="hold").where(its_own, _unreleased(check_events))
-    return list(connection.execute(query.order_by(check_events.c.seq)))
+    return list(connection.execute(_newest_first(instrument, "hold").where(_unreleased(check_events))))
 
 
 def instruments(connection: sa.Connection) -> list[str]:
@@ -133,8 +140,5 @@ def releases(connection: sa.Connection, hold_ids: Iterable[str]) -> dict[str, Re
 
 def last_before(connection: sa.Connection, instrument: str, moment: str) -> Event | None:
     """The check that a result of that moment relied on."""
-    earlier = (
-        check_events.select().filter_by(kind="check").where(check_events.c.instrument.in_(all_of(instrument)))
-    )
-    earlier = earlier.where(check_events.c.created_at <= moment)
-    return connection.execute(earlier.order_by(check_events.c.seq.desc()).limit(1)).first()
+    earlier = _newest_first(instrument, "check").where(check_events.c.created_at <= moment)
+    return connection.execute(earlier.limit(1)).first()

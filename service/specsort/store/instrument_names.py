@@ -46,6 +46,11 @@ def every(connection: sa.Connection) -> dict[str, Name]:
 
 
 @reads
+def former(connection: sa.Connection, name: str) -> list[str]:
+    return sorted(set(connection.scalars(all_of(name))) - {name})
+
+
+@reads
 def identity(connection: sa.Connection, name: str) -> str:
     return connection.scalar(sa.select(names.c.identity).filter_by(name=name)) or name
 
@@ -63,6 +68,14 @@ def set_volume(connection: sa.Connection, name: str, volume: str) -> None:
 
 def set_place(connection: sa.Connection, name: str, place: str) -> None:
     upsert(connection, names, ["place", "volume"], name=name, identity=name, place=place, volume=None)
+
+
+def join(connection: sa.Connection, name: str, earlier: list[str]) -> None:
+    """On a hub, which knows a box's instruments by their names alone."""
+    if not set(earlier) <= set(former(connection, name)):
+        shared = identity(connection, earlier[0])
+        for each in (name, *earlier):
+            upsert(connection, names, name=each, identity=shared, place=None, volume=None)
 
 
 def rename(connection: sa.Connection, old: str, new: str, place: str) -> None:

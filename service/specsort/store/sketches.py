@@ -1,9 +1,11 @@
 """A sketch of each replicate and held spectrum, which tells the measurement again in any file format.
 
-It is some of the sorted values, so it does not depend on the direction of the axis.
+It is some of the sorted values, so it does not depend on the direction of the axis. A hub keeps one for each
+of its boxes' exports too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,7 +13,8 @@ import sqlalchemy as sa
 from specsort.records import Result
 from specsort.store.columns import Text, metadata
 from specsort.store.database import insert_rows
-from specsort.store.spectra import unpack
+from specsort.store.results import results
+from specsort.store.spectra import arrivals, spectra, unpack
 from specsort_models.units import Floats
 
 _POINTS = 64
@@ -54,6 +57,18 @@ def alike(connection: sa.Connection, y: bytes) -> list[str]:
         for row in connection.execute(near)
         if np.abs(np.frombuffer(row.quantiles, "<f4") - sketch).max() <= margin
     ]
+
+
+def from_file(connection: sa.Connection, arrival: Mapping[str, Any], ys: Iterable[bytes]) -> dict[bytes, str]:
+    """The id of a noted result for each of these that the same actor has brought in a file of that name."""
+    levels = {float(sketch.mean()) for y in ys if (sketch := _sketch(y)) is not None}
+    query = sa.select(spectra.c.y, results.c.id).join_from(
+        sketches, results, sketches.c.result_id == results.c.id
+    )
+    query = (
+        query.join(spectra).join(arrivals).filter_by(actor=arrival["actor"], file_name=arrival["file_name"])
+    )
+    return {bytes(y): id_ for y, id_ in connection.execute(query.where(sketches.c.level.in_(levels)))}
 
 
 def _sketch(packed: bytes) -> Floats | None:
