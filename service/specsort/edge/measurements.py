@@ -95,13 +95,14 @@ def store(connection: Connection, box: str, new: list[Result], raw: Raw) -> list
     firsts = arrivals.first_arrivals(connection, [write.arrival for write in writes.values()])
     for write, repeat_of in zip(writes.values(), firsts, strict=True):
         # Even without a new spectrum, since the next state of its table builds on it.
-        own = ArrivalRows(write.arrival, write.axes)
-        fresh += [] if repeat_of else [own]
+        unseen = ArrivalRows(write.arrival, write.axes)
+        if not repeat_of:
+            fresh.append(unseen)
         earlier = _earlier_results(connection, write, repeat_of)
         for result, spectrum, first in zip(write.results, write.spectra, earlier, strict=True):
             if first is None:
-                own.results.append(result)
-                own.spectra.append(spectrum)
+                unseen.results.append(result)
+                unseen.spectra.append(spectrum)
                 continue
             first_ids[result["spectrum_id"]] = first["spectrum_id"]
             if _says_more(result, first):
