@@ -10,7 +10,7 @@ from specsort.backup.saving import back_up
 from specsort.edge import measurements
 from specsort.edge.batches import Batch
 from specsort.ingest import Arrival
-from specsort.store import outbox, streams
+from specsort.store import deltas, outbox, streams
 from specsort_models.errors import DataError
 from tests.edge.pair import BOX_KEY, drained
 from tests.lab.bench import Lab, export, spectrum
@@ -104,3 +104,13 @@ def test_a_repeated_arrival_with_fewer_results_is_bad_data(api, hub):
     assert len(send(2, "a")) == 2
     with pytest.raises(DataError, match="another number of results"):
         send(1, "b")
+
+
+def test_two_instruments_that_watch_one_table_both_reach_the_hub(box, hub):
+    for name in "ab":
+        packed = deltas.pack(b"rows", None)
+        box.service.ingest(
+            Arrival([fruit()[:2]], "fruit", name, packed=packed, file_name="day.csv", key=name)
+        )
+        drained(box)
+    assert [each["instrument"] for each in all_results(hub.http)] == 2 * ["bench/a"] + 2 * ["bench/b"]

@@ -129,7 +129,8 @@ def _earlier_results(
     """For each spectrum. A restored box takes at once the rows that a table had gained one by one."""
     found: list[Result | None] = [None] * len(write.spectra)
     if write.arrival["digest"] and (repeat_of or write.arrival["base"] or len(found) > 1):
-        ids = sketches.from_file(connection, write.arrival, (row["y"] for row in write.spectra))
+        source = write.spectra[0]["instrument"], write.arrival["file_name"]
+        ids = sketches.from_file(connection, *source, (row["y"] for row in write.spectra))
         known = {result["id"]: result for result in results.with_ids(connection, ids.values())}
         found = [known.get(ids.get(row["y"], "")) for row in write.spectra]
     if not repeat_of or all(found):

@@ -4,8 +4,7 @@ It is some of the sorted values, so it does not depend on the direction of the a
 of its boxes' exports too.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 from specsort.records import Result
 from specsort.store.columns import Text, metadata
 from specsort.store.database import insert_rows
+from specsort.store.instrument_names import all_of
 from specsort.store.results import results
 from specsort.store.spectra import arrivals, spectra, unpack
 from specsort_models.units import Floats
@@ -59,16 +59,13 @@ def alike(connection: sa.Connection, y: bytes) -> list[str]:
     ]
 
 
-def from_file(connection: sa.Connection, arrival: Mapping[str, Any], ys: Iterable[bytes]) -> dict[bytes, str]:
-    """The id of a noted result for each of these that the same actor has brought in a file of that name."""
+def from_file(connection: sa.Connection, instrument: str, name: str, ys: Iterable[bytes]) -> dict[bytes, str]:
+    """The id of a noted result for each of these that the instrument has brought in a file of this name."""
     levels = {float(sketch.mean()) for y in ys if (sketch := _sketch(y)) is not None}
-    query = sa.select(spectra.c.y, results.c.id).join_from(
-        sketches, results, sketches.c.result_id == results.c.id
-    )
-    query = (
-        query.join(spectra).join(arrivals).filter_by(actor=arrival["actor"], file_name=arrival["file_name"])
-    )
-    return {bytes(y): id_ for y, id_ in connection.execute(query.where(sketches.c.level.in_(levels)))}
+    noted = sketches.join(results, sketches.c.result_id == results.c.id).join(spectra).join(arrivals)
+    query = sa.select(spectra.c.y, results.c.id).select_from(noted).where(sketches.c.level.in_(levels))
+    query = query.where(spectra.c.instrument.in_(all_of(instrument)), arrivals.c.file_name == name)
+    return {bytes(y): id_ for y, id_ in connection.execute(query)}
 
 
 def _sketch(packed: bytes) -> Floats | None:
