@@ -37,7 +37,7 @@ def test_a_damaged_model_or_a_bad_name_is_refused(api, fruit_model):
     for damaged in (b"", b"text", content[: len(content) // 2]):
         reply = api.http.put("/models/veg", content=damaged)
         assert (reply.status_code, "model" in reply.json()["detail"]) == (422, True)
-    assert "cannot name a model" in api.http.put("/models/a b", content=content).json()["detail"]
+    assert "cannot be a name" in api.http.put("/models/a@b", content=content).json()["detail"]
     assert api.http.get("/models/veg").status_code == 404
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import ConflictError, NotFoundError, UnavailableError, UnusableModelError
-from specsort.names import is_name
+from specsort.names import check_name
 from specsort.store import audit
 from specsort.store.columns import Text, metadata, timestamp
 from specsort.store.database import Database, reads, writes
 from specsort.store.snapshot import Snapshot
-from specsort_models.errors import DataError, ModelFileError
+from specsort_models.errors import ModelFileError
 from specsort_models.model import Model, loads
 
 MAX_VERSION = 2**31 - 1
@@ -47,12 +47,6 @@ class ModelVersion:
     name: str
     version: int
     model: Model
-
-
-def check_name(name: str) -> str:
-    if not is_name(name):
-        raise DataError(f"{name!r} cannot name a model: use up to 64 letters, digits, '_', '.' and '-'.")
-    return name
 
 
 class Models:
@@ -193,7 +187,7 @@ def _manifest(content: bytes) -> dict[str, Any]:
 
 
 def _no_such_model(name: str) -> NotFoundError:
-    return NotFoundError(f"There is no model named {name!r}. Add one with PUT /api/v1/models/NAME.")
+    return NotFoundError(f"There is no model named {name!r}.")
 
 
 def _column(connection: sa.Connection, column: sa.Column[Any], name: str, version: int) -> Any:

@@ -15,6 +15,7 @@ from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.ingest import Arrival, fingerprint
 from specsort.ingest.json_spectra import JsonSpectra, as_spectra, parse_request
+from specsort.names import composed
 from specsort.records import Result
 from specsort.review.reclassifying import reclassify
 from specsort.roles import Role
@@ -39,6 +40,7 @@ async def classify(name: str, request: Request, service: TheService) -> Response
     the reply is then 422, and still holds `results`.
     """
     caller = require(request, Role.OPERATOR)
+    name = composed(name)
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
     key = arrival_key(caller, request.headers.get("idempotency-key"))
     if parameters.is_upload(request):

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.replies import Download, attachment
-from specsort.api.schemas import Reason, VersionInPath
+from specsort.api.schemas import NameInPath, Reason, VersionInPath
 from specsort.store.models import MAX_VERSION
 
 _MODEL_FILE = {
@@ -53,13 +53,13 @@ def list_models(service: TheService, _: Viewer) -> Any:
 
 
 @router.get("/models/{name}", response_model=NamedModel)
-def get_model(name: str, service: TheService, _: Viewer) -> Any:
+def get_model(name: NameInPath, service: TheService, _: Viewer) -> Any:
     return service.models.describe(name)[0]
 
 
 @router.put("/models/{name}", status_code=201, openapi_extra={"requestBody": _MODEL_FILE})
 async def add_model_version(
-    name: str, request: Request, service: TheService, caller: Manager
+    name: NameInPath, request: Request, service: TheService, caller: Manager
 ) -> AddedVersion:
     """Add a model file as the name's next version. Only the first becomes active by itself."""
     version = await run_in_threadpool(service.models.add, name, await request.body(), caller.name)
@@ -67,19 +67,21 @@ async def add_model_version(
 
 
 @router.get("/models/{name}/versions/{version}", response_class=Download)
-def download_model_version(name: str, version: VersionInPath, service: TheService, _: Viewer) -> Download:
+def download_model_version(
+    name: NameInPath, version: VersionInPath, service: TheService, _: Viewer
+) -> Download:
     """The model file, byte for byte."""
     return Download(service.models.content(name, version), headers=attachment(f"{name}-{version}.specsort"))
 
 
 @router.post("/models/{name}/activate", response_model=NamedModel)
-def activate_model(name: str, activation: Activation, service: TheService, caller: Manager) -> Any:
+def activate_model(name: NameInPath, activation: Activation, service: TheService, caller: Manager) -> Any:
     service.activate(name, activation.version, caller.name, activation.reason)
     return service.models.describe(name)[0]
 
 
 @router.post("/models/{name}/rollback", response_model=NamedModel)
-def roll_back_model(name: str, service: TheService, caller: Manager, why: Reason | None = None) -> Any:
+def roll_back_model(name: NameInPath, service: TheService, caller: Manager, why: Reason | None = None) -> Any:
     """Return to the version that was active before. Calling it again goes further back."""
     service.roll_back(name, caller.name, why.reason if why else None)
     return service.models.describe(name)[0]

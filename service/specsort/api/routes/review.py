@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from specsort.api.access import TheService, Viewer
 from specsort.api.filters import TheFilters
 from specsort.api.replies import Json
-from specsort.api.schemas import VersionInPath
+from specsort.api.schemas import NameInPath, VersionInPath
 from specsort.records import Result
 from specsort.review import comparison, recomputation
 from specsort.store.history import Search
@@ -67,7 +67,7 @@ def recompute_result(result_id: str, service: TheService, _: Viewer) -> Json:
 
 @router.get("/models/{name}/versions/{version}/comparison", response_model=Comparison)
 def compare_with_active_version(
-    name: str,
+    name: NameInPath,
     version: VersionInPath,
     service: TheService,
     _: Viewer,
