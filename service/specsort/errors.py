@@ -42,4 +42,7 @@ class UnusableModelError(UnavailableError):
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     """The first few of pydantic's faults, in one line."""
-    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in faults[:3])
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in faults[:3]
+    )

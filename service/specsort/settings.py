@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, Valid
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from specsort.errors import ConfigError
-from specsort.names import NAME_PATTERN
+from specsort.names import check_name
 
 DEFAULT_FILE = Path("specsort.toml")
 
@@ -25,7 +25,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 # A relative path counts from the settings file's folder.
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Name = Annotated[str, AfterValidator(check_name)]
 
 
 class Settings(BaseSettings):

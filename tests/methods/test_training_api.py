@@ -64,7 +64,7 @@ def test_labelling_is_all_or_nothing(api):
     ids = store(api, fruit(1))
     assert label(api, [*ids, "no\0such"], "apple").status_code == 404
     assert label(api, ids, "  ").status_code == 422
-    assert label(api, ids, "apple", dataset="a b").status_code == 422
+    assert label(api, ids, "apple", dataset="a@b").status_code == 422
     assert api.http.get("/datasets/orchard").json() == {"name": "orchard", "classes": []}
 
 
@@ -117,7 +117,7 @@ def test_bad_orders_are_refused_before_a_job_starts(lab, tmp_path):
         ("new", {"json": {"seed": -1}}, "seed"),
         ("new", upload | {"data": {"recipe": str(tmp_path / "own.toml")}}, "not a built-in recipe"),
         ("new", upload | {"data": {"recipe_toml": "steps = ["}}, "not valid TOML"),
-        ("a b", upload | {"data": {"recipe": "milk"}}, "cannot name a model"),
+        ("a@b", upload | {"data": {"recipe": "milk"}}, "cannot be a name"),
     ]:
         reply = lab.http.post(f"/models/{name}/train", **request)
         assert (reply.status_code, message in reply.json()["detail"]) == (422, True), reply.text

@@ -3,11 +3,13 @@
 from typing import Annotated
 
 from fastapi import Path
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
+from specsort.names import composed
 from specsort.records import Result
 from specsort.store.models import MAX_VERSION
 
+NameInPath = Annotated[str, AfterValidator(composed)]
 VersionInPath = Annotated[int, Path(ge=1, le=MAX_VERSION)]
 
 

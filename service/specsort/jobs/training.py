@@ -10,6 +10,7 @@ from urllib.parse import quote
 from specsort.datasets import training_spectra
 from specsort.jobs.executors import JobContext
 from specsort.jobs.runner import Jobs
+from specsort.names import check_name
 from specsort.settings import Settings
 from specsort.store import models, reports
 from specsort.store.database import Connection, Database
@@ -32,7 +33,7 @@ class Trained:
 def start_training(
     jobs: Jobs, name: str, source: Source, recipe: Recipe | None, seed: int, actor: str
 ) -> Job:
-    models.check_name(name)
+    name = check_name(name)
     return jobs.submit(
         "train", name, actor, partial(_train, source, recipe, seed), partial(_keep, name, actor)
     )

@@ -8,7 +8,8 @@ from specsort.api.schemas import Reason
 from specsort.edge import boxes
 from specsort.edge.boxes import Box
 from specsort.edge.link import LinkState
-from specsort.store.models import MAX_VERSION, check_name
+from specsort.names import check_name
+from specsort.store.models import MAX_VERSION
 
 router = APIRouter(tags=["boxes"])
 
