@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from specsort_drivers.formats.recognition import NoSpectraError
-from specsort_drivers.formats.tables import by_column, by_row
+from specsort_drivers.formats.tables import by_column, by_row, own_export
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.tables.layout import HeadingRow, find_layout
 from specsort_drivers.formats.tables.numbered import with_numbered_points
@@ -19,6 +19,8 @@ _PADDED_LINE = re.compile(rb"[^;,]*+,[^;.]*+\.[^;]*+;++")
 def read(text: bytes, options: ReadOptions, separator: str | None = None) -> list[Spectra]:
     if text[:512].count(b"\0") > 1:
         raise NoSpectraError("It is in no known format.")
+    if own := own_export.separator_of(text):
+        return own_export.read(Table(text, own))
     table = Table(text if separator else _unwrapped(text), separator, is_sheet=bool(separator))
     try:
         body, axis = find_layout(table, options)
