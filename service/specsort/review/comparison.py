@@ -29,6 +29,8 @@ def compare(
         "model": candidate.name,
         "version": candidate.version,
         "active_version": active.version,
+        "dropped_classes": [name for name in active.model.classes if name not in candidate.model.classes],
+        "new_classes": [name for name in candidate.model.classes if name not in active.model.classes],
         "spectra": len(judged),
         "changed": len(changed),
         "active": Counter(one["from"] for one in judged),

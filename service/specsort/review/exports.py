@@ -1,4 +1,4 @@
-"""Results, spectra and samples as CSV, a page at a time."""
+"""Results, spectra, samples and the audit trail as CSV, a page at a time."""
 
 import codecs
 import csv
@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from specsort.lab.verdict import SampleView, page
 from specsort.records import Result
 from specsort.spreadsheets import as_cells
+from specsort.store import audit, logs
 from specsort.store.database import Database
-from specsort.store.history import Search
+from specsort.store.history import Search, traced
 from specsort.store.spectra import unpack
+from specsort_drivers.formats.tables import own_export
 from specsort_models.errors import LimitError
 from specsort_models.units import Floats
 
@@ -28,49 +31,59 @@ _FIRST_COLUMNS = (
 _RESULT_COLUMNS = (
     *_FIRST_COLUMNS,
     *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold")),
+    *("file", "reclassified"),
 )
-# A column named "label" would have a model trained on its own answers.
-_SPECTRUM_COLUMNS = (
-    *("sample", "spectrum_id", "created_at", "instrument", "lot", "verdict", "held", "predicted"),
-    *("simulated", "x_unit", "y_unit"),
-)
+_AUDIT_COLUMNS = ("created_at", "actor", "action", "subject", "reason", "details", "id")
 _SAMPLE_COLUMNS = (
     *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
     *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
     *("warnings", "actor", "model", "simulated", "id", "measured_by"),
 )
 _SAMPLES_AT_ONCE = 200
+_ENTRIES_AT_ONCE = 1000
 
 
 def results_csv(search: Search) -> Iterator[bytes]:
     yield _header(_RESULT_COLUMNS)
     for found in search.results():
-        yield _lines(map(_flat(result).get, _RESULT_COLUMNS) for result in found)
+        yield _lines(map(_flat(result).get, _RESULT_COLUMNS) for result in traced(search.database, found))
 
 
-def spectra_csv(search: Search) -> Iterator[bytes]:
+def spectra_csv(search: Search, only_axis: str = "") -> Iterator[bytes]:
     """A row for each spectrum, and a column for each x that any of them has."""
     x, axes = np.empty(0), {}
     for axis in search.axes():
-        axes[axis.id] = unpack(axis.x)
-        x = np.union1d(x, axes[axis.id])
+        if only_axis in ("", axis.id):
+            axes[axis.id] = unpack(axis.x)
+            x = np.union1d(x, axes[axis.id])
         if len(axes) > 1 and len(x) > MAX_COLUMNS:
-            raise LimitError(f"Their axes have over {MAX_COLUMNS:,} points together; choose one instrument.")
+            raise LimitError(
+                f"Their axes have over {MAX_COLUMNS:,} points together; export one axis at a time."
+            )
     places = {name: np.searchsorted(x, axis) for name, axis in axes.items()}
 
     def lines() -> Iterator[bytes]:
-        yield _header([*_SPECTRUM_COLUMNS, *x.tolist()])
+        yield _header([*own_export.COLUMNS, *x.tolist()])
         for found in search.spectra():
             chunk = []
             for result, row in found:
-                y = np.full(len(x), np.nan)
-                y[places[row.axis_id]] = unpack(row.y)
+                if row.axis_id not in places:
+                    continue
                 facts = {**result, "predicted": result["label"], "x_unit": row.x_unit, "y_unit": row.y_unit}
-                cells = _lines([map(facts.get, _SPECTRUM_COLUMNS)]).removesuffix(b"\r\n")
-                chunk.append(b"%b,%b\r\n" % (cells, _numbers(y)))
+                cells = _lines([map(facts.get, own_export.COLUMNS)]).removesuffix(b"\r\n")
+                chunk.append(b"%b,%b\r\n" % (cells, _numbers(unpack(row.y), places[row.axis_id], len(x))))
             yield b"".join(chunk)
 
     return lines()
+
+
+def audit_csv(database: Database, **wanted: str) -> Iterator[bytes]:
+    yield _header(_AUDIT_COLUMNS)
+    before, more = None, True
+    while more:
+        rows, before = logs.page(database, audit.audit, before, _ENTRIES_AT_ONCE, **wanted)
+        yield _lines(map(row._asdict().get, _AUDIT_COLUMNS) for row in rows)
+        more = before is not None
 
 
 def samples_csv(database: Database, wanted: dict[str, str | None]) -> Iterator[bytes]:
@@ -117,6 +130,11 @@ def _lines(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _numbers(y: Floats) -> bytes:
-    """The shortest digits that read back to the same values; a missing value is an empty cell."""
-    return orjson.dumps(y, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b"null", b"")
+def _numbers(y: Floats, places: NDArray[np.intp], width: int) -> bytes:
+    """The shortest digits that read back to the same values, and empty cells beside their places."""
+    digits = orjson.dumps(y, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b"null", b"NaN")
+    if len(places) == width:
+        return digits
+    cells = np.full(width, b"", object)
+    cells[places] = digits.split(b",")
+    return b",".join(cells.tolist())

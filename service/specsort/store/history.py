@@ -7,9 +7,10 @@ and merges their newest entries. So a rare combination of common values costs no
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, cast
 
 import sqlalchemy as sa
+from pydantic import Field
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from specsort.records import Result
@@ -18,7 +19,7 @@ from specsort.store.columns import Serial, Text
 from specsort.store.database import Database, reads
 from specsort.store.results import moved, results
 from specsort.store.search_keys import LONGEST_CLASS, Facet, parse_facet, text_key
-from specsort.store.spectra import axes, spectra, with_ids
+from specsort.store.spectra import arrivals, axes, spectra, with_ids
 
 # A result's time and serial number. An edge box's results reach a hub late, so the number alone will not do.
 Position = tuple[str, int]
@@ -48,6 +49,29 @@ class Filters:
         return all(not value or text_key(value) in (None, text_key(own)) for value, own in pairs)
 
 
+class Traced(Result):
+    """A result with where it is from."""
+
+    file: Annotated[str | None, Field(description="The file that its spectrum came in.")]
+    reclassified: Annotated[bool, Field(description="Whether its spectrum had another result first.")]
+
+
+@reads
+def traced(connection: sa.Connection, found: list[Result]) -> list[Traced]:
+    """Worked out on reading, so that it holds for the results of every release and every box."""
+    query = sa.select(*results.c["spectrum_id", "model", "model_version"], arrivals.c.file_name)
+    query = query.select_from(results.join(spectra).join(arrivals)).order_by(results.c.seq.desc())
+    ids = [result["spectrum_id"] for result in found]
+    first = {row.spectrum_id: row for row in connection.execute(query.where(results.c.spectrum_id.in_(ids)))}
+
+    def trace(result: Result) -> Traced:
+        _, *judge, file = first[result["spectrum_id"]]
+        again = judge != [result["model"], result["model_version"]]
+        return cast(Traced, {**result, "file": file, "reclassified": again})
+
+    return list(map(trace, found))
+
+
 @reads
 def facets(connection: sa.Connection) -> list[Facet]:
     return [parse_facet(key) for key in connection.scalars(_facets(()))]
@@ -57,7 +81,7 @@ class Search:
     """The results that suit some filters. Those stored after it was made are left out."""
 
     def __init__(self, database: Database, filters: Filters) -> None:
-        self._database = database
+        self.database = database
         keys = {"sample_key": text_key(filters.sample), "lot_key": text_key(filters.lot)}
         self._keys = tuple(name for name, key in keys.items() if key)
         with database.read() as connection:
@@ -77,7 +101,7 @@ class Search:
     def page(self, before: Position | None, limit: int) -> tuple[list[Result], Position | None]:
         """Results before a position, and the position to go on from if there are more."""
         time, seq = min(before or self._start, self._start)
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             query = _page(self._keys, connection.dialect.name)
             rows = connection.execute(
                 query, self._values | {"time": time, "seq": seq, "limit": limit + 1}
@@ -105,7 +129,7 @@ class Search:
             siblings = siblings.where(results.c.spectrum_id.in_(ids)).order_by(
                 results.c.created_at, results.c.seq
             )
-            with self._database.read() as connection:
+            with self.database.read() as connection:
                 newest = {
                     row.spectrum_id: row.id for row in connection.execute(siblings, self._values) if row.suits
                 }
@@ -113,10 +137,13 @@ class Search:
             yield [(one, rows[one["spectrum_id"]]) for one in page if newest[one["spectrum_id"]] == one["id"]]
 
     def axes(self) -> Iterator[sa.Row[Any]]:
-        """The distinct axes of the spectra: `id` and packed `x`."""
-        used = sa.select(spectra.c.axis_id).join_from(results, spectra).where(self._suits()).distinct()
-        with self._database.read() as connection:
-            yield from connection.execute(axes.select().where(axes.c.id.in_(used)), self._values)
+        """The distinct axes, commonest first: `id`, packed `x`, an `x_unit` and how many `spectra`."""
+        count = sa.func.count(spectra.c.id.distinct()).label("spectra")
+        counted = sa.select(spectra.c.axis_id, sa.func.max(spectra.c.x_unit).label("x_unit"), count)
+        used = counted.join_from(results, spectra).where(self._suits()).group_by(spectra.c.axis_id).subquery()
+        query = sa.select(axes, used.c.x_unit, used.c.spectra).join(used, used.c.axis_id == axes.c.id)
+        with self.database.read() as connection:
+            yield from connection.execute(query.order_by(used.c.spectra.desc(), axes.c.id), self._values)
 
     def _suits(self) -> sa.ColumnElement[bool]:
         in_facets = results.c.facet.in_(sa.bindparam("facets", expanding=True))

@@ -127,12 +127,16 @@ class Models:
             _activate(connection, name, version, actor, reason)
         self._renew(name)
 
-    def roll_back(self, name: str, actor: str, reason: str | None = None) -> None:
-        """Return to the version that was active before this one."""
+    def roll_back(self, name: str, actor: str, reason: str | None = None, to: int | None = None) -> None:
+        """Return to the version that was active before this one; with `to`, only if it is that one."""
         with self._database.write() as connection:
             *earlier, current = _activated(connection, name)
             if not earlier:
                 raise ConflictError(f"No version of {name!r} was active before version {current}.")
+            if to not in (None, earlier[-1]):
+                raise ConflictError(
+                    f"Version {current} is active now, and rolling back would lead to version {earlier[-1]}."
+                )
             connection.execute(models.update().filter_by(name=name).values(activated=earlier))
             audit.record(
                 connection, actor, "model rolled back", name, reason, version=earlier[-1], was=current
@@ -147,6 +151,7 @@ class Models:
         with self._database.read() as connection:
             for row in connection.execute(shown if name is None else shown.where(models.c.name == name)):
                 blank = {"name": row.name, "active_version": row.activated[-1], "versions": []}
+                blank["previous_version"] = row.activated[-2] if len(row.activated) > 1 else None
                 version = {
                     key: value for key, value in row._asdict().items() if key not in ("name", "activated")
                 }

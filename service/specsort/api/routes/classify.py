@@ -17,6 +17,7 @@ from specsort.ingest import Arrival, fingerprint
 from specsort.ingest.json_spectra import JsonSpectra, as_spectra, parse_request
 from specsort.names import composed
 from specsort.records import Result
+from specsort.review.drops import file_key
 from specsort.review.reclassifying import reclassify
 from specsort.roles import Role
 from specsort.service import Service
@@ -95,7 +96,7 @@ def _classify_files(
             original=content,
             file_name=name,
             actor=actor,
-            key=f"{key}\n{index}" if key else f"file\n{contents[index]}",
+            key=f"{key}\n{index}" if key else file_key(contents[index]),
             fingerprint=whole,
         )
         for index, (name, content) in enumerate(upload.files)

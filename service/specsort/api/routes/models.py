@@ -30,6 +30,7 @@ class Version(BaseModel):
 class NamedModel(BaseModel):
     name: str
     active_version: int
+    previous_version: int | None = Field(description="The one that rolling back leads to.")
     versions: list[Version]
 
 
@@ -45,6 +46,10 @@ class AddedVersion(BaseModel):
 
 class Activation(Reason):
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
+
+
+class RollBack(Reason):
+    version: int | None = Field(default=None, strict=True, description="Refuse unless it leads to this one.")
 
 
 @router.get("/models", response_model=ModelList)
@@ -81,7 +86,10 @@ def activate_model(name: NameInPath, activation: Activation, service: TheService
 
 
 @router.post("/models/{name}/rollback", response_model=NamedModel)
-def roll_back_model(name: NameInPath, service: TheService, caller: Manager, why: Reason | None = None) -> Any:
+def roll_back_model(
+    name: NameInPath, service: TheService, caller: Manager, wanted: RollBack | None = None
+) -> Any:
     """Return to the version that was active before. Calling it again goes further back."""
-    service.roll_back(name, caller.name, why.reason if why else None)
+    wanted = wanted or RollBack()
+    service.roll_back(name, caller.name, wanted.reason, wanted.version)
     return service.models.describe(name)[0]

@@ -44,6 +44,8 @@ class Comparison(BaseModel):
     model: str
     version: int
     active_version: int
+    dropped_classes: list[str] = Field(description="Those of the active version that this one lacks.")
+    new_classes: list[str]
     spectra: int
     changed: int
     active: dict[str, int] = Field(description="Spectra by class, or by verdict where not classified.")
