@@ -81,9 +81,9 @@ class Service(AbstractContextManager["Service"]):
         self._require_own_choice(name)
         self.models.activate(name, version, actor, reason)
 
-    def roll_back(self, name: str, actor: str, reason: str | None) -> None:
+    def roll_back(self, name: str, actor: str, reason: str | None, to: int | None = None) -> None:
         self._require_own_choice(name)
-        self.models.roll_back(name, actor, reason)
+        self.models.roll_back(name, actor, reason, to)
 
     def close(self) -> None:
         self.stopping.set()
