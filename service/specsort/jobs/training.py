@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from specsort.datasets import training_spectra
+from specsort.datasets.training import training_spectra
 from specsort.jobs.executors import JobContext
 from specsort.jobs.runner import Jobs
 from specsort.names import check_name

@@ -1,36 +1,29 @@
-"""Labels of stored spectra, filed by dataset. Rows are only added, and a spectrum's newest one counts."""
+"""Labelling stored spectra in a data set: one function for every change, and the log that a box forwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.store import audit, logs
+from specsort.store import audit, logs, members
 from specsort.store.columns import Text, new_id, timestamp
-from specsort.store.database import reads, writes
-from specsort.store.spectra import SPECTRA_WITH_AXES, regroup, spectra
-from specsort_models.spectra import Spectra
+from specsort.store.database import insert_rows, reads, writes
+from specsort.store.members import Member
+from specsort.store.results import results
+from specsort.store.spectra import spectra
 
+# Only of spectra that have a result: training material stays on the service that was given it.
 labels = logs.log_table(
     "labels",
     sa.Column("dataset", Text, nullable=False),
     sa.Column("spectrum_id", Text, sa.ForeignKey("spectra.id"), nullable=False),
-    # None withdraws the label.
+    # None takes the spectrum out of training.
     sa.Column("label", Text),
-    # Takes the place of the spectrum's own sample id in training.
     sa.Column("sample", Text),
     sa.Column("reason", Text),
     sa.Index("ix_labels_dataset_spectrum_id", "dataset", "spectrum_id"),
 )
-
-_later = labels.alias("later")
-_IN_FORCE = labels.c.label.is_not(None) & ~sa.exists().where(
-    _later.c.dataset == labels.c.dataset,
-    _later.c.spectrum_id == labels.c.spectrum_id,
-    _later.c.seq > labels.c.seq,
-)
-_SAMPLE = sa.func.coalesce(labels.c.sample, sa.func.nullif(spectra.c.sample, ""), spectra.c.id)
 
 
 @writes
@@ -43,30 +36,59 @@ def add(
     actor: str,
     reason: str | None = None,
 ) -> None:
-    ids = list(dict.fromkeys(spectrum_ids))
-    known = set(connection.scalars(sa.select(spectra.c.id).where(spectra.c.id.in_(ids))))
-    if unknown := [given for given in ids if given not in known]:
-        raise NotFoundError(f"There is no spectrum {unknown[0]!r}; nothing was labelled.")
-    shared = {"created_at": timestamp(), "actor": actor, "dataset": dataset, "reason": reason}
-    rows = [{"id": new_id(), "spectrum_id": each, "label": label, "sample": sample, **shared} for each in ids]
-    connection.execute(labels.insert(), rows)
+    """Label spectra, or withdraw them with None. Without a `sample`, each stays in its replicate group."""
+    chosen = _as_members(connection, dataset, spectrum_ids)
+    ids = [member["spectrum_id"] for member in chosen]
+    for member in chosen:
+        member.update({"label": label} if label else {"label": None, "excluded": None})
+    replaced = _replace_copies(connection, dataset, chosen) if label else []
+    for member in chosen:
+        member["sample"] = sample or member["sample"]
+    keep(connection, dataset, [*replaced, *chosen], actor, reason)
     action = "labels withdrawn" if label is None else "spectra labelled"
+    label = chosen[-1]["label"] if chosen else label
     audit.record(connection, actor, action, dataset, reason, label=label, sample=sample, spectrum_ids=ids)
 
 
-@reads
-def summaries(connection: sa.Connection, dataset: str | None = None) -> dict[str, list[dict[str, Any]]]:
-    """The spectra and samples of each class, for every dataset or for one."""
-    counts = sa.func.count().label("spectra"), sa.func.count(_SAMPLE.distinct()).label("samples")
-    keys = labels.c.dataset, labels.c.label
-    query = (
-        sa.select(*keys, *counts).join_from(labels, spectra).where(_IN_FORCE).group_by(*keys).order_by(*keys)
-    )
-    found: dict[str, list[dict[str, Any]]] = {}
-    for row in connection.execute(query if dataset is None else query.where(labels.c.dataset == dataset)):
-        entry = {"label": row.label, "spectra": row.spectra, "samples": row.samples}
-        found.setdefault(row.dataset, []).append(entry)
-    return found
+def keep(
+    connection: sa.Connection, dataset: str, changed: Sequence[Member], actor: str, reason: str | None
+) -> None:
+    """Store changed members. The caller writes the audit entry."""
+    members.check_open(connection, dataset)
+    shared = {"created_at": timestamp(), "actor": actor, "reason": reason}
+    for member in changed:
+        member.update(shared)
+    members.save(connection, dataset, changed)
+    judged: set[str] = set()
+    for some in members.batches(member["spectrum_id"] for member in changed):
+        judged.update(
+            connection.scalars(sa.select(results.c.spectrum_id).where(results.c.spectrum_id.in_(some)))
+        )
+    logged = [
+        {
+            "id": new_id(),
+            **shared,
+            **{name: member[name] for name in ("dataset", "spectrum_id", "sample")},
+            "label": None if member.get("excluded") else member["label"],
+        }
+        for member in changed
+        if member["spectrum_id"] in judged
+    ]
+    insert_rows(connection, labels, logged)
+
+
+def follow(connection: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Bring a hub's data sets up to date with rows that a box added to the log."""
+    for dataset in {row["dataset"] for row in rows}:
+        own = [row for row in rows if row["dataset"] == dataset]
+        chosen = {
+            m["spectrum_id"]: m for m in _as_members(connection, dataset, (r["spectrum_id"] for r in own))
+        }
+        for row in own:
+            member = chosen[row["spectrum_id"]]
+            member.update({name: row[name] for name in ("label", "actor", "created_at", "reason")})
+            member["sample"] = row["sample"] or member["sample"]
+        members.save(connection, dataset, list(chosen.values()))
 
 
 @reads
@@ -74,26 +96,40 @@ def page(
     connection: sa.Connection, dataset: str, spectrum_ids: Sequence[str], after: int, limit: int
 ) -> list[sa.Row[Any]]:
     """Labels in force, oldest first: of those spectra, or of all where none is named."""
-    shown = [column for column in labels.c if column is not labels.c.sample]
-    query = sa.select(*shown, _SAMPLE.label("sample")).join_from(labels, spectra)
-    query = query.where(_IN_FORCE, labels.c.dataset == dataset, labels.c.seq > after)
+    columns = members.members.c
+    query = members.members.select().where(members.IN_USE, columns.dataset == dataset, columns.seq > after)
     if spectrum_ids:
-        query = query.where(labels.c.spectrum_id.in_(spectrum_ids))
-    return list(connection.execute(query.order_by(labels.c.seq).limit(limit)))
+        query = query.where(columns.spectrum_id.in_(spectrum_ids))
+    return list(connection.execute(query.order_by(columns.seq).limit(limit)))
 
 
-@reads
-def labelled_spectra(connection: sa.Connection, dataset: str) -> list[Spectra]:
-    """One `Spectra` for each axis and pair of units. Messages name a spectrum by its file, or else its id."""
-    query = SPECTRA_WITH_AXES.add_columns(labels.c.label, _SAMPLE.label("grouping_sample"))
-    query = query.join(labels, labels.c.spectrum_id == spectra.c.id).where(
-        _IN_FORCE, labels.c.dataset == dataset
-    )
-    return [
-        part.replace(
-            labels=[row.label for row in rows],
-            samples=[row.grouping_sample for row in rows],
-            metadata=[{"file": f"spectrum {row.id}", **row.metadata} for row in rows],
-        )
-        for rows, part in regroup(connection.execute(query))
-    ]
+def _as_members(connection: sa.Connection, dataset: str, spectrum_ids: Iterable[str]) -> list[Member]:
+    """As the set has them, or as they would enter it."""
+    ids = list(dict.fromkeys(spectrum_ids))
+    found = {
+        member["spectrum_id"]: member for member in members.having(connection, dataset, "spectrum_id", ids)
+    }
+    query = sa.select(*spectra.c["id", "sample", "axis_id", "y"])
+    for some in members.batches([each for each in ids if each not in found]):
+        for row in connection.execute(query.where(spectra.c.id.in_(some))):
+            digest = members.digest_of(row.axis_id, row.y)
+            found[row.id] = {"spectrum_id": row.id, "sample": row.sample or row.id, "digest": digest}
+    if unknown := [each for each in ids if each not in found]:
+        raise NotFoundError(f"There is no spectrum {unknown[0]!r}; nothing was labelled.")
+    return [found[each] for each in ids]
+
+
+def _replace_copies(connection: sa.Connection, dataset: str, chosen: list[Member]) -> list[Member]:
+    """A measurement that was stored twice counts once. The copy that enters takes the other's place."""
+    entering = {member["digest"]: member for member in chosen if "seq" not in member}
+    ids = {member["spectrum_id"] for member in chosen}
+    present = members.having(connection, dataset, "digest", entering)
+    copies = [member for member in present if member["label"] and member["spectrum_id"] not in ids]
+    for copy in copies:
+        kept = ("sample", "excluded", "read_label", "read_sample")
+        entering[copy["digest"]].update({name: copy[name] for name in kept})
+        copy["label"] = None
+    for member in chosen:
+        if "seq" not in member and entering[member["digest"]] is not member:
+            member["label"] = None
+    return copies

@@ -98,6 +98,11 @@ def with_ids(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[sa.
     return list(connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids)))))
 
 
+def units_of(connection: sa.Connection, spectrum_ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
+    query = sa.select(*spectra.c["id", "x_unit", "y_unit"]).where(spectra.c.id.in_(list(spectrum_ids)))
+    return {row.id: {"x_unit": row.x_unit, "y_unit": row.y_unit} for row in connection.execute(query)}
+
+
 def of_arrivals(connection: sa.Connection, arrival_ids: Iterable[str]) -> list[sa.Row[Any]]:
     ids = sorted(arrival_ids)
     batches = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))

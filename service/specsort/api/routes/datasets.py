@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.schemas import Reason
 from specsort.settings import Name
-from specsort.store import labels
+from specsort.store import datasets, labels
 from specsort.store.columns import MAX_SERIAL
 
 _MOST = 1000
@@ -58,14 +58,13 @@ class LabelPage(BaseModel):
 
 @router.get("/datasets", response_model=DatasetList)
 def list_datasets(service: TheService, _: Viewer) -> Any:
-    found = labels.summaries(service.database)
-    return {"datasets": [{"name": name, "classes": classes} for name, classes in found.items()]}
+    return {"datasets": datasets.summaries(service.database)}
 
 
 @router.get("/datasets/{dataset}", response_model=Dataset)
 def get_dataset(dataset: DatasetName, service: TheService, _: Viewer) -> Any:
     """What a training would use. A name that has no labels has no classes."""
-    return {"name": dataset, "classes": labels.summaries(service.database, dataset).get(dataset, [])}
+    return next(iter(datasets.summaries(service.database, dataset)), {"name": dataset, "classes": []})
 
 
 @router.post("/datasets/{dataset}/labels", status_code=201, response_model=Dataset)

@@ -12,7 +12,7 @@ from specsort.api import parameters, uploads
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.routes.jobs import Job
 from specsort.api.schemas import VersionInPath
-from specsort.datasets import check_trainable
+from specsort.datasets.training import check_trainable
 from specsort.errors import describe_faults
 from specsort.jobs.training import from_dataset, from_upload, start_training
 from specsort.settings import Name
