@@ -11,7 +11,7 @@ from specsort.edge.messages import MAX_TEXT, BatchReceipt
 from specsort.lab import replicates
 from specsort.metrics import count_results
 from specsort.records import Result
-from specsort.store import boxes, forwarding, ownership, samples, streams
+from specsort.store import boxes, forwarding, labels, ownership, samples, streams
 from specsort.store.database import Connection, Database, insert_rows
 from specsort.store.models import Models
 from specsort.store.samples import sample_events
@@ -66,6 +66,8 @@ def _store_records(connection: Connection, box: str, stream: Stream, rows: list[
     insert_rows(connection, stream.table, rows)
     if stream.table is sample_events:
         _follow_moves(connection, rows)
+    elif stream.table is labels.labels:
+        labels.follow(connection, rows)
 
 
 def _follow_moves(connection: Connection, rows: list[Row]) -> None:
