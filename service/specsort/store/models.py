@@ -19,6 +19,7 @@ from specsort_models.model import Model, loads
 
 MAX_VERSION = 2**31 - 1
 _KEPT_IN_MEMORY = 32
+_ADDED = "model added"
 # In the audit trail: a file was installed that was active already.
 _CONFIRMED = "model confirmed"
 
@@ -26,7 +27,7 @@ models = sa.Table(
     "models",
     metadata,
     sa.Column("name", Text, primary_key=True),
-    # The active version comes last; rolling back drops it.
+    # The active version comes last; rolling back drops it. Empty until a version is activated.
     sa.Column("activated", sa.JSON, nullable=False),
 )
 versions = sa.Table(
@@ -73,7 +74,8 @@ class Models:
         if version is not None:
             return self._load(name, version)
         if (active := self.active(name)) is None:
-            raise _no_such_model(name)
+            self.describe(name)  # raises where there is no such model at all
+            raise NotFoundError(f"No version of the model {name!r} is active. A manager can activate one.")
         serving = self._serving.get(name)
         if serving is None or serving.version != active:
             try:
@@ -99,11 +101,11 @@ class Models:
         """
         name, manifest = check_name(name), _manifest(content)
         with self._database.write() as connection:
-            before = audit.latest(connection, actor, name, "model added", "model activated", _CONFIRMED)
+            before = audit.latest(connection, actor, name, _ADDED, "model activated", _CONFIRMED)
             known = find(connection, name, hashlib.sha256(content).hexdigest())
             version = known or add_version(connection, name, content, manifest, actor)
             if version != before.get("version"):
-                if known == _activated(connection, name)[-1]:
+                if known and known == _last(_activated(connection, name)):
                     audit.record(connection, actor, _CONFIRMED, name, version=version)
                 _activate(connection, name, version, actor, None)
         self._renew(name)
@@ -130,7 +132,9 @@ class Models:
     def roll_back(self, name: str, actor: str, reason: str | None = None, to: int | None = None) -> None:
         """Return to the version that was active before this one; with `to`, only if it is that one."""
         with self._database.write() as connection:
-            *earlier, current = _activated(connection, name)
+            if not (activated := _activated(connection, name)):
+                raise ConflictError(f"No version of {name!r} is active.")
+            *earlier, current = activated
             if not earlier:
                 raise ConflictError(f"No version of {name!r} was active before version {current}.")
             if to not in (None, earlier[-1]):
@@ -150,8 +154,8 @@ class Models:
         found: dict[str, dict[str, Any]] = {}
         with self._database.read() as connection:
             for row in connection.execute(shown if name is None else shown.where(models.c.name == name)):
-                blank = {"name": row.name, "active_version": row.activated[-1], "versions": []}
-                blank["previous_version"] = row.activated[-2] if len(row.activated) > 1 else None
+                blank = {"name": row.name, "active_version": _last(row.activated), "versions": []}
+                blank["previous_version"] = _last(row.activated[:-1])
                 version = {
                     key: value for key, value in row._asdict().items() if key not in ("name", "activated")
                 }
@@ -171,7 +175,7 @@ class Models:
 
 @reads
 def active_versions(connection: sa.Connection) -> dict[str, int]:
-    return {row.name: row.activated[-1] for row in connection.execute(models.select())}
+    return {row.name: row.activated[-1] for row in connection.execute(models.select()) if row.activated}
 
 
 @reads
@@ -187,8 +191,21 @@ def find(connection: sa.Connection, name: str, sha256: str) -> int | None:
     return version
 
 
+@reads
+def dataset_of(connection: sa.Connection, name: str, version: int) -> str | None:
+    """The data set that a version was trained on, if that was done here."""
+    sha256 = digest(connection, name, version)
+    entries = connection.scalars(sa.select(audit.audit.c.details).filter_by(subject=name, action=_ADDED))
+    added = (details for details in entries.all() if details.get("sha256") == sha256)
+    return next((details["dataset"] for details in added if "dataset" in details), None)
+
+
 def _manifest(content: bytes) -> dict[str, Any]:
     return loads(content).manifest.model_dump(mode="json")
+
+
+def _last(activated: list[int]) -> int | None:
+    return activated[-1] if activated else None
 
 
 def _no_such_model(name: str) -> NotFoundError:
@@ -217,20 +234,29 @@ def add_version(
     manifest: object,
     actor: str,
     number: int | None = None,
+    *,
+    activate: bool = True,
+    dataset: str | None = None,
 ) -> int:
+    """With `activate`, it becomes active if no version is. `dataset` is what it was trained on."""
     latest: int = connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
     version = number or latest + 1
     if not latest:
-        connection.execute(models.insert().values(name=name, activated=[version]))
+        connection.execute(models.insert().values(name=name, activated=[]))
+    if active := activate and not _activated(connection, name):
+        connection.execute(models.update().filter_by(name=name).values(activated=[version]))
     sha256 = hashlib.sha256(content).hexdigest()
     row = {"created_at": timestamp(), "created_by": actor, "manifest": manifest, "content": content}
     connection.execute(versions.insert().values(name=name, version=version, sha256=sha256, **row))
-    audit.record(connection, actor, "model added", name, version=version, sha256=sha256, active=not latest)
+    details = {"version": version, "sha256": sha256, "active": active} | (
+        {"dataset": dataset} if dataset else {}
+    )
+    audit.record(connection, actor, _ADDED, name, None, **details)
     return version
 
 
 def _activate(connection: sa.Connection, name: str, version: int, actor: str, reason: str | None) -> None:
     activated = _activated(connection, name)
-    if activated[-1] != version:
+    if (was := _last(activated)) != version:
         connection.execute(models.update().filter_by(name=name).values(activated=[*activated, version]))
-        audit.record(connection, actor, "model activated", name, reason, version=version, was=activated[-1])
+        audit.record(connection, actor, "model activated", name, reason, version=version, was=was)

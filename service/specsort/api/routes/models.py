@@ -9,7 +9,8 @@ from starlette.concurrency import run_in_threadpool
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.replies import Download, attachment
 from specsort.api.schemas import NameInPath, Reason, VersionInPath
-from specsort.store.models import MAX_VERSION
+from specsort.store.models import MAX_VERSION, dataset_of
+from specsort_models.model.provenance import Provenance
 
 _MODEL_FILE = {
     "required": True,
@@ -29,7 +30,7 @@ class Version(BaseModel):
 
 class NamedModel(BaseModel):
     name: str
-    active_version: int
+    active_version: int | None
     previous_version: int | None = Field(description="The one that rolling back leads to.")
     versions: list[Version]
 
@@ -42,6 +43,11 @@ class AddedVersion(BaseModel):
     name: str
     version: int
     active: bool
+
+
+class Descent(BaseModel):
+    dataset: str | None = Field(description="The data set that it was trained on, if that was done here.")
+    provenance: Provenance | None = Field(description="Null for a file of format 1, which records none.")
 
 
 class Activation(Reason):
@@ -66,9 +72,11 @@ def get_model(name: NameInPath, service: TheService, _: Viewer) -> Any:
 async def add_model_version(
     name: NameInPath, request: Request, service: TheService, caller: Manager
 ) -> AddedVersion:
-    """Add a model file as the name's next version. Only the first becomes active by itself."""
+    """Add a model file as the name's next version. It becomes active only if none is."""
     version = await run_in_threadpool(service.models.add, name, await request.body(), caller.name)
-    return AddedVersion(name=name, version=version, active=version == 1)
+    [model] = await run_in_threadpool(service.models.describe, name)
+    active = model["active_version"] == version
+    return AddedVersion(name=name, version=version, active=active)
 
 
 @router.get("/models/{name}/versions/{version}", response_class=Download)
@@ -77,6 +85,13 @@ def download_model_version(
 ) -> Download:
     """The model file, byte for byte."""
     return Download(service.models.content(name, version), headers=attachment(f"{name}-{version}.specsort"))
+
+
+@router.get("/models/{name}/versions/{version}/provenance")
+def get_provenance(name: NameInPath, version: VersionInPath, service: TheService, _: Viewer) -> Descent:
+    """What the version was made from. Its manifest says when and by whom."""
+    provenance = service.models.get(name, version).model.provenance
+    return Descent(dataset=dataset_of(service.database, name, version), provenance=provenance)
 
 
 @router.post("/models/{name}/activate", response_model=NamedModel)
