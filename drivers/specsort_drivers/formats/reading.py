@@ -1,7 +1,8 @@
 """From an upload, a file or a folder to Spectra."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,14 @@ def read_all(path: str | PathLike[str], options: ReadOptions = _DEFAULTS) -> lis
 def read_bytes(data: bytes, name: str, options: ReadOptions = _DEFAULTS) -> list[Spectra]:
     """As `read_all`, for a file's content. The name gives sample ids and starts every error message."""
     return [identify(part, options) for part in load(data, name, options)]
+
+
+def read_parts(
+    files: Iterable[tuple[str, bytes]], options: ReadOptions
+) -> tuple[list[Spectra], Callable[..., Spectra]]:
+    """The unconverted spectra of samples in a folder, and what joins them in that order as `read_files`."""
+    parts = load_folder(files, options)
+    return [part for part in parts if part.y_unit not in NEVER_CLASSIFIED], partial(_as_one, parts)
 
 
 def _load_path(path: Path, options: ReadOptions) -> list[Spectra]:
