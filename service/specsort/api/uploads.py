@@ -39,8 +39,8 @@ class Upload:
     options: ReadOptions
 
 
-async def receive(request: Request) -> Upload:
-    async with request.form(max_files=MAX_FILES) as form:
+async def receive(request: Request, most_files: int = MAX_FILES) -> Upload:
+    async with request.form(max_files=most_files) as form:
         sent = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
         if not sent or len(sent) < len(form.getlist("file")):
             raise DataError("The form has no file in a field named 'file'. With curl, write -F file=@PATH.")

@@ -1,7 +1,7 @@
 import * as format from "../format.js";
 import { AREA, axis, chart, LINE, themed } from "./chart.js";
 
-const X_TITLES = {
+export const X_TITLES = {
   "cm-1": "Wavenumber (cm⁻¹)",
   nm: "Wavelength (nm)",
   um: "Wavelength (µm)",
