@@ -183,6 +183,10 @@ def digest(connection: sa.Connection, name: str, version: int) -> str:
     return str(_column(connection, versions.c.sha256, name, version))
 
 
+def classes_of(connection: sa.Connection, name: str, version: int) -> list[str]:
+    return list(_column(connection, versions.c.manifest, name, version)["classes"])
+
+
 @reads
 def find(connection: sa.Connection, name: str, sha256: str) -> int | None:
     """The version that is the file with this digest."""
