@@ -27,7 +27,7 @@ def upgrade() -> None:
         "datasets",
         text("name", primary_key=True),
         text("archived_at", optional=True),
-        sa.Column("counts", sa.JSON),
+        *(sa.Column(name, sa.JSON) for name in ("counts", "last_training")),
     )
     op.execute("INSERT INTO datasets (name) SELECT DISTINCT dataset FROM labels")
     members = op.create_table(
@@ -39,7 +39,7 @@ def upgrade() -> None:
         *(text(name, optional=True) for name in ("label", "excluded", "reason", "read_label", "read_sample")),
         sa.Index("ix_dataset_members_order", "dataset", "seq"),
         sa.Index("ix_dataset_members_digest", "dataset", "digest"),
-        sa.Index("ix_dataset_members_sample", "dataset", "sample"),
+        sa.Index("ix_dataset_members_sample", "dataset", "sample", "label"),
     )
     connection, after, spellings = op.get_bind(), 0, dict[tuple[str, str], str]()
     while rows := connection.execute(_IN_FORCE, {"after": after, "most": _AT_ONCE}).all():
@@ -47,6 +47,6 @@ def upgrade() -> None:
         for row in new:
             row["digest"] = hashlib.sha256(row.pop("axis_id").encode() + row.pop("y")).hexdigest()[:32]
             if label := row["label"]:
-                key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+                key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
                 row["label"] = spellings.setdefault((row["dataset"], key), label)
         connection.execute(members.insert(), new)

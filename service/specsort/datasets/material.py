@@ -3,17 +3,17 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from specsort.records import MAX_SAMPLE_LENGTH
 from specsort.store import arrivals, audit, labels, members, spectra
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id, timestamp
-from specsort.store.database import Connection, writes
+from specsort.store.database import Connection, reads, writes
 from specsort.store.members import Member
 from specsort_models.errors import DataError, LimitError
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, name_key
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Source:
     scope: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Added:
     # One for each spectrum that was given, in order.
-    spectrum_ids: list[str] = field(default_factory=list)
+    spectrum_ids: list[str]
     added: int = 0
     # Those that the set held already: with another class, sample or unit now, and with the same.
     changed: int = 0
@@ -43,39 +43,20 @@ def add_spectra(
 ) -> Added:
     """Put spectra in a data set, which need not exist yet. What it holds already is not stored again."""
     members.check_open(connection, dataset)
-    given = [list(_rows(source)) for source in sources]
-    held = _held(connection, dataset, [member["digest"] for rows in given for member, _, _ in rows])
-    outcome, changed, new = Added(), dict[str, Member](), list[ArrivalRows]()
-    for source, rows in zip(sources, given, strict=True):
-        arrival, seen = _arrival(source, actor), Counter[str]()
-        for member, spectrum, axis in rows:
-            # A file's own repeated rows are kept, and matched one to one.
-            copies, nth = held[member["digest"]], seen[member["digest"]]
-            seen[member["digest"]] += 1
-            if nth < len(copies) and not _corrects_units(copies[nth], member):
-                tally = _renew(copies[nth], member)
-            else:
-                tally = "changed" if nth < len(copies) and copies[nth]["label"] else "added"
-                if nth < len(copies):
-                    changed[copies[nth]["spectrum_id"]] = copies[nth] | {"label": None}
-                    _renew(copies[nth], member)
-                    member |= {name: copies[nth].get(name) for name in ("label", "sample", "excluded")}
-                copies[nth : nth + 1] = [member]
-                arrival.axes.append(axis)
-                arrival.spectra.append(spectrum | {"arrival_id": arrival.arrival["id"]})
-            if tally != "known":
-                changed[copies[nth]["spectrum_id"]] = copies[nth]
-            setattr(outcome, tally, getattr(outcome, tally) + 1)
-            outcome.spectrum_ids.append(copies[nth]["spectrum_id"])
-        if arrival.spectra:
-            new.append(arrival)
+    outcome, changed, new = _plan(connection, dataset, sources, actor)
     if changed:
         arrivals.insert(connection, new)
-        labels.keep(connection, dataset, list(changed.values()), actor, reason)
+        labels.keep(connection, dataset, changed, actor, reason)
         files = {s.file_name: hashlib.sha256(s.original).hexdigest() for s in sources if s.original}
         counts = {"added": outcome.added, "changed": outcome.changed}
         audit.record(connection, actor, "spectra added", dataset, reason, **counts, files=files)
     return outcome
+
+
+@reads
+def foresee(connection: Connection, dataset: str, sources: Sequence[Source]) -> Added:
+    """The counts that `add_spectra` would give."""
+    return _plan(connection, dataset, sources, "")[0]
 
 
 @writes
@@ -85,6 +66,35 @@ def withdraw(
     """Take spectra out of a data set. They stay stored."""
     if spectrum_ids:
         labels.add(connection, dataset, spectrum_ids, None, None, actor, reason)
+
+
+def _plan(
+    connection: Connection, dataset: str, sources: Sequence[Source], actor: str
+) -> tuple[Added, list[Member], list[ArrivalRows]]:
+    given = [list(_rows(source)) for source in sources]
+    held = _held(connection, dataset, [member["digest"] for rows in given for member, _, _ in rows])
+    ids, tallies, changed, new = [], Counter[str](), list[Member](), list[ArrivalRows]()
+    placed: dict[tuple[str, str, int], str] = {}
+    for source, rows in zip(sources, given, strict=True):
+        arrival, seen = _arrival(source, actor), Counter[str]()
+        for member, spectrum, axis in rows:
+            # A copy of a file counts once. A table's own repeated rows stay, as does a copy in another class.
+            seen[digest := member["digest"]] += 1
+            if (key := (digest, name_key(member["label"]), seen[digest])) in placed:
+                tally = "known"
+            else:
+                earlier = held[digest].pop(0) if held[digest] else None
+                tally, kept, withdrawn = _merged(earlier, member)
+                changed += [*withdrawn, kept] if tally != "known" else []
+                placed[key] = kept["spectrum_id"]
+                if kept["spectrum_id"] == spectrum["id"]:
+                    arrival.axes.append(axis)
+                    arrival.spectra.append(spectrum | {"arrival_id": arrival.arrival["id"]})
+            tallies[tally] += 1
+            ids.append(placed[key])
+        if arrival.spectra:
+            new.append(arrival)
+    return Added(ids, **tallies), changed, new
 
 
 def _rows(source: Source) -> Iterator[tuple[Member, dict[str, Any], dict[str, Any]]]:
@@ -132,18 +142,19 @@ def _held(connection: Connection, dataset: str, digests: list[str]) -> dict[str,
     return held
 
 
-def _corrects_units(held: Member, given: Member) -> bool:
-    """A stored spectrum never changes, so one in other units takes its place."""
-    return any(given[unit] not in (None, held[unit]) for unit in ("x_unit", "y_unit"))
-
-
-def _renew(held: Member, given: Member) -> str:
-    """Take over what the file says anew, and name the count that this adds to."""
-    before = held["label"] and (members.name_key(held["label"]), held["sample"])
+def _merged(held: Member | None, given: Member) -> tuple[str, Member, list[Member]]:
+    """The count that a spectrum adds to, its member from now on, and any that gives way to that."""
+    if held is None:
+        return "added", given, []
+    kept = dict(held)
     for name in ("label", "sample"):
         said = given[f"read_{name}"]
-        if said and (not before or said != held[f"read_{name}"]):
-            held[name] = held[f"read_{name}"] = said
-    if not before:
-        return "added"
-    return "known" if before == (members.name_key(held["label"]), held["sample"]) else "changed"
+        if said and (not held["label"] or said != held[f"read_{name}"]):
+            kept[name] = kept[f"read_{name}"] = said
+    tally = "changed" if held["label"] else "added"
+    # A stored spectrum never changes, so one with other units takes its place.
+    if any(given[unit] not in (None, held[unit]) for unit in ("x_unit", "y_unit")):
+        return tally, kept | {"spectrum_id": given["spectrum_id"]}, [held | {"label": None}]
+    if name_key(held["label"] or "") == name_key(kept["label"]) and held["sample"] == kept["sample"]:
+        return "known", held, []
+    return tally, kept, []

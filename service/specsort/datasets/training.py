@@ -1,30 +1,80 @@
-"""Labelled stored spectra as a training set."""
+"""A data set as training takes it, with where its spectra came from."""
 
-from specsort.store import datasets, spectra
-from specsort.store.database import Database
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from specsort.errors import NotFoundError
+from specsort.store import datasets, members, spectra
+from specsort.store.database import Connection, Row, reads
 from specsort_drivers.formats.joining import join
 from specsort_models.errors import DataError
+from specsort_models.model.provenance import Exclusion, Origin, Source
 from specsort_models.spectra import Spectra
 from specsort_models.units import NEVER_CLASSIFIED
 
 
-def check_trainable(database: Database, dataset: str) -> None:
-    if not datasets.summaries(database, dataset):
-        raise DataError(f"The dataset {dataset!r} has no labelled spectra. Label some, or upload files.")
+@dataclass(frozen=True)
+class Material:
+    dataset: str
+    spectra: Spectra
+    spectrum_ids: list[str]
+    origin: Origin
 
 
-def training_spectra(database: Database, dataset: str) -> Spectra:
-    check_trainable(database, dataset)
+@reads
+def check_trainable(connection: Connection, dataset: str) -> None:
+    members.check_open(connection, dataset)
+    if not any(found["classes"] for found in datasets.summaries(connection, dataset)):
+        raise DataError(f"The data set {dataset!r} has no spectra to train on. Add files, or label some.")
+
+
+@reads
+def material(
+    connection: Connection, dataset: str, actor: str, only: Collection[str] | None = None
+) -> Material:
+    """The whole set, or `only` the spectra with those ids."""
+    held = [row for row in datasets.whole(connection, dataset) if only is None or row.id in only]
+    if not (used := [row for row in held if not row.excluded]):
+        raise DataError(f"All of these spectra are excluded in the data set {dataset!r}.")
+    if background := next((row for row in used if row.y_unit in NEVER_CLASSIFIED), None):
+        raise DataError(f"{file_of(background)} is a background or raw scan. Exclude it.")
+    used, together = joined(used)
+    left_out = Counter((row.group, row.label, row.excluded) for row in held if row.excluded)
+    exclusions = [Exclusion(sample, label, reason, n) for (sample, label, reason), n in left_out.items()]
+    origin = Origin(actor, _sources(connection, held), exclusions)
+    return Material(dataset, together, [row.id for row in used], origin)
+
+
+def joined(rows: Sequence[Row]) -> tuple[list[Row], Spectra]:
+    """Members on one axis, and the rows in their new order."""
+    groups = list(spectra.regroup(rows))
     parts = [
         part.replace(
-            labels=[row.label for row in rows],
-            samples=[row.group for row in rows],
-            metadata=[{"file": f"spectrum {row.id}", **row.metadata} for row in rows],
+            labels=[row.label for row in group],
+            samples=[row.group for row in group],
+            metadata=[{"file": f"spectrum {row.id}", **row.metadata} for row in group],
         )
-        for rows, part in spectra.regroup(
-            row for row in datasets.whole(database, dataset) if not row.excluded
-        )
+        for group, part in groups
     ]
-    if background := next((part for part in parts if part.y_unit in NEVER_CLASSIFIED), None):
-        raise DataError(f"{background.metadata[0]['file']} is a background or raw scan. Withdraw its label.")
-    return join(parts)
+    return [row for group, _ in groups for row in group], join(parts)
+
+
+def file_of(row: Row) -> str:
+    return "/".join(filter(None, map(row.metadata.get, ("folder", "file")))) or f"spectrum {row.id}"
+
+
+def _sources(connection: Connection, rows: Sequence[Row]) -> list[Source]:
+    """Each arrival's file. Where none was kept, as of a camera's regions, the hash is that of the values."""
+    arrivals: dict[str, list[Row]] = {}
+    for row in rows:
+        arrivals.setdefault(row.arrival_id, []).append(row)
+    found = []
+    for own in arrivals.values():
+        try:
+            name, content = spectra.original(connection, own[0].id)
+        except NotFoundError:
+            name, content = None, b"".join(row.y for row in own)
+        found.append(Source(name or file_of(own[0]), hashlib.sha256(content).hexdigest()))
+    return list(dict.fromkeys(found))

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,9 +9,12 @@ import sqlalchemy as sa
 
 from specsort.errors import ConflictError
 from specsort.store.columns import Text, metadata
-from specsort.store.database import insert_rows
+from specsort.store.database import insert_rows, upsert
+from specsort_models.spectra import name_key
 
 Member = dict[str, Any]
+# For each class: the spectra and the samples that training would use, and the excluded spectra.
+Counts = dict[str, list[int]]
 # Both databases limit the parameters of a query.
 _AT_ONCE = 5000
 
@@ -21,8 +23,10 @@ datasets = sa.Table(
     metadata,
     sa.Column("name", Text, primary_key=True),
     sa.Column("archived_at", Text),
-    # What `count` gave at the last change, so that opening a large set reads one row.
+    # Kept up with each change, so that neither reading nor changing a large set goes through all of it.
     sa.Column("counts", sa.JSON),
+    # The version that was last trained on it, and the spectra that this flagged.
+    sa.Column("last_training", sa.JSON),
 )
 members = sa.Table(
     "dataset_members",
@@ -46,7 +50,7 @@ members = sa.Table(
     sa.Column("read_sample", Text),
     sa.Index("ix_dataset_members_order", "dataset", "seq"),
     sa.Index("ix_dataset_members_digest", "dataset", "digest"),
-    sa.Index("ix_dataset_members_sample", "dataset", "sample"),
+    sa.Index("ix_dataset_members_sample", "dataset", "sample", "label"),
 )
 PRESENT = members.c.label.is_not(None)
 IN_USE = PRESENT & members.c.excluded.is_(None)
@@ -55,11 +59,6 @@ IN_USE = PRESENT & members.c.excluded.is_(None)
 def digest_of(axis_id: str, y: bytes) -> str:
     """The same for a measurement whatever its file is called, and whichever units it was given."""
     return hashlib.sha256(axis_id.encode() + y).hexdigest()[:32]
-
-
-def name_key(name: str) -> str:
-    """Equal for two spellings of one class or sample."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def batches(values: Iterable[str]) -> Iterator[list[str]]:
@@ -84,28 +83,39 @@ def save(connection: sa.Connection, dataset: str, changed: Sequence[Member]) -> 
     """Add or replace members. A class takes the spelling that the set's other members give it."""
     if not changed:
         return
-    own = members.c.dataset == dataset
+    ids = [member["spectrum_id"] for member in changed]
+    touched = {member["sample"] for member in [*changed, *having(connection, dataset, "spectrum_id", ids)]}
+    counts = counts_of(connection, dataset)
     last = connection.scalar(sa.select(sa.func.max(members.c.seq))) or 0
-    for some in batches(member["spectrum_id"] for member in changed):
-        connection.execute(members.delete().where(own, members.c.spectrum_id.in_(some)))
-    known = connection.scalars(sa.select(members.c.label).where(own, PRESENT).distinct())
-    spellings = {name_key(label): label for label in known}
+    _tally(connection, dataset, counts, touched, -1)
+    for some in batches(ids):
+        connection.execute(members.delete().filter_by(dataset=dataset).where(members.c.spectrum_id.in_(some)))
+    others = _tally(connection, dataset, dict(counts), touched, 1)
+    spellings = {name_key(label): label for label in others}
     for seq, member in enumerate(changed, last + 1):
         label = member["label"] and spellings.setdefault(name_key(member["label"]), member["label"])
         member.update(dataset=dataset, seq=seq, label=label)
     names = members.c.keys()
     insert_rows(connection, members, [{name: member.get(name) for name in names} for member in changed])
-    insert_rows(connection, datasets, [{"name": dataset}], skip_known=True)
-    connection.execute(datasets.update().filter_by(name=dataset).values(counts=count(connection, dataset)))
+    upsert(connection, datasets, name=dataset, counts=_tally(connection, dataset, counts, touched, 1))
 
 
-def count(connection: sa.Connection, dataset: str) -> dict[str, Any]:
-    """The spectra and samples of each class that training would use, and the spectra that it would not."""
-    own, label = members.c.dataset == dataset, members.c.label
-    counts = sa.func.count().label("spectra"), sa.func.count(members.c.sample.distinct()).label("samples")
-    classes = connection.execute(sa.select(label, *counts).where(own, IN_USE).group_by(label))
-    excluded = sa.select(sa.func.count()).where(own, PRESENT, members.c.excluded.is_not(None))
-    return {
-        "classes": [{"label": name, "spectra": n, "samples": k} for name, n, k in sorted(classes)],
-        "excluded": connection.scalar(excluded),
-    }
+def counts_of(connection: sa.Connection, dataset: str) -> Counts:
+    kept: Counts | None = connection.scalar(sa.select(datasets.c.counts).filter_by(name=dataset))
+    if kept is not None:
+        return kept
+    samples = connection.scalars(sa.select(members.c.sample).filter_by(dataset=dataset))
+    return _tally(connection, dataset, {}, set(samples), 1)
+
+
+def _tally(connection: sa.Connection, dataset: str, counts: Counts, samples: set[str], sign: int) -> Counts:
+    """Add those samples to the counts, or take them off."""
+    used = sa.case((members.c.excluded.is_(None), members.c.sample))
+    numbers = sa.func.count(used), sa.func.count(used.distinct()), sa.func.count(members.c.excluded)
+    query = sa.select(members.c.label, *numbers).filter_by(dataset=dataset).group_by(members.c.label)
+    for some in batches(samples):
+        for label, *found in connection.execute(query.where(PRESENT, members.c.sample.in_(some))):
+            before = counts.pop(label, [0, 0, 0])
+            if any(after := [old + sign * new for old, new in zip(before, found, strict=True)]):
+                counts[label] = after
+    return counts

@@ -12,9 +12,12 @@ from specsort.api import parameters, uploads
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.routes.jobs import Job
 from specsort.api.schemas import VersionInPath
+from specsort.datasets.drops import Order
 from specsort.datasets.training import check_trainable
+from specsort.datasets.unpacking import MAX_FILES
 from specsort.errors import describe_faults
 from specsort.jobs.training import from_dataset, from_upload, start_training
+from specsort.names import check_name
 from specsort.settings import Name
 from specsort.store import reports
 from specsort_models.errors import DataError, RecipeError
@@ -26,7 +29,9 @@ router = APIRouter(tags=["training"])
 
 
 class TrainingRequest(BaseModel, extra="forbid"):
-    dataset: Name | None = Field(default=None, description="By default, the one named like the model.")
+    dataset: Name | None = Field(
+        default=None, description="By default, the one named like the model. Uploaded files are added to it."
+    )
     recipe: str | None = Field(default=None, description="A built-in one. By default, chosen for the data.")
     recipe_toml: str | None = Field(default=None, max_length=20_000, description="A recipe's text, instead.")
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -47,11 +52,7 @@ class RecipeList(BaseModel):
     recipes: list[Recipe]
 
 
-_FIELDS = {
-    name: field
-    for name, field in TrainingRequest.model_json_schema()["properties"].items()
-    if name != "dataset"
-}
+_FIELDS = TrainingRequest.model_json_schema()["properties"]
 _BODY = uploads.json_or_form(TrainingRequest.model_json_schema(), **_FIELDS)
 
 
@@ -62,21 +63,28 @@ def list_recipes(_: Viewer) -> RecipeList:
 
 @router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=_BODY)
 async def train_model(name: str, request: Request, service: TheService, caller: Manager) -> Any:
-    """Start a job that adds a version: from a dataset of stored spectra (JSON), or from uploaded files.
+    """Start a job that adds a version: from a data set (JSON), or from uploaded files.
 
-    Upload a labelled table, or instrument files named `class/file`. Only a first version becomes active.
+    Upload a labelled table, or instrument files named `class/file`. They are kept in a data set; with
+    `dataset`, training takes that whole set. A first version becomes active if it does better than chance.
     """
+    name = check_name(name)
     try:
         if parameters.is_upload(request):
-            upload = await uploads.receive(request)
+            upload = await uploads.receive(request, MAX_FILES)
             wanted = TrainingRequest.model_validate(
                 {key: upload.fields[key] for key in _FIELDS.keys() & upload.fields}
             )
-            source = partial(from_upload, upload.files, upload.options)
+            order = Order(upload.files, upload.options)
+            source = (
+                partial(from_dataset, wanted.dataset, order)
+                if wanted.dataset
+                else partial(from_upload, name, order)
+            )
         else:
             wanted = TrainingRequest.model_validate_json(await request.body() or b"{}")
             await run_in_threadpool(check_trainable, service.database, wanted.dataset or name)
-            source = partial(from_dataset, wanted.dataset or name)
+            source = partial(from_dataset, wanted.dataset or name, None)
     except ValidationError as error:
         raise DataError(describe_faults(error.errors())) from None
     recipe = await run_in_threadpool(wanted.chosen_recipe)

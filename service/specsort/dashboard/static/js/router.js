@@ -9,6 +9,8 @@ import { cameraPage } from "./pages/camera.js";
 import { capturePage } from "./pages/capture.js";
 import { checksPage } from "./pages/checks.js";
 import { comparisonPage } from "./pages/comparison.js";
+import { datasetPage } from "./pages/dataset.js";
+import { datasetsPage } from "./pages/datasets.js";
 import { filesPage } from "./pages/files.js";
 import { historyPage } from "./pages/history.js";
 import { instrumentPage } from "./pages/instrument.js";
@@ -18,6 +20,7 @@ import { overviewPage } from "./pages/overview.js";
 import { resultPage } from "./pages/result.js";
 import { samplePage } from "./pages/sample.js";
 import { samplesPage } from "./pages/samples.js";
+import { storedSpectraPage } from "./pages/stored.js";
 import { patiently } from "./polling.js";
 import { button, linkButton } from "./ui/forms.js";
 import { card, empty, heading } from "./ui/layout.js";
@@ -33,6 +36,7 @@ const ROUTES = new Map([
   ["files", ["files", filesPage]],
   ["history", ["history", historyPage]],
   ["results", ["history", null, resultPage]],
+  ["datasets", ["datasets", datasetsPage, datasetPage, storedSpectraPage]],
   ["models", ["models", modelsPage, modelPage, comparisonPage]],
   ["boxes", ["boxes", boxesPage]],
   ["audit", ["audit", auditPage]],

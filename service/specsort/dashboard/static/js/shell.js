@@ -23,6 +23,7 @@ const menu = (hasBoxes) => [
   ["camera", "Camera", "camera"],
   may("operator") && ["files", "Files", "upload"],
   ["history", "History", "history"],
+  ["datasets", "Data sets", "tag"],
   ["models", "Models", "model"],
   hasBoxes && ["boxes", "Boxes", "box"],
   ["audit", "Audit trail", "record"],
@@ -37,6 +38,13 @@ function barcodeField(signal) {
     go(opened);
   });
   return h("form", { role: "search" }, icon("barcode"), codeField);
+}
+
+/** Without a model to classify with, and in a zip, dropped files can only be meant for training. */
+async function placeFor(files) {
+  const { models } = await get("/models").catch(() => ({}));
+  const toTrainOn = models?.length === 0 || files.some(({ name }) => /\.zip$/i.test(name));
+  return toTrainOn && may("manager") ? to.datasets() : "#/files";
 }
 
 function connectionState(signal) {
@@ -83,7 +91,7 @@ export function shell(signal, onSignOut) {
   };
   patiently(signal, () => every(signal, HEARTBEAT_MS, heartbeat));
 
-  catchStrays(signal, () => go("#/files"));
+  catchStrays(signal, async (files) => go(await placeFor(files)));
 
   const leave = async () => {
     await signOut();

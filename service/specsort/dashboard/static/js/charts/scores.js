@@ -1,12 +1,10 @@
 import { axis, chart, classStyle, SHAPES, stamp } from "./chart.js";
 
 const MARGIN = 0.08;
-const TARGET = {
-  colour: "ink",
-  shape: `${SHAPES.circle}M-3.6 0a3.6 3.6 0 1 1 7.2 0a3.6 3.6 0 1 1-7.2 0M-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0`,
-};
+export const RING = `${SHAPES.circle}M-3.6 0a3.6 3.6 0 1 1 7.2 0a3.6 3.6 0 1 1-7.2 0`;
+const TARGET = { colour: "ink", shape: `${RING}M-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0` };
 
-function extent(values) {
+export function extent(values) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const margin = MARGIN * (high - low) || 1;
   return [low - margin, high + margin];

@@ -8,7 +8,7 @@ import { ask, button, field, suggesting } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
 import { card, empty, heading, meter, table } from "../ui/layout.js";
 import { simulated, tag } from "../ui/marks.js";
-import { accuracy, datasetSize, fileInput, jobsCard, trainButton } from "../ui/training.js";
+import { accuracy, fileInput, jobsCard, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
 
@@ -32,15 +32,6 @@ const MODEL_COLUMNS = [
   ["Validated accuracy", (model) => meter(accuracy(manifest(model)))],
 ];
 
-const DATASET_COLUMNS = [
-  ["Data set", (dataset) => h("strong", dataset.name)],
-  ["Size", datasetSize],
-  [
-    "Samples of each class",
-    (dataset) => dataset.classes.map(({ label, samples }) => `${label} (${samples})`).join(", "),
-  ],
-];
-
 function askForFile(models) {
   const file = fileInput({ accept: ".specsort" });
   const fields = [
@@ -55,7 +46,7 @@ function askForFile(models) {
   ask(
     {
       title: "Add a model file",
-      about: "A .specsort file, as specsort train writes it.",
+      about: "A trained model, as a .specsort file.",
       fields,
       confirm: "Add",
     },
@@ -71,7 +62,13 @@ export async function modelsPage({ signal }) {
   const list = slot((found) =>
     found.length
       ? table(MODEL_COLUMNS, found)
-      : empty("model", "No models yet", "A manager can train one on labelled spectra, or add a model file."),
+      : empty(
+          "model",
+          "No models yet",
+          "A manager drops labelled files into a ",
+          h("a", { href: to.datasets() }, "data set"),
+          " and trains on it, or adds a model file.",
+        ),
   );
   const trainings = slot(jobsCard);
   const follow = async () => {
@@ -80,22 +77,10 @@ export async function modelsPage({ signal }) {
     trainings.show(jobs);
     list.show(models);
   };
-  const [{ datasets }] = await Promise.all([get("/datasets"), every(signal, POLL_MS, follow)]);
+  await every(signal, POLL_MS, follow);
   const actions = may("manager") && [
     button("Add a model file", () => askForFile(models), { symbol: "upload" }),
     trainButton("Train a model"),
   ];
-  const none = empty(
-    "tag",
-    "No labels yet",
-    "A manager labels stored spectra in the ",
-    h("a", { href: to.history() }, "history"),
-    ", or draws regions on a camera's capture.",
-  );
-  return [
-    heading("Models", { actions }),
-    card(null, list),
-    trainings,
-    card("Labelled spectra", datasets.length ? table(DATASET_COLUMNS, datasets) : none),
-  ];
+  return [heading("Models", { actions }), card(null, list), trainings];
 }

@@ -6,18 +6,20 @@ import { may } from "../session.js";
 import { ask, button, field, input, reasonField, suggesting } from "./forms.js";
 import { activeVersion } from "./instruments.js";
 import { announce } from "./toasts.js";
+import { datasetOf } from "./training.js";
 
 const MOST_AT_ONCE = 1000;
 
 /** Names worth suggesting for a data set, and for a label in the one called `name`. */
 export async function suggestions(name) {
   const [{ datasets }, { models }] = await Promise.all([get("/datasets"), get("/models")]);
+  const archived = datasets.filter((dataset) => dataset.archived).map((dataset) => dataset.name);
   const known = [
     ...datasets.map((dataset) => [dataset.name, dataset.classes.map(({ label }) => label)]),
-    ...models.map((model) => [model.name, activeVersion(model).manifest.classes]),
+    ...models.map((model) => [model.name, (activeVersion(model) ?? model.versions.at(-1)).manifest.classes]),
   ];
   return {
-    datasets: [...new Set(known.map(([each]) => each))],
+    datasets: [...new Set(known.map(([each]) => each))].filter((each) => !archived.includes(each)),
     labels: [...new Set(known.flatMap(([each, classes]) => (each === name ? classes : [])))],
   };
 }
@@ -31,14 +33,14 @@ export async function labelsOf(spectrum_id) {
   return (await Promise.all((await get("/datasets")).datasets.map(inDataset))).flat();
 }
 
-async function askForLabel(results, onLabelled) {
+async function askForLabel(results, onLabelled, into) {
   const ids = [...new Set(results.map((result) => result.spectrum_id))];
-  const { model } = results[0];
-  const known = await suggestions(model);
+  const wanted = into ?? (await datasetOf(results[0].model));
+  const known = await suggestions(wanted);
   const spectra = format.count(ids.length, "spectrum", "spectra");
   const fields = [
     suggesting("True class", "label", known.labels, { placeholder: "Leave it empty to withdraw a label" }),
-    suggesting("Data set", "dataset", known.datasets, { required: true, value: model }),
+    suggesting("Data set", "dataset", known.datasets, { required: true, value: wanted }),
     field(
       "Sample id (optional)",
       input("sample"),
@@ -70,5 +72,5 @@ async function askForLabel(results, onLabelled) {
 }
 
 /** `chosen()` gives the results whose spectra are meant. Only a manager gets the button. */
-export const labelButton = (chosen, text, onLabelled) =>
-  may("manager") && button(text, () => askForLabel(chosen(), onLabelled), { symbol: "tag" });
+export const labelButton = (chosen, text, onLabelled, dataset) =>
+  may("manager") && button(text, () => askForLabel(chosen(), onLabelled, dataset), { symbol: "tag" });

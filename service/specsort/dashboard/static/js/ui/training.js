@@ -6,10 +6,8 @@ import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { may } from "../session.js";
 import { ask, button, field, select, suggesting } from "./forms.js";
-import { card, table, time } from "./layout.js";
+import { card, notice, table, time } from "./layout.js";
 import { state } from "./marks.js";
-
-const FILE = "";
 
 export const reportUrl = (name, version) => url(path`/models/${name}/versions/${version}/report`);
 
@@ -22,60 +20,77 @@ const USUAL = "Usually auto; for many camera pixels of few objects, pixels.";
 
 export const fileInput = (attributes) => h("input", { type: "file", required: true, ...attributes });
 
-async function askToTrain(name) {
-  const [{ datasets }, { recipes }, { models }] = await Promise.all([
+/** The data set that a model was last trained on; failing that, the one of its name. */
+export async function datasetOf(name) {
+  const { models } = await get("/models");
+  const versions = models.find((model) => model.name === name)?.versions ?? [];
+  if (!versions.length) return name;
+  const latest = Math.max(...versions.map(({ version }) => version));
+  return (await get(path`/models/${name}/versions/${latest}/provenance`)).dataset ?? name;
+}
+
+function lacking(model, dataset) {
+  const held = dataset.classes.map(({ label }) => label.toLowerCase());
+  const active = model?.versions.find(({ version }) => version === model.active_version);
+  const lost = active?.manifest.classes.filter((label) => !held.includes(label.toLowerCase())) ?? [];
+  const text = `The new version would not know ${lost.join(", ")}. To keep them, first add the model's training files to the data set.`;
+  return lost.length > 0 && notice("warn", text);
+}
+
+async function askToTrain(name, from) {
+  const [{ datasets: all }, { recipes }, { models }, wanted] = await Promise.all([
     get("/datasets"),
     get("/recipes"),
     get("/models"),
+    from ?? datasetOf(name),
   ]);
-  const table = fileInput();
-  const tableField = field(
-    "Labelled table",
-    table,
-    "CSV or Excel, with a spectrum and its class in each row.",
-  );
-  const sources = [
-    ...datasets.map((dataset) => [dataset.name, `Data set ${dataset.name}: ${datasetSize(dataset)}`]),
-    [FILE, "A labelled table from this computer"],
-  ];
-  const source = select("dataset", sources, datasets.some((dataset) => dataset.name === name) ? name : FILE);
+  const datasets = all.filter(({ archived, classes }) => !archived && classes.length);
+  if (!datasets.length) return go(to.datasets({ name }));
+  const sources = datasets.map((dataset) => [dataset.name, `${dataset.name}: ${datasetSize(dataset)}`]);
+  const source = select("dataset", [["", "Choose a data set"], ...sources], wanted, { required: true });
   const recipe = select("recipe", [
     ["", "Chosen for the data"],
     ...recipes.map((each) => [each.name, each.name]),
   ]);
-  const description = h("span");
+  const modelField = suggesting(
+    "Model name",
+    "name",
+    models.map((model) => model.name),
+    { required: true, value: name },
+  );
+  const named = () => models.find((model) => model.name === modelField.querySelector("input").value.trim());
+  const [description, warning] = [h("span"), h("div.slot")];
   const update = () => {
-    tableField.hidden = table.disabled = source.value !== FILE;
+    const dataset = datasets.find((each) => each.name === source.value);
+    fill(warning, dataset && lacking(named(), dataset));
     fill(description, recipes.find((each) => each.name === recipe.value)?.description ?? USUAL);
   };
-  source.onchange = recipe.onchange = update;
+  source.onchange = recipe.onchange = modelField.oninput = update;
   update();
+  const adding = [
+    "For a table or a folder, ",
+    h("a", { href: to.datasets({ name: wanted }) }, "add files"),
+    " first.",
+  ];
   const fields = [
-    suggesting(
-      "Model name",
-      "name",
-      models.map((model) => model.name),
-      { required: true, value: name },
-    ),
-    field("Train on", source),
-    tableField,
+    modelField,
+    field("Train on", source, adding),
+    warning,
     field("Recipe", recipe, description),
   ];
-  const about = "A model's first version is active at once. A later one waits until you activate it.";
+  const about =
+    "A model's first version is active at once, if it does better than chance. A later one waits until you activate it.";
   ask(
     { title: "Train a model", about, fields, confirm: "Start training" },
     async ({ name, dataset, recipe }) => {
-      const upload = new FormData();
-      upload.append("recipe", recipe);
-      upload.append("file", table.files[0]);
-      await post(path`/models/${name}/train`, dataset === FILE ? upload : { dataset, recipe });
-      go(models.some((model) => model.name === name) ? to.model(name) : "#/models");
+      await post(path`/models/${name}/train`, { dataset, recipe });
+      go(named() ? to.model(name) : "#/models");
     },
   );
 }
 
-export const trainButton = (text, name) =>
-  may("manager") && button(text, () => askToTrain(name), { symbol: "play", kind: "primary" });
+export const trainButton = (text, name, dataset) =>
+  may("manager") && button(text, () => askToTrain(name, dataset), { symbol: "play", kind: "primary" });
 
 function jobState({ state: now, progress, error, result }) {
   if (now === "succeeded") {
@@ -83,6 +98,7 @@ function jobState({ state: now, progress, error, result }) {
       "div.row",
       state("good", `Made version ${result.version}`),
       h("a", { href: reportUrl(result.model, result.version), target: "_blank" }, "Read the report"),
+      result.dataset && h("a", { href: to.dataset(result.dataset) }, "Open the data set"),
     );
     return [made, result.warnings.map((warning) => h("p.remark", state("warn", ""), warning))];
   }
