@@ -1,9 +1,9 @@
-import { get } from "../api.js";
+import { get, url } from "../api.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
 import { every } from "../polling.js";
-import { linkButton } from "../ui/forms.js";
+import { download, linkButton } from "../ui/forms.js";
 import { card, empty, heading, table, time } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 
@@ -53,8 +53,9 @@ export async function auditPage({ signal, query }) {
     pager(to.audit, query, next),
   ]);
   await every(signal, POLL_MS, async () => list.show(await get("/audit", query)));
-  return [
-    heading("Audit trail", { about, actions: query.subject && linkButton("Show all", to.audit()) }),
-    list,
+  const actions = [
+    query.subject && linkButton("Show all", to.audit()),
+    download("Audit trail CSV", url("/exports/audit.csv", { ...query, before: null })),
   ];
+  return [heading("Audit trail", { about, actions }), list];
 }

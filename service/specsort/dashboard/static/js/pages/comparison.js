@@ -2,26 +2,33 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
-import { activateButton } from "../ui/activation.js";
+import { activateButton, cautions } from "../ui/activation.js";
 import { linkButton } from "../ui/forms.js";
-import { card, empty, figures, heading, table } from "../ui/layout.js";
+import { card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { outcome } from "../ui/marks.js";
 import { resultName } from "../ui/results.js";
 
 export async function comparisonPage({ ids: [name, number] }) {
   const found = await get(path`/models/${name}/versions/${number}/comparison`);
+  const model = await get(path`/models/${name}`);
   const { version, active_version: active, labelled } = found;
   const [before, after] = [`v${active} (active)`, `v${version}`];
   const title = heading(`${name}: v${version} against v${active}`, {
     about: "Both versions judge the latest stored spectra. Nothing is changed.",
     actions: [
       linkButton("All versions", to.model(name)),
-      version !== active && activateButton(name, version, "primary"),
+      version !== active && activateButton(model, version, "primary"),
     ],
   });
+  const classes = [
+    cautions(model, version),
+    found.new_classes.length > 0 &&
+      notice("info", `New in version ${version}: ${found.new_classes.join(", ")}.`),
+  ];
   if (!found.spectra)
     return [
       title,
+      classes,
       card(
         null,
         empty("spectrum", "No stored spectra to compare on", "Measure or upload some with this model first."),
@@ -38,6 +45,7 @@ export async function comparisonPage({ ids: [name, number] }) {
   const sample = ["Sample", (each) => h("a", { href: to.result(each.result_id) }, resultName(each))];
   return [
     title,
+    classes,
     card(
       null,
       figures(

@@ -1,19 +1,21 @@
-import { get, Problem, path, post, withoutBlanks } from "../api.js";
-import { fill, h } from "../dom.js";
+import { get, withoutBlanks } from "../api.js";
+import { fill, h, slot } from "../dom.js";
+import { classifyFiles, dropEvents, drops, forgetDrops, isSending, MOST_ROWS } from "../drops.js";
 import * as format from "../format.js";
 import { may } from "../session.js";
-import { dropzone, formWith, strays } from "../ui/dropzone.js";
-import { button, field, input, select, values } from "../ui/forms.js";
+import { dropzone, strays } from "../ui/dropzone.js";
+import { folded } from "../ui/folded.js";
+import { button, field, input, linkButton, select, values } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
-import { card, empty, heading, notice } from "../ui/layout.js";
+import { card, empty, heading, notice, table, time } from "../ui/layout.js";
 import { resultTable } from "../ui/results.js";
 
-const MOST_ROWS = 200;
 const REMEMBERED = "specsort.model";
-const FILE_COLUMN = ["File", ({ file }) => h("span.muted", file), "optional breakable"];
-const X_UNITS = [["", "As the file says"], ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
+const MOST_NOTICES = 5;
+const UNSET = ["", "As the file says"];
+const X_UNITS = [UNSET, ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
 const Y_UNITS = [
-  ["", "As the file says"],
+  UNSET,
   "absorbance",
   "log(1/R)",
   "transmittance",
@@ -21,6 +23,108 @@ const Y_UNITS = [
   "reflectance",
   "percent reflectance",
 ];
+const REMARKS = [
+  ["File", (each) => each.file, "breakable"],
+  ["Why", (each) => each.reason],
+];
+
+// The latest drop's files, to try again with other settings.
+let latest = [];
+
+/** The labels are the words by which a refusal asks for an option. */
+function settingsForm(models) {
+  const text = (label, name, placeholder) => field(label, input(name, { placeholder }));
+  const choices = models.map(({ name, active_version }) => [name, format.modelName(name, active_version)]);
+  return h(
+    "form.stack",
+    { onsubmit: (event) => event.preventDefault() },
+    h(
+      "div.fields",
+      field("Model", select("model", choices, localStorage.getItem(REMEMBERED))),
+      field("x unit", select("x_unit", X_UNITS)),
+      field("y unit", select("y_unit", Y_UNITS)),
+      text("Name pattern (optional)", "pattern", "Such as {sample}_*"),
+    ),
+    folded(
+      "More reading options",
+      h(
+        "div.fields",
+        field("Layout", select("layout", [UNSET, "rows", "columns"])),
+        field("Decimal", select("decimal", [UNSET, "point", "comma"])),
+        text("Sample from", "sample_from", "A column's heading"),
+        text("Axis", "axis", "Such as 850:1050"),
+        text("Points", "points", "Such as 900"),
+        text("Encoding", "encoding", "Such as cp1250"),
+        text("Sheet", "sheet"),
+        text("Variable", "variable"),
+      ),
+    ),
+  );
+}
+
+const remarks = (title, rows) => rows.length > 0 && folded(title, table(REMARKS, rows));
+
+function dropCard(drop) {
+  const { model, results, spectra, refused, skipped } = drop;
+  const summary = `${format.count(spectra.length, "spectrum", "spectra")} from ${format.count(drop.read, "file")}`;
+  const all = () => spectra.map((spectrum_id) => ({ spectrum_id, model }));
+  const further = refused.slice(MOST_NOTICES);
+  return card(
+    [summary, !isSending(drop) && spectra.length > 0 && labelButton(all, "Label all")],
+    h(
+      "small",
+      "Dropped at ",
+      time(drop.at),
+      ` for ${model}.`,
+      drop.repeats > 0 && ` Already stored, and not stored again: ${format.count(drop.repeats, "file")}.`,
+      spectra.length > MOST_ROWS && ` The first ${MOST_ROWS} are shown; the history has them all.`,
+    ),
+    isSending(drop) && h("progress", { value: drop.sent, max: drop.files, "aria-label": "Files sent" }),
+    drop.interrupted &&
+      notice(
+        "warn",
+        `The sending stopped after ${drop.sent} of ${drop.files} files. Drop them again: none is stored twice.`,
+      ),
+    refused.slice(0, MOST_NOTICES).map(({ file, reason }) => notice("bad", `${file}: ${reason}`)),
+    remarks(`${format.count(further.length, "more file")} refused`, further),
+    results.length > 0 && resultTable(results, "source", "verdict", "class", "confidence", "model"),
+    remarks(`${format.count(skipped.length, "file")} skipped`, skipped),
+  );
+}
+
+function dropList(signal) {
+  const list = h("div.slot", { role: "status" });
+  // Each card is drawn again only when its own drop changes, so what is unfolded stays so.
+  const cards = new WeakMap();
+  const show = () => {
+    for (const drop of drops()) {
+      if (!cards.has(drop)) cards.set(drop, slot(dropCard));
+      cards.get(drop).show(drop);
+    }
+    fill(
+      list,
+      drops().map((drop) => cards.get(drop)),
+      drops().length > 0 && h("div.row.right", button("Clear this list", forgetDrops)),
+    );
+  };
+  dropEvents.addEventListener("change", show, { signal });
+  show();
+  return list;
+}
+
+function withoutModel(anyInactive) {
+  const about = anyInactive
+    ? empty("model", "No model is active", "Activate one, or train a better one from a data set.")
+    : empty("model", "No model yet", "A model is trained on a data set: files whose classes you know.");
+  about.append(
+    h(
+      "div.row",
+      linkButton("Start a data set", "#/datasets", "upload", { class: "button primary" }),
+      linkButton(anyInactive ? "See the models" : "Add a model file", "#/models"),
+    ),
+  );
+  return card(null, about);
+}
 
 export async function filesPage({ signal }) {
   const title = heading("Classify files", {
@@ -32,89 +136,18 @@ export async function filesPage({ signal }) {
       card(null, empty("upload", "This needs an operator's key", "A viewer's key cannot add results.")),
     ];
   const { models } = await get("/models");
-  if (!models.length)
-    return [
-      title,
-      card(
-        null,
-        empty(
-          "model",
-          "No model yet",
-          h("a", { href: "#/models" }, "Train or add a model"),
-          " to classify files with.",
-        ),
-      ),
-    ];
+  const active = models.filter((model) => model.active_version);
+  if (!active.length) return [title, withoutModel(models.length > 0)];
 
-  const settings = h(
-    "form.fields",
-    field(
-      "Model",
-      select(
-        "model",
-        models.map(({ name, active_version }) => [name, format.modelName(name, active_version)]),
-        localStorage.getItem(REMEMBERED),
-      ),
-    ),
-    field("x unit", select("x_unit", X_UNITS)),
-    field("y unit", select("y_unit", Y_UNITS)),
-    field("Name pattern (optional)", input("pattern", { placeholder: "Such as {sample}_*" })),
-  );
-  const progress = h("div.slot", { role: "status" });
-  const list = h("div.slot");
-
-  // A request for each file, so that one unreadable file does not hold up the others.
-  async function classify(files, { model, ...reading }) {
-    const results = [];
-    const refusals = [];
-    for (const [done, file] of files.entries()) {
-      fill(progress, h("progress", { value: done, max: files.length, "aria-label": "Files sent" }), refusals);
-      try {
-        const reply = await post(path`/models/${model}/classify`, formWith(file, withoutBlanks(reading)));
-        results.push(reply.results.map((result) => ({ ...result, file: file.name })));
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        refusals.push(
-          notice(
-            "bad",
-            error.message.startsWith(file.name) ? error.message : `${file.name}: ${error.message}`,
-          ),
-        );
-      }
-    }
-    const all = results.flat();
-    const summary = `${format.count(all.length, "spectrum", "spectra")} from ${format.count(results.length, "file")}`;
-    const more =
-      all.length > MOST_ROWS && h("small", `The first ${MOST_ROWS} are shown; the history has them all.`);
-    fill(progress, refusals);
-    fill(
-      list,
-      all.length > 0 &&
-        card(
-          [summary, labelButton(() => all, "Label all")],
-          more,
-          resultTable(
-            all.slice(0, MOST_ROWS),
-            "sample",
-            FILE_COLUMN,
-            "verdict",
-            "class",
-            "confidence",
-            "model",
-          ),
-        ),
-    );
-  }
-
-  let queue = Promise.resolve();
-  let latest = strays.splice(0);
+  const settings = settingsForm(active);
   const waiting = h("div.slot");
   const take = (files) => {
-    const chosen = values(settings);
+    if (!files.length) return fill(waiting, notice("info", "What was dropped holds no files."));
+    const chosen = withoutBlanks(values(settings));
     latest = files;
     fill(waiting);
     localStorage.setItem(REMEMBERED, chosen.model);
-    queue = queue.then(() => classify(files, chosen)).catch(reportError);
+    classifyFiles(files, chosen);
   };
   const offer = () =>
     fill(
@@ -127,17 +160,11 @@ export async function filesPage({ signal }) {
         ),
     );
   settings.oninput = offer;
-  settings.onsubmit = (event) => event.preventDefault();
-  offer();
-  return [
-    title,
-    card(
-      null,
-      settings,
-      waiting,
-      dropzone(signal, "SPC, SPA, A2R, ASP, JCAMP-DX, NIRscan files, CSV or Excel tables", take),
-    ),
-    progress,
-    list,
-  ];
+  if (!drops().length) latest = [];
+  if (strays.length) {
+    latest = strays.splice(0);
+    offer();
+  }
+  const kinds = "SPC, SPA, A2R, ASP, JCAMP-DX, NIRscan files, CSV or Excel tables; a folder or a zip of them";
+  return [title, card(null, settings, waiting, dropzone(signal, kinds, take)), dropList(signal)];
 }

@@ -2,12 +2,16 @@ import { get, url } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
-import { download, field, form, input, linkButton, select, submit } from "../ui/forms.js";
+import { ask, download, field, form, input, linkButton, select, submit } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
 import { card, empty, heading } from "../ui/layout.js";
 import { look, VERDICTS } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
 import { resultName, resultTable } from "../ui/results.js";
+import { complain } from "../ui/toasts.js";
+
+// Excel's 16,384, less those that describe a spectrum.
+const SPREADSHEET_COLUMNS = 16_370;
 
 /** The start of a day in the browser's time zone, `later` days on. */
 function midnight(day, later = 0) {
@@ -73,6 +77,30 @@ function selectable(results) {
   };
 }
 
+/** Spectra on several axes make a wide table that is mostly empty, so the user is asked which are meant. */
+function spectraDownload(filters) {
+  const save = (axis) => download("", url("/exports/spectra.csv", { ...filters, axis })).click();
+  const describe = ({ first, last, x_unit, points, spectra }) =>
+    `${format.count(spectra, "spectrum", "spectra")}: ${format.fixed(first, 1)} – ${format.fixed(last, 1)} ` +
+    `${format.xUnit(x_unit)}, ${format.count(points, "point")}`;
+  async function choose() {
+    const { axes } = await get("/history/axes", filters);
+    if (axes.length < 2) return save();
+    const choices = axes.map((axis) => [axis.id, describe(axis)]);
+    if (axes.reduce((sum, axis) => sum + axis.points, 0) <= SPREADSHEET_COLUMNS)
+      choices.push(["", "All in one table, with empty cells off each axis"]);
+    const about = "These spectra lie on several axes, as those of different instruments do.";
+    const fields = field("Axis", select("axis", choices));
+    ask({ title: "Export spectra", about, fields, confirm: "Download" }, ({ axis }) => save(axis));
+  }
+  const link = download("Spectra CSV", url("/exports/spectra.csv", filters));
+  link.onclick = (event) => {
+    event.preventDefault();
+    if (event.detail < 2) choose().catch((error) => complain(error.message));
+  };
+  return link;
+}
+
 export async function historyPage({ query }) {
   const { from, to: last, before, ...wanted } = query;
   const filters = {
@@ -92,7 +120,7 @@ export async function historyPage({ query }) {
   const actions = results.length > 0 && [
     (sample || lot) && linkButton("Sample verdicts", to.samples({ sample, lot }), "sample"),
     download("Results CSV", url("/exports/results.csv", filters)),
-    download("Spectra CSV", url("/exports/spectra.csv", filters)),
+    spectraDownload(filters),
   ];
   return [
     heading("History", { actions, about: wanted.since && `Since ${format.moment(wanted.since)}.` }),
@@ -104,12 +132,13 @@ export async function historyPage({ query }) {
             results,
             column,
             "time",
-            "sample",
+            "source",
             "lot",
             "instrument",
             "verdict",
             "class",
             "confidence",
+            "model",
           ),
         )
       : card(null, none),

@@ -1,13 +1,14 @@
-import { get, path, url } from "../api.js";
+import { get, path, url, withQuery } from "../api.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
 import { every } from "../polling.js";
-import { activateButton, rollBackButton } from "../ui/activation.js";
+import { activateButton, cautions, rollBackButton } from "../ui/activation.js";
 import { linkButton } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
-import { card, facts, figures, heading, table, time } from "../ui/layout.js";
+import { card, facts, figures, heading, notice, table, time } from "../ui/layout.js";
 import { simulated, state } from "../ui/marks.js";
+import { provenanceCard } from "../ui/provenance.js";
 import { accuracy, jobsCard, reportUrl, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
@@ -33,17 +34,25 @@ function confusion({ classes, validation }) {
   );
 }
 
-function summary({ version, manifest }) {
-  const { validation, recipe } = manifest;
+function summary({ version, manifest }, isActive) {
+  const { validation, recipe, classes } = manifest;
+  const several = classes.length > 1;
   return card(
-    [`Active: version ${version}`, simulated(manifest)],
+    [isActive ? `Active: version ${version}` : `Version ${version}, not active`, simulated(manifest)],
     figures(
-      ["Accuracy", manifest.classes.length > 1 && format.percent(validation.accuracy)],
-      ["Classified", format.percent(validation.share_classified)],
-      ["Right when classified", manifest.classes.length > 1 && format.percent(validation.precision)],
+      ["Accuracy", several && format.percent(validation.accuracy)],
+      [several ? "Classified" : "Own spectra accepted", format.percent(validation.share_classified)],
+      ["Right when classified", several && format.percent(validation.precision)],
     ),
-    h("small", "From cross-validation, with a sample's replicates kept together."),
+    h(
+      "small",
+      "From cross-validation, with the spectra of one sample kept together.",
+      !several &&
+        " With one class there is no accuracy: this does not say how many substitutes it would refuse.",
+    ),
+    manifest.notes.map((note) => h("small", note)),
     facts(
+      [several ? "Classes" : "Class", classes.join(", ")],
       ["Recipe", recipe.steps.map(({ method }) => method).join(", ")],
       [
         "Trained on",
@@ -54,13 +63,14 @@ function summary({ version, manifest }) {
   );
 }
 
-function versions({ name, active_version: active, versions }) {
+function versions(model) {
+  const { name, active_version: active, versions } = model;
   const actions = ({ version }) =>
     h(
       "div.row.right",
       version !== active && [
-        linkButton("Compare", to.comparison(name, version)),
-        activateButton(name, version),
+        active && linkButton("Compare", to.comparison(name, version)),
+        activateButton(model, version),
       ],
       linkButton("Report", reportUrl(name, version), null, { target: "_blank" }),
       linkButton(null, url(path`/models/${name}/versions/${version}`), "download", {
@@ -74,7 +84,11 @@ function versions({ name, active_version: active, versions }) {
       (each) =>
         h(
           "div.row",
-          h("strong", `v${each.version}`),
+          h(
+            "a",
+            { href: withQuery(to.model(name), { version: each.version }) },
+            h("strong", `v${each.version}`),
+          ),
           each.version === active && state("good", "Active"),
           simulated(each.manifest),
         ),
@@ -86,7 +100,7 @@ function versions({ name, active_version: active, versions }) {
     ["", actions],
   ];
   return card(
-    ["Versions", versions.length > 1 && rollBackButton(name)],
+    ["Versions", rollBackButton(model)],
     table(
       columns,
       [...versions].sort((a, b) => b.version - a.version),
@@ -94,16 +108,41 @@ function versions({ name, active_version: active, versions }) {
   );
 }
 
-export async function modelPage({ signal, ids: [name] }) {
-  const active = slot((version) => h("div.columns.roomy", summary(version), confusion(version.manifest)));
+function overview(model, shown) {
+  const isActive = shown.version === model.active_version;
+  return [
+    !model.active_version && notice("warn", "No version is active, so this model classifies nothing yet."),
+    cautions(model, shown.version),
+    h("div.columns.roomy", summary(shown, isActive), confusion(shown.manifest)),
+  ];
+}
+
+export async function modelPage({ signal, query, ids: [name] }) {
+  const top = slot(overview);
   const list = slot(versions);
   const trainings = slot(jobsCard);
+  const descent = slot(provenanceCard);
+  let traced;
   await every(signal, POLL_MS, async () => {
     const { jobs } = await get("/jobs", { subject: name, limit: 3 });
     const model = await get(path`/models/${name}`);
-    active.show(activeVersion(model));
+    const asked = model.versions.find(({ version }) => String(version) === query.version);
+    const shown = asked ?? activeVersion(model) ?? model.versions.at(-1);
+    top.show(model, shown);
     list.show(model);
     trainings.show(jobs);
+    if (traced === shown.version) return;
+    const route = path`/models/${name}/versions/${shown.version}/provenance`;
+    // A file that this release cannot load must not hide the button that rolls it back.
+    const found = await get(route).catch((error) =>
+      error.status === 422 ? { fault: error.message } : Promise.reject(error),
+    );
+    descent.show(shown, found, url(route));
+    traced = shown.version;
   });
-  return [heading(name, { actions: trainButton("Train a new version", name) }), active, trainings, list];
+  const actions = [
+    linkButton("Audit trail", to.audit({ subject: name })),
+    trainButton("Train a new version", name),
+  ];
+  return [heading(name, { actions }), top, trainings, list, descent];
 }

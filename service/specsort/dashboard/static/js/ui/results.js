@@ -6,41 +6,53 @@ import { badge, checkTag, simulated, tag } from "./marks.js";
 
 export const resultName = (result) => result.sample || "Unnamed";
 
-function className({ label, nearest, held }) {
+function className({ label, nearest, held, membership }) {
   if (held) return h("small", "withheld");
   if (label != null) return h("strong", label);
-  return nearest == null ? null : h("small", `nearest: ${nearest}`);
+  if (nearest == null) return null;
+  // The only class of a model is nearest to everything.
+  return Object.keys(membership ?? {}).length === 1 ? null : h("small", `nearest: ${nearest}`);
+}
+
+const sampleLink = (result) =>
+  h(
+    "div.row.name",
+    h("a", { href: to.result(result.id) }, resultName(result)),
+    checkTag(result),
+    (result.job || result.reclassified) && tag("Reclassified"),
+    result.corrects && tag("Corrected"),
+    simulated(result),
+  );
+
+const modelName = (result) => format.modelName(result.model, result.model_version);
+
+// Confidence compares the known classes, so it says nothing of a spectrum that is like none of them.
+// Results of release 0.1 have one all the same.
+function confidence(result) {
+  const { verdict, confidence, conformity, nearest, held } = result;
+  if (held || !["classified", "ambiguous"].includes(verdict)) return null;
+  const fit = conformity?.[nearest];
+  // A model of one class has nothing to compare with.
+  return confidence == null && fit != null ? h("small", `fit: ${format.percent(fit)}`) : meter(confidence);
 }
 
 export const COLUMNS = {
   time: ["Time", (result) => h("span.muted", time(result.created_at))],
-  sample: [
+  sample: ["Sample", sampleLink],
+  source: [
     "Sample",
-    (result) =>
-      h(
-        "div.row.name",
-        h("a", { href: to.result(result.id) }, resultName(result)),
-        checkTag(result),
-        result.job && tag("Reclassified"),
-        result.corrects && tag("Corrected"),
-        simulated(result),
-      ),
+    (result) => [
+      sampleLink(result),
+      result.file && h("small.origin", result.file),
+      result.model && h("small.origin.narrow", modelName(result)),
+    ],
   ],
   lot: ["Lot", (result) => result.lot, "optional breakable"],
   instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload"), "unbroken"],
   verdict: ["Verdict", (result) => badge(result.held ? "on_hold" : result.verdict)],
   class: ["Class", className],
-  // Confidence compares the known classes, so it says nothing of a spectrum that is like none of them.
-  confidence: [
-    "Confidence",
-    (result) => meter(["classified", "ambiguous"].includes(result.verdict) ? result.confidence : null),
-    "optional",
-  ],
-  model: [
-    "Model",
-    (result) => h("span.muted", format.modelName(result.model, result.model_version)),
-    "optional",
-  ],
+  confidence: ["Confidence", confidence, "optional"],
+  model: ["Model", (result) => h("span.muted", modelName(result)), "optional"],
 };
 
 /** A column is a name from `COLUMNS`, or one as `table` takes it. */
