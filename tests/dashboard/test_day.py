@@ -206,7 +206,7 @@ def train_compare_activate_and_roll_back(visitor, http):
     visitor.link("Compare").click()
     visitor.arrives_at("cabbage: v2 against v1")
     visitor.sees("Answers that change")
-    for button, version in (("Activate", 2), ("Roll back", 1)):
+    for button, version in (("Activate", 2), ("Roll back to v1", 1)):
         visitor.button(button).click()
         visitor.confirms(button, {"Reason": f"{button}, as a trial"})
         visitor.sees(f"Active: version {version}")
@@ -243,5 +243,10 @@ def recompute_an_old_result(visitor, http, original):
 
 def read_the_audit_trail(visitor):
     visitor.opens("Audit trail")
-    for reason in ("The window was cleaned", "The label was wrong", "Activate, as a", "Roll back, as a"):
+    for reason in (
+        "The window was cleaned",
+        "The label was wrong",
+        "Activate, as a",
+        "Roll back to v1, as a",
+    ):
         expect(visitor.row(reason)).to_contain_text("first")

@@ -117,9 +117,8 @@ def test_files_dropped_on_any_page_are_classified_and_a_bad_one_is_named(visitor
     visitor.sign_in(lab.url)
     visitor.drops({"notes.txt": b"Buy milk.", "jar.csv": export("plum")})
     visitor.arrives_at("Classify files")
-    with visitor.expecting("422"):
-        visitor.button("Classify").click()
-        expect(visitor.row("jar.csv")).to_contain_text("plum")
+    visitor.button("Classify").click()
+    expect(visitor.row("jar.csv")).to_contain_text("plum")
     expect(visitor.main.locator(".notice")).to_contain_text("notes.txt")
 
 
