@@ -103,7 +103,7 @@ def test_spectra_on_different_axes_share_one_table(small_lab):
     for x, y in (([1, 2, 3], [0.1, None, 0.3]), ([2, 4], [5.0, 6.0])):
         small_lab.http.post("/models/fruit/classify", json={"x": x, "y": y})
     cells = [[row[x] for x in ("1.0", "2.0", "3.0", "4.0")] for row in table(small_lab, "spectra")]
-    assert cells == [["", "5.0", "", "6.0"], ["0.1", "", "0.3", ""]]
+    assert cells == [["", "5.0", "", "6.0"], ["0.1", "NaN", "0.3", ""]]
 
 
 def test_samples_are_exported_with_their_verdicts(small_lab, monkeypatch):

@@ -94,7 +94,8 @@ def _unpacked(files: Iterable[tuple[str, bytes]], outcome: Outcome) -> Iterator[
     for path, content in sent:
         if archives.is_archive(path.name):
             try:
-                members = archives.unpack(path.name, content)
+                if not (members := archives.unpack(path.name, content)):
+                    raise DataError("It holds no files.")
             except DataError as error:
                 outcome.refused.append(_remark(path, error))
             else:
