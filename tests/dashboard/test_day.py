@@ -78,13 +78,15 @@ def watch_the_camera_and_draw_regions(visitor, http):
 
     expect(visitor.row("Complete")).to_have_count(1)
     visitor.row("Complete").get_by_role("link").click()
+    visitor.field("Show").select_option(label="Picture and regions")
     surface = visitor.main.get_by_role("application")
     expect(visitor.main.get_by_role("img", name="false colour")).to_have_js_property("naturalWidth", 384)
     box = surface.bounding_box()
-    scale = box["width"] / 384
-    page.mouse.move(box["x"] + 100 * scale, box["y"] + 10 * scale)
+    lines = http.get("/captures").json()["captures"][0]["lines"]
+    scale, tall = box["width"] / 384, box["height"] / lines
+    page.mouse.move(box["x"] + 100.5 * scale, box["y"] + 10.5 * tall)
     page.mouse.down()
-    page.mouse.move(box["x"] + 120 * scale, box["y"] + 20 * scale, steps=3)
+    page.mouse.move(box["x"] + 120.5 * scale, box["y"] + 20.5 * tall, steps=3)
     page.mouse.up()
     page.keyboard.type(MARKUP)
     surface.focus()
@@ -94,7 +96,8 @@ def watch_the_camera_and_draw_regions(visitor, http):
     with page.expect_request("**/regions") as sent:
         visitor.button("Save regions").click()
     rectangle, triangle = (region["points"] for region in sent.value.post_data_json["regions"])
-    assert (rectangle, triangle) == ([[100, 10], [120, 20]], [[120, 20], [140, 20], [140, 40]])
+    bottom = 20 + 5 * -(-lines // 100)
+    assert (rectangle, triangle) == ([[100, 10], [120, 20]], [[120, 20], [140, 20], [140, bottom]])
     visitor.sees("Added 2 labelled spectra")
     assert {each["label"] for each in http.get("/datasets/fruit-residue").json()["classes"]} == {
         MARKUP,

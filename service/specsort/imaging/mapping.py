@@ -61,7 +61,7 @@ def map_capture(
         stem = str(Path(drafts, opened.name))
         pixels, objects = _write(sorter, opened, stem, simulated, progress or (lambda *_: None))
         files = [str(draft.replace(folder / draft.name)) for draft in sorted(Path(drafts).iterdir())]
-    warnings = [*opened.warnings, *_hints(sorter, pixels)]
+    warnings = [*opened.warnings, *sorter.warnings, *_hints(sorter, pixels)]
     counted = dict(zip(sorter.legend, pixels, strict=True))
     return MapSummary(opened.name, opened.cube.lines, counted, dict(objects), simulated, warnings, files)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from pydantic import BaseModel
 
 from specsort.imaging.radiometry import Radiometry
 from specsort_drivers.specim import Cube
@@ -23,6 +24,17 @@ _VISIBLE_NM = (640, 550, 460)
 _LEAST_WIDTH, _MARGIN, _ROW = 256, 16, 24
 
 
+class LegendEntry(BaseModel):
+    name: str
+    colour: str
+
+
+def legend_of(names: Sequence[str]) -> list[LegendEntry]:
+    return [
+        LegendEntry(name=name, colour=colour) for name, colour in zip(names, colours(names), strict=False)
+    ]
+
+
 def colours(legend: Sequence[str]) -> list[str]:
     count = max(len(legend) - len(FLAGS) - 1, 0)
     hues = (colorsys.hsv_to_rgb(index * 0.618 % 1, 0.6, 0.85) for index in range(count))
@@ -37,6 +49,13 @@ def palette(legend: Sequence[str]) -> bytes:
 def thinning(lines: int) -> int:
     """A picture shows every so-manyth line."""
     return max(-(-lines // MAX_PICTURE_LINES), 1)
+
+
+def shown_lines(cube: Cube, first_line: int, lines: int) -> range:
+    if first_line >= cube.lines:
+        raise DataError(f"The capture has only {cube.lines} lines.")
+    stop = min(first_line + lines, cube.lines)
+    return range(first_line, stop, thinning(stop - first_line))
 
 
 def save_class_map(
@@ -63,8 +82,6 @@ def save_class_map(
 
 def preview(cube: Cube, radiometry: Radiometry, first_line: int, lines: int) -> bytes:
     """A PNG in natural colours, or for an infrared camera in three bands spread over its range."""
-    if first_line >= cube.lines:
-        raise DataError(f"The capture has only {cube.lines} lines.")
     nm = radiometry.wavelengths
     wanted = (
         _VISIBLE_NM
@@ -72,10 +89,7 @@ def preview(cube: Cube, radiometry: Radiometry, first_line: int, lines: int) -> 
         else np.quantile(nm, [0.75, 0.5, 0.25])
     )
     bands = [int(np.abs(nm - centre).argmin()) for centre in wanted]
-    stop = min(first_line + lines, cube.lines)
-    counts = np.array(
-        [cube.read(line, line + 1)[0, bands] for line in range(first_line, stop, thinning(stop - first_line))]
-    )
+    counts = np.array([cube.read(line, line + 1)[0, bands] for line in shown_lines(cube, first_line, lines)])
     values = np.nan_to_num(radiometry.flat_field.of_bands(counts, bands), posinf=0, neginf=0).clip(0)
     levels = (values / (np.percentile(values, 99.5) or 1)).clip(0, 1) ** (1 / 2.2)
     file = io.BytesIO()

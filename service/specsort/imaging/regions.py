@@ -29,6 +29,16 @@ class Region:
     def centre(self) -> str:
         return f"{self.top + len(self.mask) // 2}/{self.left + self.mask.shape[1] // 2}"
 
+    def redraws(self, other: "Region") -> bool:
+        """Whether they share half of the smaller and a quarter of the larger. A spot on a fruit does not."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        ours, theirs = (each.mask[top - each.top :, left - each.left :] for each in (self, other))
+        height, width = np.minimum(ours.shape, theirs.shape)
+        if not (shared := np.count_nonzero(ours[:height, :width] & theirs[:height, :width])):
+            return False
+        smaller, larger = sorted(np.count_nonzero(each.mask) for each in (self, other))
+        return bool(2 * shared >= smaller and 4 * shared >= larger)
+
 
 def drawn_region(
     label: str, points: Sequence[tuple[float, float]], lines: int, columns: int, sample: str | None

@@ -14,7 +14,7 @@ from specsort_models.camera.classifier import background_class
 from specsort_models.errors import DataError
 from specsort_models.model import Model
 from specsort_models.runtime.kernels import Codes
-from specsort_models.runtime.legend import UNUSABLE
+from specsort_models.runtime.legend import FLAGS, UNUSABLE
 from specsort_models.spectra import Spectra
 from specsort_models.units import YUnit
 
@@ -58,6 +58,15 @@ class Sorter:
         )
         self.legend = self.classifier.legend
         self._tracker = ObjectTracker(self.classifier, options.min_pixels)
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.classifier.regions or len(self.legend) > len(FLAGS) + 2:
+            return []
+        return [
+            "The model has one class and was trained on means, so every object has that colour in the map. "
+            "Go by the objects' verdicts, or train on single pixels."
+        ]
 
     def push(self, frames: Frames) -> tuple[Codes, list[FoundObject]]:
         codes = self.classifier.classify(frames).codes

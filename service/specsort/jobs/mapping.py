@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from specsort.imaging.mapping import map_capture
+from specsort.imaging.viewing import options_for
 from specsort.jobs.executors import JobContext, in_order
 from specsort.jobs.runner import Jobs
 from specsort.settings import Settings
@@ -25,7 +26,7 @@ def start_mapping(
     runner: Jobs, version: ModelVersion, captures: list[Row], options: dict[str, Any], actor: str
 ) -> Job:
     """`options` are `SortingOptions`, over those with which each capture was taken."""
-    sources = {row.id: (row.path, row.options | options) for row in captures}
+    sources = {row.id: (row.path, options_for(row, version.model) | options) for row in captures}
     work, model = partial(_map_all, version.model.to_bytes(), sources), (version.name, version.version)
     return runner.submit(
         "map", model[0], actor, work, lambda _, maps: {"model": model[0], "version": model[1], "maps": maps}

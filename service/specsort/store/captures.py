@@ -5,9 +5,10 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
+from specsort.records import Result
 from specsort.store.columns import Text, metadata, timestamp
 from specsort.store.database import reads, writes
-from specsort.store.results import results
+from specsort.store.results import from_rows, results
 
 CaptureState = Literal["recording", "complete", "stopped", "failed"]
 _COUNTS = ("lines", "samples", "bands", "dropped", "incomplete", "objects")
@@ -30,7 +31,9 @@ captures = sa.Table(
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in _COUNTS),
     sa.Column("simulated", sa.Boolean, nullable=False),
     sa.Column("model_version", sa.Integer),
-    # The `CaptureOptions` that open the file.
+    # Whether it had to wait for its model.
+    sa.Column("judged_late", sa.Boolean),
+    # The `SortingOptions` that open the file.
     sa.Column("options", sa.JSON, nullable=False),
     # The bounds of objects that were stored at what seemed to be the last line.
     sa.Column("cut_objects", sa.JSON),
@@ -58,9 +61,21 @@ def get(connection: sa.Connection, capture_id: str) -> sa.Row[Any]:
 
 @reads
 def count_objects(connection: sa.Connection, capture_id: str) -> int:
-    """From the stored results. Ids rise with time, so only those since the capture began are read."""
-    its_own = results.c.id > capture_id, results.c.details["capture_id"].as_string() == capture_id
-    return connection.scalar(sa.select(sa.func.count(results.c.spectrum_id.distinct())).where(*its_own)) or 0
+    """From the stored results."""
+    query = sa.select(sa.func.count(results.c.spectrum_id.distinct()))
+    return connection.scalar(query.where(*_results_of(capture_id))) or 0
+
+
+@reads
+def first_results(connection: sa.Connection, capture_id: str, limit: int) -> list[Result]:
+    """The search ends at `limit`, so give no more than the capture has."""
+    query = results.select().where(*_results_of(capture_id)).order_by(results.c.id).limit(limit)
+    return from_rows(connection, connection.execute(query))
+
+
+def _results_of(capture_id: str) -> list[sa.ColumnElement[bool]]:
+    """Ids rise with time, so only those since the capture began are read."""
+    return [results.c.id > capture_id, results.c.details["capture_id"].as_string() == capture_id]
 
 
 @reads

@@ -73,7 +73,11 @@ class CameraInstrument(Instrument[Settings]):
             simulated=self.settings.simulated or bool(info and info.simulated),
             running=self.running,
             message=self._fault,
-            warnings=[*(run.warnings if run else []), *self._model_warnings()],
+            warnings=[
+                *(run.warnings if run else []),
+                *self._model_warnings(),
+                *(run.sorter.warnings if run and run.sorter else []),
+            ],
             model=self.settings.model,
             model_version=run.version.version if run and run.version else None,
             run=run and run.id,

@@ -14,9 +14,13 @@ class CaptureRun(Run):
     # The objects that the capture's end has cut, in this run or an earlier one. Each was stored then.
     cut: Sequence[Bounds] = ()
     passed_over = 0
+    # An earlier run saw it end, so an object on its last line is no sign of a pause.
+    ended_before = False
 
     def shows_object(self, frames: Frames) -> bool:
-        return self.sorter is not None and bool(self.sorter.classifier.classify(frames).codes.any())
+        if self.sorter is None or self.ended_before:
+            return False
+        return bool(self.sorter.classifier.classify(frames).codes.any())
 
     def finish(self) -> None:
         still_open = self._uncounted(self.sorter.flush() if self.sorter else [])

@@ -14,7 +14,7 @@ from specsort.acquisition.cameras.capture_run import CaptureRun
 from specsort.acquisition.instrument import Host, State, UnreadableFile
 from specsort.acquisition.volume import Volume
 from specsort.findings import Finding
-from specsort.imaging.options import CaptureOptions
+from specsort.imaging.options import SortingOptions
 from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import needed_references
 from specsort.settings import FilePath
@@ -88,10 +88,11 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         return super().state().model_copy(update={"unreadable": unreadable})
 
     def run(self) -> None:
-        rows = captures.newest(self.service.database, instrument=self.name)
-        self._taken = {Path(row.path): row.signature for row in reversed(rows)}
+        had_model = None
         volume = Volume(self.service.database, self.name, self.settings.folder)
         while not self.stopping.is_set():
+            if (has_model := self._active_version() is not None) != had_model:
+                self._taken, had_model = self._done_with(has_model), has_model
             began = time.monotonic()
             try:
                 new = self._new_captures(volume) if self._watching else []
@@ -103,6 +104,12 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             for path in new[:_AT_A_TIME]:
                 self._try(path)
             self.stopping.wait(pause)
+
+    def _done_with(self, has_model: bool) -> dict[Path, str]:
+        """Each capture's signature. One that came before its model is taken again once that is there."""
+        rows = captures.newest(self.service.database, instrument=self.name)
+        latest = {Path(row.path): row for row in reversed(rows)}
+        return {path: row.signature for path, row in latest.items() if row.model_version or not has_model}
 
     def _new_captures(self, volume: Volume) -> list[Path]:
         present = _captures_in(self.settings.folder)
@@ -149,11 +156,12 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         cube = capture.cube
         first_line, digest = _hash(cube, 1), _hash(cube, 16)
         alike = captures.newest(self.service.database, instrument=self.name, first_line=first_line)
-        if original := next((row for row in alike if row.digest == digest), None):
+        original = next((row for row in alike if row.digest == digest), None)
+        if original and (original.model_version or not version or _is_copy(original, cube.path)):
             self._note_again(original, cube.path)
             return
         # One that was interrupted, or has grown since, keeps its id and model, so no object is stored twice.
-        begun = next(
+        begun = original or next(
             (r for r in alike if r.path == str(cube.path) and (not r.digest or r.lines < cube.lines)), None
         )
         if begun and begun.model_version:
@@ -164,12 +172,22 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
         run.capture_id, run.warnings = run.id, list(capture.references.warnings)
         run.source = instrument_names.identity(self.service.database, self.name)
         run.cut = list(begun.cut_objects or []) if begun else []
+        run.ended_before = original is not None
+        if begun and (begun.judged_late or (version and not begun.model_version)):
+            run.measured_at = begun.created_at
         with self.service.database.write() as connection:
             if not begun:
                 self._add_row(connection, run, cube, first_line)
-            number = version and version.version
             captures.update(
-                connection, run.id, state="recording", message=None, digest=None, model_version=number
+                connection,
+                run.id,
+                path=str(cube.path),
+                state="recording",
+                message=None,
+                signature=None,
+                digest=None,
+                model_version=version and version.version,
+                judged_late=run.measured_at is not None,
             )
         self.latest, self._info = run, cube.info
         self._follow(capture, run)
@@ -221,14 +239,18 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             samples=cube.info.columns,
             bands=cube.info.bands,
             simulated=cube.info.simulated or self.settings.simulated,
-            options=self.settings.model_dump(mode="json", include=set(CaptureOptions.model_fields)),
+            options=self.settings.model_dump(mode="json", include=set(SortingOptions.model_fields)),
         )
 
     def _note_again(self, original: Row, path: Path) -> None:
         """The same capture, touched, moved or copied. A copy is looked at again after a restart."""
-        if original.path == str(path) or not Path(original.path).exists():
+        if not _is_copy(original, path):
             captures.update(self.service.database, original.id, path=str(path), signature=signature_of(path))
         self._taken[path] = signature_of(path)
+
+
+def _is_copy(original: Row, path: Path) -> bool:
+    return original.path != str(path) and Path(original.path).exists()
 
 
 def _captures_in(folder: Path) -> list[Path]:

@@ -51,6 +51,8 @@ class Run:
         self.capture_id: str | None = None
         # The same for runs that may read the same lines, so that a hub knows a replaced box's objects.
         self.source = run_id
+        # For a capture that waited for its model: a sample that was begun since must not take its objects.
+        self.measured_at: str | None = None
         self.warnings: list[str] = []
         # A stage scan keeps its objects here, to store them together as one measurement.
         self.held: list[FoundObject] | None = None
@@ -70,7 +72,7 @@ class Run:
     def arrival(self, objects: list[FoundObject], **more: Any) -> Arrival:
         means, seen = [each.mean for each in objects], [each.seen for each in objects]
         arrival = self._instrument.arrival(means, objects=seen, capture_id=self.capture_id, **more)
-        return replace(arrival, model=self.version)
+        return replace(arrival, model=self.version, written_at=self.measured_at)
 
     def _deliver(self, objects: list[FoundObject]) -> None:
         if self.held is not None:

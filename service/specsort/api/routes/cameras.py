@@ -15,7 +15,7 @@ from specsort.acquisition.instrument import Instrument
 from specsort.api.access import Operator, TheService, Viewer, authenticate
 from specsort.api.replies import UNBUFFERED, EventStream
 from specsort.errors import NotFoundError, RequestError
-from specsort.imaging.pictures import colours
+from specsort.imaging.pictures import LegendEntry, legend_of
 from specsort.lab import checks
 from specsort.service import Service
 
@@ -37,11 +37,6 @@ class CameraList(BaseModel):
 
 class Start(BaseModel, extra="forbid"):
     record: bool | None = Field(default=None, description="By default, as the settings say.")
-
-
-class LegendEntry(BaseModel):
-    name: str
-    colour: str
 
 
 class ClassMap(BaseModel):
@@ -135,9 +130,7 @@ def _class_map(service: Service, camera: CameraInstrument[Any], run: str | None,
         next=first + len(codes),
         width=codes.shape[1],
         codes=base64.b64encode(codes.tobytes()).decode(),
-        legend=[
-            LegendEntry(name=name, colour=colour) for name, colour in zip(names, colours(names), strict=False)
-        ],
+        legend=legend_of(names),
         camera=view,
     )
 

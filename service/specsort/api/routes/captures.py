@@ -1,18 +1,34 @@
-"""Captures of line-scan cameras: the list, a picture of one, and labelling regions of it for training."""
+"""Captures of line-scan cameras: the list, and the pictures, objects and labelled regions of one."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
 from specsort.acquisition.cameras.base import CameraInstrument
 from specsort.api.access import Manager, TheService, Viewer
-from specsort.api.idempotency import IdempotencyKey, arrival_key
-from specsort.imaging.captures import Drawing, Labelled, label_drawing, open_stored
+from specsort.imaging.captures import finished_capture, open_stored
+from specsort.imaging.labelling import (
+    Drawing,
+    Label,
+    Labelled,
+    SavedRegion,
+    label_drawing,
+    relabel_region,
+    saved_regions,
+)
 from specsort.imaging.pictures import MAX_PICTURE_LINES, preview
+from specsort.imaging.viewing import Suitability, class_picture, suitabilities
+from specsort.jobs.mapped_objects import MappedObjects, mapped_objects
 from specsort.service import Service
 from specsort.store import captures
 from specsort.store.database import Row
+from specsort.store.models import MAX_VERSION
+
+FirstLine = Annotated[int, Query(ge=0)]
+Lines = Annotated[int, Query(ge=1)]
+Version = Annotated[int | None, Query(ge=1, le=MAX_VERSION, description="By default, the active one.")]
+_PNG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/png": {}}}}}
 
 router = APIRouter(tags=["captures"])
 
@@ -37,6 +53,18 @@ class CaptureList(BaseModel):
     captures: list[Capture]
 
 
+class SuitabilityList(BaseModel):
+    models: list[Suitability]
+
+
+class RegionList(BaseModel):
+    regions: list[SavedRegion]
+
+
+class RegionChange(BaseModel, extra="forbid"):
+    label: Label
+
+
 @router.get("/captures")
 def list_captures(
     service: TheService,
@@ -56,31 +84,78 @@ def get_capture(capture_id: str, service: TheService, _: Viewer) -> Capture:
     return _view(service, captures.get(service.database, capture_id))
 
 
-@router.get(
-    "/captures/{capture_id}/preview.png",
-    response_class=Response,
-    responses={200: {"content": {"image/png": {}}}},
-)
+@router.get("/captures/{capture_id}/preview.png", **_PNG)
 def preview_capture(
     capture_id: str,
     service: TheService,
     _: Viewer,
-    first_line: Annotated[int, Query(ge=0)] = 0,
-    lines: Annotated[int, Query(ge=1)] = MAX_PICTURE_LINES,
+    first_line: FirstLine = 0,
+    lines: Lines = MAX_PICTURE_LINES,
 ) -> Response:
     """A pixel for each column and line. Of more than 2048 lines, evenly spaced ones are shown."""
     _row, cube, radiometry = open_stored(service.database, service.settings.data_dir, capture_id)
     return Response(preview(cube, radiometry, first_line, lines), media_type="image/png")
 
 
+@router.get("/captures/{capture_id}/models")
+def list_suitable_models(capture_id: str, service: TheService, _: Viewer) -> SuitabilityList:
+    """Each model's active version, with its legend or with why it cannot map this capture."""
+    capture = open_stored(service.database, service.settings.data_dir, capture_id)
+    return SuitabilityList(models=suitabilities(capture, service.database, service.models))
+
+
+@router.get("/captures/{capture_id}/map.png", **_PNG)
+def map_capture(
+    capture_id: str,
+    model: str,
+    service: TheService,
+    _: Viewer,
+    version: Version = None,
+    first_line: FirstLine = 0,
+    lines: Lines = MAX_PICTURE_LINES,
+) -> Response:
+    """The class of each pixel of the preview, as an index into the legend. Nothing is stored."""
+    capture = open_stored(service.database, service.settings.data_dir, capture_id)
+    picture = class_picture(capture, service.models.get(model, version).model, first_line, lines)
+    return Response(picture, media_type="image/png")
+
+
+@router.get("/captures/{capture_id}/objects")
+def list_objects(
+    capture_id: str, model: str, service: TheService, _: Viewer, version: Version = None
+) -> MappedObjects:
+    """The stored results if that version judged the capture, or else what its latest map job found."""
+    row = finished_capture(service.database, capture_id)
+    return mapped_objects(service.database, service.settings, row, service.models.get(model, version))
+
+
 @router.post("/captures/{capture_id}/regions")
-def label_regions(
-    capture_id: str, drawing: Drawing, service: TheService, caller: Manager, key: IdempotencyKey = None
-) -> Labelled:
-    """Store the regions' spectra, and label them in a dataset to train on."""
+def label_regions(capture_id: str, drawing: Drawing, service: TheService, caller: Manager) -> Labelled:
+    """Store the regions' spectra, labelled, in a dataset. A region that is drawn over is withdrawn."""
     models = {each.name: each.settings.model for each in service.instruments}
     capture = open_stored(service.database, service.settings.data_dir, capture_id)
-    return label_drawing(capture, drawing, service.ingest, models, caller.name, arrival_key(caller, key))
+    return label_drawing(service.database, capture, drawing, models, caller.name)
+
+
+@router.get("/captures/{capture_id}/regions")
+def list_regions(capture_id: str, service: TheService, _: Viewer) -> RegionList:
+    """Oldest first, with the classes that they have in their datasets now."""
+    return RegionList(regions=saved_regions(service.database, capture_id))
+
+
+@router.patch("/captures/{capture_id}/regions/{region_id}")
+def change_region(
+    capture_id: str, region_id: str, change: RegionChange, service: TheService, caller: Manager
+) -> RegionList:
+    relabel_region(service.database, capture_id, region_id, change.label, caller.name)
+    return list_regions(capture_id, service, caller)
+
+
+@router.delete("/captures/{capture_id}/regions/{region_id}")
+def remove_region(capture_id: str, region_id: str, service: TheService, caller: Manager) -> RegionList:
+    """Its spectra leave their dataset, and stay stored."""
+    relabel_region(service.database, capture_id, region_id, None, caller.name)
+    return list_regions(capture_id, service, caller)
 
 
 def _view(service: Service, row: Row) -> Capture:

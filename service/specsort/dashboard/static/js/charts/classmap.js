@@ -2,6 +2,8 @@ import { h } from "../dom.js";
 
 // A map's height in lines, over its width in samples.
 const SHAPE = 0.6;
+// As many as the service keeps.
+const MOST_LINES = 1024;
 
 /** A canvas on which the belt moves down, with the newest line at the top. */
 export function classMap() {
@@ -11,11 +13,20 @@ export function classMap() {
     width: 100,
     height: 100 * SHAPE,
   });
-  const context = canvas.getContext("2d");
+  const context = canvas.getContext("2d", { willReadFrequently: true });
   let shownRun;
 
-  function add({ run, first_line: first, next, width, codes, legend }, expected) {
-    if (run !== shownRun && width) Object.assign(canvas, { width, height: Math.round(width * SHAPE) });
+  function grow(height) {
+    const shown = context.getImageData(0, 0, canvas.width, canvas.height);
+    canvas.height = height;
+    context.putImageData(shown, 0, 0);
+  }
+
+  /** With `filling`, the lines so far fill the canvas: a capture may have two, or be very narrow. */
+  function add({ run, first_line: first, next, width, codes, legend }, expected, filling) {
+    if (run !== shownRun && width)
+      Object.assign(canvas, { width, height: filling ? 1 : Math.round(width * SHAPE) });
+    if (filling && Math.min(next, MOST_LINES) > canvas.height) grow(Math.min(next, MOST_LINES));
     const skipped = run === shownRun ? Math.max(first - expected, 0) : 0;
     shownRun = run;
     const lines = Math.min(next - first, canvas.height);

@@ -6,30 +6,54 @@ const DRAG_PIXELS = 5;
 const KEY_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEY_STEPS_ACROSS = 100;
 
+// More would hide the picture.
+const MOST_NUMBERS = 100;
+
+/** Points name pixels: a rectangle goes round its corner pixels, and a polygon through their middles. */
 function outline(points, kind) {
-  const [[x0, y0], [x1, y1] = []] = points;
-  const corners =
-    points.length === 2 && kind !== "corners"
-      ? [
-          [x0, y0],
-          [x1, y0],
-          [x1, y1],
-          [x0, y1],
-        ]
-      : points;
-  return ["halo", kind].map((name) => svg("path", { class: name, d: `M${corners.join("L")}z` }));
+  let shape = `M${points.map(([x, y]) => [x + 0.5, y + 0.5]).join("L")}z`;
+  if (points.length === 2 && kind !== "corners") {
+    const [[left, top], [right, bottom]] = bounds(points);
+    shape = `M${left},${top}H${right + 1}V${bottom + 1}H${left}z`;
+  }
+  return ["halo", kind].map((name) => svg("path", { class: name, d: shape }));
+}
+
+export const bounds = (points) =>
+  [Math.min, Math.max].map((end) => [0, 1].map((axis) => end(...points.map((point) => point[axis]))));
+
+const sheet = ({ samples, lines }) => ({ viewBox: `0 0 ${samples} ${lines}`, preserveAspectRatio: "none" });
+
+/** Layers for a viewer. `show` takes a list of `{points, text, kind}`. */
+export function outlines(capture) {
+  const [shapes, numbers] = [svg("svg", { class: "regions", ...sheet(capture) }), h("div.slot")];
+  const number = ({ points, text }) => {
+    const [[x, y]] = bounds(points);
+    return h("span.region-number", { "--x": x / capture.samples, "--y": y / capture.lines }, text);
+  };
+  return {
+    layers: [shapes, numbers],
+    show(marked) {
+      fill(
+        shapes,
+        marked.map(({ points, kind }) => outline(points, kind)),
+      );
+      fill(numbers, marked.length <= MOST_NUMBERS && marked.map(number));
+    },
+  };
 }
 
 /** Drag for a rectangle, or click corners and double-click for a polygon. `onDrawn` gets the points. */
-export function regionEditor({ columns, first, lines }, onDrawn) {
-  const [saved, draft] = [svg("g", {}), svg("g", {})];
+export function drawingSurface(capture, onDrawn) {
+  const { samples: columns, lines } = capture;
+  const draft = svg("g", {});
   let corners = [];
   let press = null;
-  let pointer = [Math.round(columns / 2), first + Math.round(lines / 2)];
+  let pointer = [Math.floor(columns / 2), Math.floor(lines / 2)];
 
   const within = ([x, y]) => [
-    Math.min(Math.max(Math.round(x), 0), columns),
-    Math.min(Math.max(Math.round(y), first), first + lines),
+    Math.min(Math.max(Math.floor(x), 0), columns - 1),
+    Math.min(Math.max(Math.floor(y), 0), lines - 1),
   ];
   const place = (event) => {
     const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
@@ -46,16 +70,15 @@ export function regionEditor({ columns, first, lines }, onDrawn) {
   };
   const preview = () => fill(draft, outline([...corners, pointer], "corners"));
   const addCorner = () => {
-    if (String(corners.at(-1)) !== String(pointer)) corners.push(pointer);
+    if (!corners.some((corner) => String(corner) === String(pointer))) corners.push(pointer);
     preview();
   };
 
   const surface = svg(
     "svg",
     {
-      class: "regions",
-      viewBox: `0 ${first} ${columns} ${lines}`,
-      preserveAspectRatio: "none",
+      class: "regions drawing",
+      ...sheet(capture),
       tabindex: 0,
       role: "application",
       "aria-label": "Draw a region: arrow keys move, Space sets a corner, Enter finishes",
@@ -80,7 +103,9 @@ export function regionEditor({ columns, first, lines }, onDrawn) {
         const step = KEY_STEPS[event.key];
         if (step) {
           pointer = within(
-            pointer.map((value, axis) => value + step[axis] * Math.ceil(columns / KEY_STEPS_ACROSS)),
+            pointer.map(
+              (value, axis) => value + step[axis] * Math.ceil([columns, lines][axis] / KEY_STEPS_ACROSS),
+            ),
           );
           preview();
         } else if (event.key === " ") addCorner();
@@ -90,21 +115,7 @@ export function regionEditor({ columns, first, lines }, onDrawn) {
         event.preventDefault();
       },
     },
-    saved,
     draft,
   );
-
-  const numbers = h("div.slot");
-  const number = ({ points: [[x, y]] }, index) =>
-    h("span.region-number", { "--x": x / columns, "--y": (y - first) / lines }, index + 1);
-  return {
-    layers: [surface, numbers],
-    show(regions) {
-      fill(
-        saved,
-        regions.map(({ points }) => outline(points, "region")),
-      );
-      fill(numbers, regions.map(number));
-    },
-  };
+  return surface;
 }

@@ -8,6 +8,7 @@ import { may } from "../session.js";
 import { ask, button } from "../ui/forms.js";
 import { holdNotice, modelLink } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, notice, table, tabs, time } from "../ui/layout.js";
+import { legendKey, swatch } from "../ui/mapping.js";
 import { badge, outcome, simulated, state } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
 
@@ -41,8 +42,6 @@ function controls(route, { live, running }) {
     button("Stop", () => post(`${route}/stop`), { symbol: "stop", disabled: !running }),
   );
 }
-
-const swatch = (colour) => h("span.swatch", { "--colour": colour });
 
 function objectCounts(objects, legend) {
   const colours = new Map(legend.map(({ name, colour }) => [name, colour]));
@@ -105,6 +104,13 @@ const refusedCaptures = (files) =>
     table(REFUSED_COLUMNS, files),
   );
 
+function noMap(run, classified, live) {
+  if (run && classified) return null;
+  const next = live ? "The map appears when the camera starts." : "The next capture's map appears here.";
+  if (!run) return empty("camera", "No run yet", `${next} Each earlier capture has its own, on its page.`);
+  return empty("model", "No model yet", "Open a capture, draw regions on it, and train a model on them.");
+}
+
 export async function cameraPage({ signal, query }) {
   const { cameras } = await get("/cameras");
   if (!cameras.length) {
@@ -131,28 +137,23 @@ export async function cameraPage({ signal, query }) {
   const buttons = slot((camera) => controls(route, camera));
   const alerts = slot((messages) => messages.filter(Boolean).map((message) => notice("warn", message)));
   const recording = slot((now, message) => message && notice(now === "stopped" ? "warn" : "info", message));
-  const idle = slot(
-    (run) => !run && empty("camera", "No run yet", "The map appears when the camera starts."),
-  );
-  const key = slot((legend) =>
-    h(
-      "div.legend",
-      legend.map(({ name, colour }) => h("span", swatch(colour), outcome(name))),
-    ),
-  );
+  const idle = slot(noMap);
+  const whole = slot((capture) => capture && h("a", { href: to.capture(capture) }, "Open the capture"));
+  const key = slot(legendKey);
   const counts = slot(objectCounts);
   const about = slot(runFacts);
   let place = {};
   const follow = async () => {
     const { camera, ...lines } = await get(`${route}/map`, place);
-    map.add(lines, place.after);
+    map.add(lines, place.after, !camera.live);
     place = { run: lines.run, after: lines.next };
     marks.show(camera.running, { simulated: camera.simulated, held: Boolean(camera.hold) });
     held.show({ id, hold: camera.hold, overdue: camera.overdue });
     buttons.show({ live: camera.live, running: camera.running });
     alerts.show([camera.message, ...camera.warnings]);
     recording.show(camera.recording, camera.recording_message);
-    idle.show(lines.run);
+    idle.show(lines.run, lines.legend.length > 0, camera.live);
+    whole.show(camera.capture_id);
     key.show(lines.legend);
     counts.show(camera.objects, lines.legend);
     about.show(camera);
@@ -194,7 +195,11 @@ export async function cameraPage({ signal, query }) {
     recording,
     h(
       "div.split",
-      card(["Class map", h("small", "Newest line at the top")], h("div.stage", map.canvas, idle), key),
+      card(
+        ["Class map", h("div.row", h("small", "Newest line at the top"), whole)],
+        h("div.stage", map.canvas, idle),
+        key,
+      ),
       h(
         "div.columns",
         card(["Objects", h("a", { href: to.history({ instrument: id }) }, "History")], counts),
