@@ -39,9 +39,6 @@ class Arrival:
     # For a camera: the object that each part is the mean of, as `model` saw it.
     objects: Sequence[CameraObject] = ()
     capture_id: str | None = None
-    # The data set that takes the labels of `parts`, and the reason for the audit trail.
-    dataset: str | None = None
-    label_reason: str | None = None
 
 
 def fingerprint(*parts: object) -> str:

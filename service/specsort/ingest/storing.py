@@ -7,7 +7,7 @@ from specsort.ingest.arrival import Arrival
 from specsort.ingest.corrections import completing
 from specsort.lab.intake import Intake
 from specsort.records import Result, withheld
-from specsort.store import arrivals, labels, ledger, results
+from specsort.store import arrivals, ledger, results
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id
 from specsort.store.database import Connection
@@ -60,17 +60,8 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
     for arrival, rows in new:
         if arrival.export:
             ledger.note(connection, arrival.export, rows.arrival["id"])
-        if arrival.dataset:
-            _label(connection, arrival, arrival.dataset, rows)
     fresh = (Receipt(list(map(withheld, rows.results))) for _, rows in new)
     return [
         Receipt(results.first_of_arrival(connection, first), first) if first else next(fresh)
         for first in firsts
     ]
-
-
-def _label(connection: Connection, arrival: Arrival, dataset: str, rows: ArrivalRows) -> None:
-    names = [name for part in arrival.parts if part.labels is not None for name in part.labels.tolist()]
-    for name in dict.fromkeys(names):
-        ids = [row["id"] for row, own in zip(rows.spectra, names, strict=True) if own == name]
-        labels.add(connection, dataset, ids, name, None, arrival.actor or "specsort", arrival.label_reason)
