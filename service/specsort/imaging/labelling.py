@@ -14,6 +14,7 @@ from specsort.records import MAX_SAMPLE_LENGTH
 from specsort.settings import Name
 from specsort.store import captures, labels, regions
 from specsort.store.database import Connection, Database, reads, writes
+from specsort.store.members import name_key
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra
 
@@ -83,29 +84,31 @@ def label_drawing(
         points[id_] = each.points
     found = {id_: _spectra(capture, area, drawing.pixels) for id_, area in areas.items()}
     with database.write() as connection:
+        before = [old for old in saved_regions(connection, row.id) if old.dataset == dataset]
         replaced = [
             old
-            for old in saved_regions(connection, row.id)
-            if old.dataset == dataset and old.id not in areas
+            for old in before
             if any(map(drawn_region(old.label, old.points, *size, None).redraws, areas.values()))
         ]
-        gone = [each for old in replaced for each in old.spectrum_ids]
-        withdraw(connection, dataset, gone, actor, f"Drawn over on {row.name}")
         sources = [Source([part], scope=id_) for id_, part in found.items()]
-        ids, stored = iter(add_spectra(connection, dataset, sources, actor, reason).spectrum_ids), []
+        new = add_spectra(connection, dataset, sources, actor, reason).spectrum_ids
+        gone = {each for old in replaced for each in old.spectrum_ids}.difference(new)
+        withdraw(connection, dataset, sorted(gone), actor, f"Drawn over on {row.name}")
+        ids, stored, classes = iter(new), list[LabelledSpectrum](), {old.id: old.label for old in before}
         for id_, part in found.items():
-            assert part.samples is not None
-            own = [next(ids) for _ in part.y]
-            regions.add(
+            own, label = [next(ids) for _ in part.y], areas[id_].label
+            regions.put(
                 connection, id=id_, capture_id=row.id, dataset=dataset, points=points[id_], spectrum_ids=own
             )
-            shared = {
-                "label": areas[id_].label,
-                "sample": part.samples[0],
-                "pixels": part.metadata[0]["pixels"],
-            }
-            stored += [LabelledSpectrum(spectrum_id=each, **shared) for each in own]
-    return Labelled(dataset=dataset, spectra=stored, replaced=len(replaced))
+            # The same spectra again undo no correction by themselves.
+            if name_key(classes.get(id_, label)) != name_key(label):
+                labels.add(connection, dataset, own, label, None, actor, reason)
+            assert part.samples is not None
+            sample, pixels = part.samples[0], part.metadata[0]["pixels"]
+            stored += [
+                LabelledSpectrum(spectrum_id=i, label=label, sample=sample, pixels=pixels) for i in own
+            ]
+    return Labelled(dataset=dataset, spectra=stored, replaced=sum(old.id not in areas for old in replaced))
 
 
 @reads

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from specsort.store import members
 from specsort.store.captures import captures
 from specsort.store.columns import Text, metadata
-from specsort.store.database import insert_rows, reads
+from specsort.store.database import reads, upsert
 
 regions = sa.Table(
     "capture_regions",
@@ -21,9 +21,8 @@ regions = sa.Table(
 )
 
 
-def add(connection: sa.Connection, /, **row: Any) -> None:
-    """One that is here already stays as it is."""
-    insert_rows(connection, regions, [row], skip_known=True)
+def put(connection: sa.Connection, /, **row: Any) -> None:
+    upsert(connection, regions, **row)
 
 
 @reads
