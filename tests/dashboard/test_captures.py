@@ -63,7 +63,7 @@ def test_from_an_empty_service_to_a_classified_real_capture(visitor, tmp_path, d
         visitor.sees("Added 240 labelled spectra to m.")
         assert all_results(http) == []
         visitor.button("Train a model").click()
-        visitor.confirms("Start training")
+        visitor.confirms("Start training", {"Recipe": "pixels"})
         visitor.sees("Made version 1")
         assert http.get("/models/m").json()["active_version"] == 1
 

@@ -34,7 +34,7 @@ def test_captures_that_came_before_their_model_are_judged_once_when_it_comes(tmp
         http = api.http
         arrive(tmp_path, "a", 48)
         [early] = completed(http, 1)
-        assert "no model" in early["message"]
+        assert "waits for a model" in early["message"]
         shutil.copytree(tmp_path / "in/a", tmp_path / "copy")
         (tmp_path / "copy").rename(tmp_path / "in/copy")
         http.post("/cameras/rig/stop")

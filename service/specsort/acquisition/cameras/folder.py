@@ -208,7 +208,14 @@ class SpecimFolder(CameraInstrument[CaptureFolderSettings]):
             run.finish()
             run.counts.dropped = dropped_frames(path)
             run.warnings += header_warnings(Cube.open(path), run.counts.dropped)
-            message = " ".join([*run.warnings, *self._model_warnings()]) or None
+            # It is kept, so it must stay true should a model come that cannot judge this capture.
+            waits = self.settings.model and not run.version
+            about = (
+                [f"It waits for a model {self.settings.model} that suits it."]
+                if waits
+                else self._model_warnings()
+            )
+            message = " ".join([*run.warnings, *about]) or None
             outcome = {
                 "state": "complete",
                 "message": message,

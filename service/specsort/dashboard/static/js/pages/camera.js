@@ -87,7 +87,7 @@ const CAPTURE_COLUMNS = [
     "State",
     (capture) => h("div.row", format.words(capture.state), capture.message && h("small", capture.message)),
   ],
-  ["Lines", (capture) => format.whole(capture.lines), "number"],
+  ["Lines", (capture) => format.whole(capture.lines), "number optional"],
   ["Objects", (capture) => format.whole(capture.objects), "number"],
 ];
 

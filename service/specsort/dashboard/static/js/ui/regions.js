@@ -40,6 +40,7 @@ export async function regionsPanel(capture, model, viewer) {
   const classes = () => [...new Set([...known.labels, ...[...saved, ...unsaved].map(({ label }) => label)])];
   const marks = outlines(capture);
   const [savedList, unsavedList, train] = [h("ol.marked"), h("ol.marked"), h("div.slot")];
+  const none = h("div.slot");
   const suggested = h("datalist", { id: "region-classes" });
 
   const numberButton = ({ points }, number) =>
@@ -113,7 +114,7 @@ export async function regionsPanel(capture, model, viewer) {
     fill(unsavedList, unsaved.map(unsavedRow).reverse());
     fill(suggested, options(classes().filter(Boolean)));
     fill(train, saved.length > 0 && trainButton("Train a model", saved.at(-1).dataset));
-    savedCard.hidden = manager && !saved.length;
+    fill(none, !saved.length && h("p.muted", "None yet."));
     save.disabled = !unsaved.length;
   }
 
@@ -150,12 +151,7 @@ export async function regionsPanel(capture, model, viewer) {
     save,
   );
   drawing.onchange = () => remember(settingsKey, values(drawing));
-  const savedCard = card(
-    "Saved regions",
-    savedList,
-    !manager && !saved.length && h("p.muted", "None yet."),
-    train,
-  );
+  const savedCard = card("Saved regions", savedList, none, train);
   const toggle = () => {
     move.textContent = viewer.frame.classList.toggle("moving") ? "Draw" : "Move";
   };
