@@ -15,8 +15,8 @@ const TYPING_MS = 500;
 const LISTED = 8;
 const AS_STATED = ["", "As the file says"];
 const BY_ITSELF = ["", "Found by itself"];
-const X_UNITS = [AS_STATED, ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
-const Y_UNITS = [
+export const X_UNITS = [AS_STATED, ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
+export const Y_UNITS = [
   AS_STATED,
   "absorbance",
   "log(1/R)",
