@@ -22,13 +22,21 @@ def unpack(name: str, data: bytes) -> list[tuple[str, bytes]]:
             members = [member for member in archive.infolist() if not member.is_dir()]
             check_limit(len(members), MAX_MEMBERS, "files")
             check_limit(sum(each.file_size for each in members), MAX_UNPACKED_BYTES, "bytes when unpacked")
-            return [(member.filename.replace("\\", "/"), _content(archive, member)) for member in members]
+            return [(_name(member).replace("\\", "/"), _content(archive, member)) for member in members]
     except LimitError as error:
         raise LimitError(f"{name}: {error}") from None
     except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError, OverflowError) as error:
         raise ReadError(
             f"{name}: It is damaged, has a password or is packed in an unusual way. Unpack it first."
         ) from error
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without the flag that says so, and the name may be a class."""
+    try:
+        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
 
 
 def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -20,7 +20,7 @@ from specsort_drivers.formats.tables import own_export
 from specsort_models.errors import LimitError
 from specsort_models.units import Floats
 
-MAX_COLUMNS = 50_000
+MAX_COLUMNS = 250_000
 
 # Programs may read these by position. Any other field of a result follows them.
 _FIRST_COLUMNS = (

@@ -1,12 +1,11 @@
 """The spectra.csv that specsort exports. Each row has its own units, and empty cells off its own axis."""
 
-import math
 import re
 from itertools import compress
 
 import numpy as np
 
-from specsort_drivers.formats.limits import MAX_AXES, check_limit, check_shape
+from specsort_drivers.formats.limits import MAX_AXES, MAX_VALUES, check_limit, check_shape
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.spectra import Spectra
@@ -39,6 +38,8 @@ def read(table: Table) -> list[Spectra]:
     others = sorted(set(range(len(headings))) - set(places))
     x = _numbers(table, 0, [headings[at] for at in places])
     groups: dict[tuple[bytes, str, str], list[tuple[dict[str, str], Floats]]] = {}
+    check_shape(1, len(x))
+    count = 0
     for row in range(1, len(table)):
         cells = table.cells(row)
         if len(cells) != len(headings):
@@ -49,7 +50,7 @@ def read(table: Table) -> list[Spectra]:
         key = bytes(map(bool, values)), facts["x_unit"], facts["y_unit"]
         groups.setdefault(key, []).append((facts, _numbers(table, row, list(filter(None, values)))))
         check_limit(len(groups), MAX_AXES, "different axes")
-        check_shape(row, math.ceil(len(places) / len(groups)))
+        check_limit(count := count + sum(key[0]), MAX_VALUES, "values")
     return [
         Spectra(
             list(compress(x, filled)),

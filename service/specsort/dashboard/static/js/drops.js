@@ -2,6 +2,7 @@
 // when the user leaves the page. A reload keeps the outcomes too, until the tab closes or the session ends.
 
 import { Problem, path, post, token } from "./api.js";
+import { formWith } from "./ui/dropzone.js";
 
 export const MOST_ROWS = 200;
 const MOST_DROPS = 20;
@@ -41,8 +42,6 @@ export function forgetDrops() {
   changed();
 }
 
-const pathOf = (file) => file.path || file.webkitRelativePath || file.name;
-
 /** The service finds the exports of one measurement only within a request, so their names keep together. */
 function* batches(files) {
   const stem = (file) => file.name.replace(/(_[air])?\.[^.]*$/, "");
@@ -65,11 +64,8 @@ function* batches(files) {
 }
 
 async function outcomeOf(files, model, reading) {
-  const body = new FormData();
-  for (const file of files) body.append("file", file, pathOf(file));
-  for (const [name, value] of Object.entries(reading)) body.append(name, value);
   try {
-    return await post(path`/models/${model}/files`, body);
+    return await post(path`/models/${model}/files`, formWith(files, reading));
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     const reason = error.passing ? `${error.message} Drop it again: nothing is stored twice.` : error.message;
@@ -77,7 +73,7 @@ async function outcomeOf(files, model, reading) {
       results: [],
       skipped: [],
       repeats: [],
-      refused: files.map((file) => ({ file: pathOf(file), reason })),
+      refused: files.map((file) => ({ file: file.path, reason })),
     };
   }
 }

@@ -2,27 +2,19 @@ import { get, withoutBlanks } from "../api.js";
 import { fill, h, slot } from "../dom.js";
 import { classifyFiles, dropEvents, drops, forgetDrops, isSending, MOST_ROWS } from "../drops.js";
 import * as format from "../format.js";
+import { to } from "../links.js";
 import { may } from "../session.js";
 import { dropzone, strays } from "../ui/dropzone.js";
 import { folded } from "../ui/folded.js";
 import { button, field, input, linkButton, select, values } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
 import { card, empty, heading, notice, table, time } from "../ui/layout.js";
+import { X_UNITS, Y_UNITS } from "../ui/preview.js";
 import { resultTable } from "../ui/results.js";
 
 const REMEMBERED = "specsort.model";
 const MOST_NOTICES = 5;
 const UNSET = ["", "As the file says"];
-const X_UNITS = [UNSET, ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
-const Y_UNITS = [
-  UNSET,
-  "absorbance",
-  "log(1/R)",
-  "transmittance",
-  "percent transmittance",
-  "reflectance",
-  "percent reflectance",
-];
 const REMARKS = [
   ["File", (each) => each.file, "breakable"],
   ["Why", (each) => each.reason],
@@ -119,7 +111,7 @@ function withoutModel(anyInactive) {
   about.append(
     h(
       "div.row",
-      linkButton("Start a data set", "#/datasets", "upload", { class: "button primary" }),
+      linkButton("Start a data set", to.datasets(), "upload", { class: "button primary" }),
       linkButton(anyInactive ? "See the models" : "Add a model file", "#/models"),
     ),
   );
@@ -142,7 +134,6 @@ export async function filesPage({ signal }) {
   const settings = settingsForm(active);
   const waiting = h("div.slot");
   const take = (files) => {
-    if (!files.length) return fill(waiting, notice("info", "What was dropped holds no files."));
     const chosen = withoutBlanks(values(settings));
     latest = files;
     fill(waiting);

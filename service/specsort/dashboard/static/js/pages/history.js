@@ -7,7 +7,7 @@ import { labelButton } from "../ui/labelling.js";
 import { card, empty, heading } from "../ui/layout.js";
 import { look, VERDICTS } from "../ui/marks.js";
 import { pager } from "../ui/paging.js";
-import { resultName, resultTable } from "../ui/results.js";
+import { optional, resultName, resultTable } from "../ui/results.js";
 import { complain } from "../ui/toasts.js";
 
 // Excel's 16,384, less those that describe a spectrum.
@@ -131,10 +131,10 @@ export async function historyPage({ query }) {
           resultTable(
             results,
             column,
-            "time",
+            optional("time"),
             "source",
             "lot",
-            "instrument",
+            optional("instrument"),
             "verdict",
             "class",
             "confidence",

@@ -1,8 +1,8 @@
 // What a model's version was made from.
 
-import { path } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
+import { to } from "../links.js";
 import { folded } from "./folded.js";
 import { download } from "./forms.js";
 import { card, facts, table } from "./layout.js";
@@ -35,7 +35,7 @@ export function provenanceCard({ version, manifest, sha256 }, { dataset, provena
   return card(
     [`Provenance of version ${version}`, provenance && download("Provenance JSON", address)],
     facts(
-      ["Data set", dataset && h("a", { href: path`#/datasets/${dataset}` }, dataset)],
+      ["Data set", dataset && h("a", { href: to.dataset(dataset) }, dataset)],
       ["Trained", manifest.trained_at && format.moment(manifest.trained_at)],
       ["Trained by", manifest.trained_by],
       ["With specsort", manifest.specsort_version],

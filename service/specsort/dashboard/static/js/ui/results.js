@@ -44,7 +44,11 @@ export const COLUMNS = {
     (result) => [
       sampleLink(result),
       result.file && h("small.origin", result.file),
-      result.model && h("small.origin.narrow", modelName(result)),
+      h(
+        "small.origin.narrow",
+        time(result.created_at),
+        [result.instrument, result.model && modelName(result)].filter(Boolean).map((text) => ` · ${text}`),
+      ),
     ],
   ],
   lot: ["Lot", (result) => result.lot, "optional breakable"],
@@ -54,6 +58,9 @@ export const COLUMNS = {
   confidence: ["Confidence", confidence, "optional"],
   model: ["Model", (result) => h("span.muted", modelName(result)), "optional"],
 };
+
+/** A column that gives way on a narrow screen, where "source" says the same. */
+export const optional = (name) => [...COLUMNS[name].slice(0, 2), `optional ${COLUMNS[name][2] ?? ""}`];
 
 /** A column is a name from `COLUMNS`, or one as `table` takes it. */
 export const resultTable = (results, ...columns) =>
