@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import specsort
+from specsort.store import models
 from tests.service.test_drops import APPLE, PEAR, PLUM, zipped
 from tests.serving import AXIS, fruit, running
 
@@ -57,11 +58,21 @@ def test_files_keeps_every_drops_answers_and_refusals(visitor, served, tmp_path)
     assert sorted(specsort.read(download.value.path()).samples) == ["box", "jar", "tin"]
 
 
-def test_without_a_model_files_leads_to_a_data_set(visitor, tmp_path):
+def test_without_an_active_model_files_leads_to_a_data_set(visitor, tmp_path, fruit_model):
     with running(tmp_path) as api:
         visitor.sign_in(api.url)
         visitor.opens("Files", "Classify files")
         expect(visitor.link("Start a data set")).to_have_attribute("href", "#/datasets")
+        manifest = fruit_model.manifest.model_dump(mode="json")
+        models.add_version(api.service.database, NAME, fruit_model.to_bytes(), manifest, "a", activate=False)
+        visitor.opens("Samples")
+        visitor.opens("Files", "Classify files")
+        visitor.link("See the models").click()
+        visitor.link(NAME).click()
+        visitor.sees("No version is active")
+        visitor.button("Activate").click()
+        visitor.confirms("Activate", {"Reason": "A trial"})
+        visitor.sees("Active: version 1")
         visitor.page.close()
 
 
