@@ -193,7 +193,7 @@ def drop_and_label_files(visitor, folder):
         exports = [simulator.measure(label, f"leaf{kind}{number}")[-1] for number in range(6 + kind)]
         visitor.drops({export.name: export.read_bytes() for export in exports})
         visitor.sees(f"{len(exports)} spectra from {len(exports)} files")
-        visitor.button("Label all").click()
+        visitor.button("Label all").first.click()
         visitor.confirms("Save label", {"True class": label})
     return exports[0].read_bytes()
 

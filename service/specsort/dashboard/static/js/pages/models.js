@@ -12,7 +12,7 @@ import { accuracy, fileInput, jobsCard, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
 
-const manifest = (model) => activeVersion(model).manifest;
+const manifest = (model) => (activeVersion(model) ?? model.versions.at(-1)).manifest;
 
 const MODEL_COLUMNS = [
   [
@@ -24,8 +24,8 @@ const MODEL_COLUMNS = [
     (model) =>
       h(
         "div.row",
-        `v${model.active_version}`,
-        model.versions.some(({ version }) => version > model.active_version) && tag("Newer version"),
+        model.active_version ? `v${model.active_version}` : "None",
+        model.versions.some(({ version }) => version > (model.active_version ?? 1)) && tag("Newer version"),
       ),
   ],
   ["Classes", (model) => manifest(model).classes.join(", ")],

@@ -13,7 +13,8 @@ const REMEMBERED = "specsort.bench";
 
 /** Where replicates can come from, by the words that the form shows. */
 export async function sources() {
-  const [{ instruments }, { models }] = await Promise.all([get("/instruments"), get("/models")]);
+  const [{ instruments }, listed] = await Promise.all([get("/instruments"), get("/models")]);
+  const models = listed.models.filter(activeVersion);
   const classes = new Map(models.map((model) => [model.name, activeVersion(model).manifest.classes]));
   const benches = instruments.filter(({ model }) => classes.has(model)).sort(byName);
   return new Map([
