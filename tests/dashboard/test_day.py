@@ -199,8 +199,9 @@ def drop_and_label_files(visitor, folder):
 
 
 def train_compare_activate_and_roll_back(visitor, http):
-    visitor.opens("Models")
+    visitor.opens("Data sets")
     expect(visitor.row("13 spectra in 2 classes")).to_contain_text("cabbage")
+    visitor.opens("Models")
     visitor.link("cabbage").click()
     visitor.button("Train a new version").click()
     visitor.confirms("Start training", {"Recipe": "pca-lda"})
