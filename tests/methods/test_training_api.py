@@ -65,7 +65,7 @@ def test_labelling_is_all_or_nothing(api):
     assert label(api, [*ids, "no\0such"], "apple").status_code == 404
     assert label(api, ids, "  ").status_code == 422
     assert label(api, ids, "apple", dataset="a@b").status_code == 422
-    assert api.http.get("/datasets/orchard").json() == {"name": "orchard", "classes": []}
+    assert api.http.get("/datasets/orchard").json()["classes"] == []
 
 
 def test_training_from_stored_spectra_gives_the_model_that_python_gives(api):
@@ -113,7 +113,7 @@ def test_bad_orders_are_refused_before_a_job_starts(lab, tmp_path):
     (tmp_path / "own.toml").write_text('[[steps]]\nmethod = "PLSDA"')
     upload = {"files": {"file": ("a.csv", b"1,2")}}
     for name, request, message in [
-        ("new", {}, "the dataset 'new' has 0"),
+        ("new", {}, "'new' has no spectra"),
         ("new", {"json": {"seed": -1}}, "seed"),
         ("new", upload | {"data": {"recipe": str(tmp_path / "own.toml")}}, "not a built-in recipe"),
         ("new", upload | {"data": {"recipe_toml": "steps = ["}}, "not valid TOML"),

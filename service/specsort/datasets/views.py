@@ -27,7 +27,10 @@ def sample_page(
         for row, outline in zip(group, plots.curves(part, _SKETCH_POINTS)["y"], strict=True)
     }
     return {
-        "samples": [row._asdict() | outlines.get(row.spectrum_id, {}) for row in rows[:limit]],
+        "samples": [
+            dict(zip(map(str, row._fields), row, strict=True)) | outlines.get(row.spectrum_id, {})
+            for row in rows[:limit]
+        ],
         "next": start + limit if len(rows) > limit else None,
     }
 

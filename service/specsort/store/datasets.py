@@ -68,7 +68,9 @@ def drawn(connection: sa.Connection, dataset: str, most: int) -> Rows:
 
 
 def of_sample(connection: sa.Connection, dataset: str, sample: str, most: int) -> Rows:
-    chosen = _members(dataset).filter_by(sample=sample).order_by(members.c.spectrum_id).limit(most)
+    chosen = (
+        _members(dataset).filter_by(sample=sample).order_by(*members.c["label", "spectrum_id"]).limit(most)
+    )
     return _with_spectra(connection, chosen)
 
 

@@ -43,6 +43,7 @@ function summary({ classes, excluded }) {
       "p.muted.breakable",
       classes.map(({ label, samples }) => `${label}: ${format.count(samples, "sample")}`).join(" · "),
     ),
+    h("small", "Samples are counted by their ids. Training also joins replicates that names or spectra show."),
   );
 }
 
