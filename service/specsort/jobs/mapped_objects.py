@@ -62,7 +62,7 @@ def _latest_map(
 
 
 def _table(settings: Settings, job: str, row: Row) -> Path:
-    return map_folder(settings, job) / row.id / "objects.csv"
+    return Path(map_folder(settings, job), row.id, "objects.csv")
 
 
 def _read(table: Path, classes: list[str]) -> list[MappedObject]:
