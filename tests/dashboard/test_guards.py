@@ -104,7 +104,9 @@ def test_markup_stays_text_on_every_page(visitor, lab):
         "#/history": "History",
         f"#/results/{result['id']}": MARKUP,
         "#/instruments/ftir": "ftir",
-        "#/models": "Models",
+        "#/datasets": "Data sets",
+        "#/datasets/fruit": "fruit",
+        "#/datasets/fruit/stored": "Add stored spectra to fruit",
         "#/audit": "Audit trail",
     }
     for address, title in pages.items():
