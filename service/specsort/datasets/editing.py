@@ -33,7 +33,7 @@ class Change(BaseModel, extra="forbid"):
     def _is_complete(self) -> Self:
         if not (self.samples or self.spectrum_ids):
             raise ValueError("choose samples or spectra")
-        if self.label is self.sample is self.excluded is None:
+        if (self.label, self.sample, self.excluded) == (None, None, None):
             raise ValueError("give a class, a sample id, or whether they are excluded")
         if self.excluded and not self.reason:
             raise ValueError("an exclusion needs a reason")

@@ -133,7 +133,7 @@ def _arrival(source: Source, actor: str) -> ArrivalRows:
 def _held(connection: Connection, dataset: str, digests: list[str]) -> dict[str, list[Member]]:
     """The members with each digest, with their units. Withdrawn ones come last."""
     found = members.having(connection, dataset, "digest", digests)
-    units = {}
+    units: dict[str, dict[str, str | None]] = {}
     for some in members.batches(member["spectrum_id"] for member in found):
         units |= spectra.units_of(connection, some)
     held = defaultdict(list)

@@ -16,7 +16,7 @@ _PLOTTED, _CURVES, _OF_A_SAMPLE, _SKETCH_POINTS = 200, 40, 200, 48
 
 @reads
 def sample_page(
-    connection: Connection, dataset: str, start: int, limit: int, **wanted: Any
+    connection: Connection, /, dataset: str, start: int, limit: int, **wanted: Any
 ) -> dict[str, Any]:
     """Each sample comes with an outline of its first spectrum."""
     rows = datasets.samples(connection, dataset, start, limit + 1, **wanted)

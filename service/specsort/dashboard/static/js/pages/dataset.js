@@ -1,17 +1,16 @@
 import { get, Problem, path, post, url } from "../api.js";
 import { curvesChart, outline, setScoreChart } from "../charts/dataset.js";
-import { fill, h, slot } from "../dom.js";
+import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
-import { every, refresher } from "../polling.js";
+import { refresher } from "../polling.js";
 import { may } from "../session.js";
 import { editButtons, selection } from "../ui/editing.js";
 import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
 import { card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { state, tag } from "../ui/marks.js";
-import { jobsCard, trainButton } from "../ui/training.js";
+import { trainButton } from "../ui/training.js";
 
-const POLL_MS = 1500;
 const PAGE = 25;
 
 const total = (classes, what) => classes.reduce((sum, each) => sum + each[what], 0);
@@ -43,7 +42,10 @@ function summary({ classes, excluded }) {
       "p.muted.breakable",
       classes.map(({ label, samples }) => `${label}: ${format.count(samples, "sample")}`).join(" · "),
     ),
-    h("small", "Samples are counted by their ids. Training also joins replicates that names or spectra show."),
+    h(
+      "small",
+      "Samples are counted by their ids. Training also joins replicates that names or spectra show.",
+    ),
   );
 }
 
@@ -96,8 +98,8 @@ function sampleCard(dataset, { sample, spectra }, address, refresh, wanted) {
       "Spectrum",
       (row) => h("div.row", spectra.indexOf(row) + 1, row.spectrum_id === wanted && tag("From the report")),
     ],
-    ["File", original, "breakable"],
-    ["Class", ({ label }) => label, "breakable"],
+    ["File", original, "breakable optional"],
+    ["Class", ({ label }) => label],
     [
       "Use",
       ({ excluded }) => (excluded ? [state("plain", "Excluded"), h("small", ` ${excluded}`)] : "In training"),
@@ -129,7 +131,7 @@ function samplesTable(dataset, samples, address, onChanged) {
     );
   const columns = [
     ["Sample", link],
-    ["Class", ({ label }) => label, "breakable"],
+    ["Class", ({ label }) => label],
     ["Spectrum", (row) => outline(row, labelsOf(dataset)), "optional"],
     ["Spectra", ({ spectra }) => format.whole(spectra), "number"],
     ["Use", use, "optional"],
@@ -174,7 +176,7 @@ function pages(name, filters, next) {
 export async function datasetPage({ signal, query, ids: [name] }) {
   const { sample, spectrum, ...filters } = query;
   const address = (more) => to.dataset(name, { ...filters, ...more });
-  const [top, body, trainings] = [h("div.slot"), h("div.slot"), slot(jobsCard)];
+  const [top, body] = [h("div.slot"), h("div.slot")];
   let dataset;
   const load = () =>
     Promise.all([
@@ -200,10 +202,6 @@ export async function datasetPage({ signal, query, ids: [name] }) {
   if (!dataset.classes.length && !dataset.excluded)
     throw new Problem(404, { detail: "There is no such data set." });
   const model = dataset.last_training?.model;
-  if (!sample && !spectrum)
-    await every(signal, POLL_MS, async () =>
-      trainings.show((await get("/jobs", { subject: model ?? name, limit: 1 })).jobs),
-    );
   const actions = may("manager") && [
     archiveButton(dataset),
     !dataset.archived && [
@@ -216,10 +214,5 @@ export async function datasetPage({ signal, query, ids: [name] }) {
     "Last trained: ",
     h("a", { href: to.model(model) }, format.modelName(model, dataset.last_training.version)),
   ];
-  return [
-    heading(name, { marks: dataset.archived && tag("Archived"), about, actions }),
-    top,
-    trainings,
-    body,
-  ];
+  return [heading(name, { marks: dataset.archived && tag("Archived"), about, actions }), top, body];
 }

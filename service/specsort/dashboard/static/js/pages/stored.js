@@ -6,9 +6,11 @@ import { go, to } from "../links.js";
 import { selection } from "../ui/editing.js";
 import { field, form, input, linkButton, submit } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
-import { card, empty, heading } from "../ui/layout.js";
+import { card, empty, heading, time } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 import { resultName, resultTable } from "../ui/results.js";
+
+const WHEN = ["Time", ({ created_at }) => time(created_at), "optional"];
 
 export async function storedSpectraPage({ query, ids: [name, part] }) {
   if (part !== "stored") throw new Problem(404, { detail: "There is no such page." });
@@ -40,7 +42,7 @@ export async function storedSpectraPage({ query, ids: [name, part] }) {
     results.length
       ? card(
           ["Measured spectra", add],
-          resultTable(results, add && column, "sample", held, "class", "lot", "time"),
+          resultTable(results, add && column, "sample", held, "class", "lot", WHEN),
         )
       : card(
           null,

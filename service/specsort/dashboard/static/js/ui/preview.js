@@ -33,7 +33,7 @@ const CLASS_COLUMNS = [
 ];
 const GROUP_COLUMNS = [
   ["Sample ids", ({ ids }) => ids.join(", "), "breakable"],
-  ["Class", ({ label }) => label, "breakable"],
+  ["Class", ({ label }) => label],
   ["Spectra", ({ spectra }) => format.whole(spectra), "number"],
 ];
 

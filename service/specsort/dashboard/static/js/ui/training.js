@@ -100,7 +100,8 @@ function jobState({ state: now, progress, error, result }) {
       h("a", { href: reportUrl(result.model, result.version), target: "_blank" }, "Read the report"),
       result.dataset && h("a", { href: to.dataset(result.dataset) }, "Open the data set"),
     );
-    return [made, result.warnings.map((warning) => h("p.remark", state("warn", ""), warning))];
+    const remarks = (tone, texts) => texts.map((text) => h("p.remark", state(tone, ""), text));
+    return [made, remarks("warn", result.warnings), remarks("info", result.notes ?? [])];
   }
   if (now === "failed") return [state("bad", "Failed"), h("p.remark", error)];
   if (now === "cancelled") return state("plain", "Cancelled");
@@ -114,7 +115,7 @@ export function jobsCard(jobs) {
       ? button("Cancel", () => post(path`/jobs/${job.id}/cancel`), { kind: "quiet" })
       : "";
   const columns = [
-    ["Started", (job) => h("span.muted", time(job.created_at))],
+    ["Started", (job) => h("span.muted", time(job.created_at)), "optional"],
     ["Model", (job) => job.subject],
     ["By", (job) => job.created_by, "optional"],
     ["State", jobState, "wide"],
