@@ -173,7 +173,7 @@ function pages(name, filters, next) {
   return links.some(Boolean) && h("nav.row.right", { "aria-label": "Pages" }, links);
 }
 
-export async function datasetPage({ signal, query, ids: [name] }) {
+export async function datasetPage({ query, ids: [name] }) {
   const { sample, spectrum, ...filters } = query;
   const address = (more) => to.dataset(name, { ...filters, ...more });
   const [top, body] = [h("div.slot"), h("div.slot")];
