@@ -4,8 +4,21 @@ import { get, path, post, send } from "../api.js";
 import { bounds, drawingSurface, outlines } from "../charts/regions.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
+import { to } from "../links.js";
 import { may } from "../session.js";
-import { ask, button, field, form, input, options, select, submit, suggesting, values } from "./forms.js";
+import {
+  ask,
+  button,
+  field,
+  form,
+  input,
+  linkButton,
+  options,
+  select,
+  submit,
+  suggesting,
+  values,
+} from "./forms.js";
 import { suggestions } from "./labelling.js";
 import { card } from "./layout.js";
 import { announce } from "./toasts.js";
@@ -113,7 +126,9 @@ export async function regionsPanel(capture, model, viewer) {
     // The newest is first, next to the picture.
     fill(unsavedList, unsaved.map(unsavedRow).reverse());
     fill(suggested, options(classes().filter(Boolean)));
-    fill(train, saved.length > 0 && trainButton("Train a model", saved.at(-1).dataset));
+    const dataset = saved.at(-1)?.dataset;
+    const open = () => linkButton("Data set", to.dataset(dataset));
+    fill(train, dataset && h("div.row", trainButton("Train a model", model ?? dataset, dataset), open()));
     fill(none, !saved.length && h("p.muted", "None yet."));
     save.disabled = !unsaved.length;
   }
