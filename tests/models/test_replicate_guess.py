@@ -90,7 +90,7 @@ def test_random_labels_report_chance_without_any_ids(shuffled):
 
 
 @needs_data
-@pytest.mark.parametrize("name", ["wine", "meat", "coffee_grade", "coffee", "mango", "sorghum"])
+@pytest.mark.parametrize("name", ["wine", "meat", "olive_oil", "coffee_grade", "coffee", "mango", "sorghum"])
 def test_real_sets_without_ids_get_their_true_groups(name):
     spectra = real(name)
     assert same_groups(find_replicates(spectra.replace(samples=None)).groups, spectra.samples)

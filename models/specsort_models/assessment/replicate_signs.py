@@ -33,6 +33,13 @@ def likeness_space(y: Floats) -> Floats:
     return np.asarray(y @ (some.T @ vectors) / np.maximum(squares, 1e-12 * squares[-1] + 1e-100) ** 0.75)
 
 
+def slopes(y: Floats) -> Floats:
+    """Smoothed first differences, in which the baseline of another session hardly shows."""
+    width = y.shape[1] // 80 + 1
+    sums = np.where(np.abs(y) < 1e100, y, 0).cumsum(axis=1)[:, ::width]
+    return np.diff(sums, 2, axis=1) if sums.shape[1] > 4 else y
+
+
 def by_names(classes: Sequence[Ints], names: Sequence[str], points: Floats) -> list[Ints]:
     """Names that differ only in a closing count, letter or time, as wine-01_1 and wine-01_2 do."""
     found, agreement = [], []

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from specsort_models.assessment.replicate_signs import by_knots, by_names, by_rhythm, likeness_space
+from specsort_models.assessment.replicate_signs import by_knots, by_names, by_rhythm, likeness_space, slopes
 from specsort_models.runtime.part import Ints
 from specsort_models.spectra import Spectra, one_spelling, sample_names
 
@@ -63,10 +63,13 @@ def find_replicates(spectra: Spectra) -> Replicates:
 
 def _guess(spectra: Spectra, alone: Ints, names: list[str], truth: Ints) -> tuple[list[Ints], list[str]]:
     """Sets of rows, and the signs that showed them. Each sign is tried on what the surer ones left."""
-    points, left = likeness_space(spectra.y[alone]), np.ones(len(alone), bool)
+    y = spectra.y[alone]
+    points, left = likeness_space(y), np.ones(len(alone), bool)
     guesses: dict[str, Callable[[list[Ints]], list[Ints]]] = {
         "their names": lambda classes: by_names(classes, names, points),
-        "their likeness in runs": lambda classes: by_rhythm(classes, points),
+        "their likeness in runs": lambda classes: (
+            by_rhythm(classes, points) or by_rhythm(classes, likeness_space(slopes(y)))
+        ),
         "their likeness": lambda classes: by_knots(classes, points),
     }
     guessed, signs = [], []
