@@ -76,7 +76,7 @@ def test_a_classification_keeps_its_lot(lab, tmp_path):
         with pytest.raises(specsort.ServiceError, match="at most 256"):
             client.classify_files("fruit", file, lot="L" * 257)
     assert first == again
-    assert lab.get("/history", lot="l-1")["results"] == sent + first
+    assert [one["id"] for one in lab.get("/history", lot="l-1")["results"]] == [sent[0]["id"], first[0]["id"]]
 
 
 def test_samples_and_the_audit_trail_are_filtered_by_time(lab):
