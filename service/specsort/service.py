@@ -16,7 +16,7 @@ from specsort.settings import Settings
 from specsort.store import boxes
 from specsort.store.database import Database
 from specsort.store.keys import Keys
-from specsort.store.models import Models
+from specsort.store.models import Models, active_versions
 from specsort.store.schema import migrate
 from specsort.store.sessions import Sessions
 from specsort_models.errors import ModelFileError
@@ -68,11 +68,11 @@ class Service(AbstractContextManager["Service"]):
 
     def start(self) -> None:
         """Warm the active models, then let the instruments measure."""
-        for described in self.models.describe():
+        for name in active_versions(self.database):
             try:
-                self.models.get(described["name"])
+                self.models.get(name)
             except UnusableModelError as error:
-                log.error("model cannot be loaded", model=described["name"], reason=str(error))
+                log.error("model cannot be loaded", model=name, reason=str(error))
         self.instruments.start()
         if self.link:
             self.link.start()
