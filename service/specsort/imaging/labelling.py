@@ -14,9 +14,8 @@ from specsort.records import MAX_SAMPLE_LENGTH
 from specsort.settings import Name
 from specsort.store import captures, labels, regions
 from specsort.store.database import Connection, Database, reads, writes
-from specsort.store.members import name_key
 from specsort_models.errors import DataError, LimitError
-from specsort_models.spectra import Spectra
+from specsort_models.spectra import Spectra, name_key
 
 MAX_REGIONS, MAX_PIXELS, MAX_REGION_LINES = 100, 200, 20_000
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
