@@ -10,7 +10,6 @@ from specsort.errors import NotFoundError
 from specsort.imaging.captures import StoredCapture
 from specsort.imaging.regions import Region, drawn_region, labelled_spectra
 from specsort.ingest import fingerprint
-from specsort.names import name_key
 from specsort.records import MAX_SAMPLE_LENGTH
 from specsort.settings import Name
 from specsort.store import captures, labels, regions
