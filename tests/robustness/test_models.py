@@ -101,6 +101,7 @@ def crafted(manifest, kind, random):
     units = {"x_unit": "nm", "y_unit": random.choice(["absorbance", "reflectance", "intensity"])}
     outputs = [{"kind": "classes", "head": kind, "features": int(sizes["features"]), "test_of_fit": True}]
     manifest = manifest | units | {"outputs": outputs, "classes": classes, "validation": figures}
+    manifest["trained_at"] = None  # so that it needs no provenance
     return zipped(
         {f"{name}.npy": npy(a) for name, a in arrays.items()} | {"manifest.json": json.dumps(manifest)}, 0
     )

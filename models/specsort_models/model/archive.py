@@ -37,7 +37,7 @@ _P = TypeVar("_P", bound=Part)
 
 
 def pack(manifest: Manifest, provenance: Provenance | None, parts: Mapping[str, Part]) -> bytes:
-    """The same model always gives the same bytes: entries carry no date."""
+    """One trained model always gives the same bytes: entries carry no date."""
     buffer, current = io.BytesIO(), manifest.model_copy(update={"format_version": FORMAT_VERSION})
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), current.model_dump_json(indent=1))
