@@ -235,18 +235,19 @@ def add_version(
     connection: sa.Connection,
     name: str,
     content: bytes,
-    manifest: object,
+    manifest: dict[str, Any],
     actor: str,
     number: int | None = None,
     *,
     activate: bool = True,
     dataset: str | None = None,
 ) -> int:
-    """With `activate`, it becomes active if no version is. `dataset` is what it was trained on."""
+    """With `activate`, it becomes active if none is and it beats chance. It was trained on `dataset`."""
     latest: int = connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
     version = number or latest + 1
     if not latest:
         connection.execute(models.insert().values(name=name, activated=[]))
+    activate = activate and not manifest.get("no_better_than_chance")
     if active := activate and not _activated(connection, name):
         connection.execute(models.update().filter_by(name=name).values(activated=[version]))
     sha256 = hashlib.sha256(content).hexdigest()
