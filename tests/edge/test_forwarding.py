@@ -169,6 +169,9 @@ def test_labels_samples_checks_and_holds_read_the_same_on_the_hub(hub, tmp_path,
     with hub.service.database.read() as connection:
         [label] = connection.execute(labels.labels.select())
     assert (label.spectrum_id, label.label, label.actor) == (result["spectrum_id"], "apple", "bench/ann")
+    assert hub.http.get("/datasets/fruit").json()["classes"] == [
+        {"label": "apple", "spectra": 1, "samples": 1}
+    ]
 
 
 def test_a_sample_whose_replicate_was_refused_has_no_verdict_until_that_arrives(box, hub, monkeypatch):
