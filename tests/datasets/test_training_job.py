@@ -55,3 +55,5 @@ def test_random_labels_of_replicates_give_chance_and_no_active_version(tmp_path)
         assert api.http.get("/datasets/wine/samples").json()["samples"][0]["sample"].endswith("_1")
     with running(tmp_path) as api:
         assert api.http.get("/models/wine").json()["active_version"] is None
+        content = api.http.get("/models/wine/versions/1").content
+        assert not api.http.put("/models/copy", content=content).json()["active"]

@@ -1,6 +1,5 @@
 """Training material: labelled spectra that are stored raw, once, and get no result."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,9 @@ from specsort.store.database import Connection, reads, writes
 from specsort.store.members import Member
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra, name_key
+
+# In the audit trail. A model lists all of its files, with their hashes.
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def add_spectra(
     if changed:
         arrivals.insert(connection, new)
         labels.keep(connection, dataset, changed, actor, reason)
-        files = {s.file_name: hashlib.sha256(s.original).hexdigest() for s in sources if s.original}
+        files = [source.file_name for source in sources if source.file_name][:_MOST_NAMED] or None
         counts = {"added": outcome.added, "changed": outcome.changed}
         audit.record(connection, actor, "spectra added", dataset, reason, **counts, files=files)
     return outcome

@@ -97,10 +97,8 @@ def _train(source: Source, recipe: Recipe | None, seed: int, actor: str, context
 
 def _keep(name: str, actor: str, connection: Connection, trained: Trained) -> dict[str, Any]:
     manifest, warnings = trained.manifest, list(trained.warnings)
-    by_chance, active = manifest.get("no_better_than_chance"), models.active_versions(connection).get(name)
-    version = models.add_version(
-        connection, name, trained.content, manifest, actor, activate=not by_chance, dataset=trained.dataset
-    )
+    version = models.add_version(connection, name, trained.content, manifest, actor, dataset=trained.dataset)
+    active = models.active_versions(connection).get(name)
     reports.add(connection, name, version, trained.report)
     made = {"model": name, "version": version}
     datasets.note_training(connection, trained.dataset, made | {"flags": trained.flags})
@@ -108,10 +106,10 @@ def _keep(name: str, actor: str, connection: Connection, trained: Trained) -> di
     known = models.classes_of(connection, name, active) if active else []
     if dropped := [label for label in known if name_key(label) not in kept]:
         warnings.insert(0, f"This version lacks classes that the active one knows: {', '.join(dropped)}.")
-    if by_chance and not active:
+    if not active:
         warnings.insert(0, "This version was not made active, since it does no better than chance.")
     return made | {
-        "active": not (active or by_chance),
+        "active": active == version,
         "dataset": trained.dataset,
         "validation": manifest["validation"],
         "notes": manifest["notes"],

@@ -40,8 +40,10 @@ function barcodeField(signal) {
   return h("form", { role: "search" }, icon("barcode"), codeField);
 }
 
-/** Without a model to classify with, and in a zip, dropped files can only be meant for training. */
+/** On a data set's page, without a model, or in a zip, dropped files are meant for training. */
 async function placeFor(files) {
+  const [, dataset] = location.hash.match(/^#\/datasets\/([^/?]+)/) ?? [];
+  if (dataset && may("manager")) return to.datasets({ name: decodeURIComponent(dataset) });
   const { models } = await get("/models").catch(() => ({}));
   const toTrainOn = models?.length === 0 || files.some(({ name }) => /\.zip$/i.test(name));
   return toTrainOn && may("manager") ? to.datasets() : "#/files";
