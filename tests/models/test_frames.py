@@ -36,6 +36,11 @@ def test_a_descending_frame_is_its_spectra(heading, model):
     assert model.classify(frame.iloc[3]).records() == model.classify(SPECTRA[3]).records()
 
 
+def test_an_index_of_classes_names_no_samples():
+    frame = pd.DataFrame(SPECTRA.y, SPECTRA.labels, X)
+    assert specsort.Spectra(frame, labels=frame.index).samples is None
+
+
 def test_headings_that_are_rounded_or_only_count_leave_the_values_alone(model):
     for columns in (None, X.round(), [f"band{n + 1}" for n in range(len(X))]):
         assert_array_equal(model.align(pd.DataFrame(SPECTRA.y, columns=columns)), SPECTRA.y)

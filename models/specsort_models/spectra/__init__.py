@@ -50,6 +50,7 @@ class Spectra:
             frame = Frame(y)
             if x is None:
                 labels, samples = frame.names("labels", labels), frame.names("samples", samples)
+                samples = None if samples == labels else samples  # an index of classes
             if x is None or _same_points(as_floats(x, "x"), frame.x):
                 x, x_unit = frame.x, x_unit or frame.x_unit
             y = frame.y

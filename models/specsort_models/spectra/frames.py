@@ -59,7 +59,7 @@ class Frame:
     def names(self, role: str, given: Iterable[object] | None) -> Iterable[object] | None:
         """Labels or sample ids: as given, from the column or index level so named, or from a telling one."""
         if given is not None and not isinstance(given, str):
-            return given
+            return list(given)
         columns = {name: self._index.get_level_values(at) for at, name in enumerate(self._index.names)}
         spectral = set(self._columns)
         columns |= {
