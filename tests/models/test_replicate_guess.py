@@ -94,3 +94,12 @@ def test_random_labels_report_chance_without_any_ids(shuffled):
 def test_real_sets_without_ids_get_their_true_groups(name):
     spectra = real(name)
     assert same_groups(find_replicates(spectra.replace(samples=None)).groups, spectra.samples)
+
+
+@needs_data
+def test_runs_are_found_in_files_that_sort_as_1_10_11():
+    meat = real("meat")
+    names = np.array([f"scan{row + 1}" for row in range(len(meat))])
+    order = np.argsort(names)
+    files = read_files(as_files(meat[order], names[order]))
+    assert same_groups(find_replicates(files).groups, meat.samples[order])

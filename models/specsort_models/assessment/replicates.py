@@ -1,6 +1,7 @@
 """Which spectra are scans of one sample: as recorded, and as their names and values suggest."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ def find_replicates(spectra: Spectra) -> Replicates:
     copies = _sharing(hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y)
     known = [*copies, *_sharing(own or row for row, own in enumerate(ids))]
     scans = Counter(ids)
-    alone = np.array([row for row, own in enumerate(ids) if not own or scans[own] == 1], dtype=np.int64)
+    alone = np.array([row for row in _as_scanned(spectra) if not ids[row] or scans[ids[row]] == 1], np.int64)
     recorded = _joined(count, known)
     if len(alone) < 4:
         return Replicates(recorded)
@@ -80,6 +81,13 @@ def _guess(spectra: Spectra, alone: Ints, names: list[str], truth: Ints) -> tupl
             guessed += [alone[each] for each in found]
             signs.append(sign)
     return guessed, signs
+
+
+def _as_scanned(spectra: Spectra) -> list[int]:
+    """The rows with numbered files in their order: a folder lists scan10 before scan2."""
+    paths = [f"{entry.get('folder', '')}/{entry.get('file', '')}" for entry in spectra.metadata]
+    keys = {path: re.sub(r"\d+(?=\D*$)", lambda n: n[0].zfill(9), path) for path in set(paths)}
+    return sorted(range(len(paths)), key=lambda row: keys[paths[row]])
 
 
 def _sharing(keys: Iterable[Hashable]) -> list[Ints]:
