@@ -4,10 +4,12 @@ import hashlib
 
 import numpy as np
 
+import specsort
 from specsort_models.model import loads
 from tests.datasets.test_material import folder, send, table
 from tests.methods.test_training_api import ended, label, store
 from tests.serving import AXIS, fruit, running
+from tests.support import DATA, needs_data
 
 
 def test_an_uploaded_table_is_kept_and_the_next_version_has_all_of_it(tmp_path):
@@ -57,3 +59,15 @@ def test_random_labels_of_replicates_give_chance_and_no_active_version(tmp_path)
         assert api.http.get("/models/wine").json()["active_version"] is None
         content = api.http.get("/models/wine/versions/1").content
         assert not api.http.put("/models/copy", content=content).json()["active"]
+
+
+@needs_data
+def test_an_exclusion_hides_no_run_of_replicates(tmp_path):
+    meat = specsort.read(DATA / "labelled/meat.csv")
+    with running(tmp_path, job_workers=1) as api:
+        added = send(api, {"t.csv": table(meat, label=meat.labels)}, to="/datasets/meat").json()
+        exclusion = {"spectrum_ids": added["spectrum_ids"][1::40], "excluded": True, "reason": "bubble"}
+        api.http.post("/datasets/meat/changes", json=exclusion)
+        ended(api, api.http.post("/models/meat/train", json={"recipe": "pca-lda"}))
+        model = loads(api.http.get("/models/meat/versions/1").content)
+    assert (model.manifest.spectra, model.manifest.samples, len(model.provenance.exclusions)) == (117, 60, 3)

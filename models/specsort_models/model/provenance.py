@@ -43,12 +43,14 @@ class Origin:
     Attributes:
         trained_by: by default, the operating system's user.
         sources: by default, the files that the spectra were read from.
-        exclusions: what the caller has already left out.
+        exclusions: what the caller leaves out.
+        omitted: the rows of those, if they are among the spectra. They only help to find replicates.
     """
 
     trained_by: str | None = None
     sources: Sequence[Source] | None = None
     exclusions: Sequence[Exclusion] = ()
+    omitted: Sequence[int] = ()
 
 
 class Provenance(BaseModel, frozen=True):

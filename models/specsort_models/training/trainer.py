@@ -111,6 +111,7 @@ def fit(
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
     spectra, origin = as_spectra(spectra, labels=labels, samples=samples), origin or Origin()
     rows, exclusions = apply_exclusions(spectra, exclude or {})
+    rows = np.setdiff1d(rows, origin.omitted)
     origin = Origin(
         origin.trained_by or current_user(),
         origin.sources or sources_of(spectra),

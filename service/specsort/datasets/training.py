@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from specsort.errors import NotFoundError
 from specsort.store import datasets, members, spectra
@@ -13,6 +14,8 @@ from specsort_models.errors import DataError
 from specsort_models.model.provenance import Exclusion, Origin, Source
 from specsort_models.spectra import Spectra
 from specsort_models.units import NEVER_CLASSIFIED
+
+_KIND = attrgetter("axis_id", "x_unit", "y_unit", "simulated")
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,13 @@ def material(
         raise DataError(f"All of these spectra are excluded in the data set {dataset!r}.")
     if background := next((row for row in used if row.y_unit in NEVER_CLASSIFIED), None):
         raise DataError(f"{file_of(background)} is a background or raw scan. Exclude it.")
-    used, together = joined(used)
+    # Excluded ones go along, since a gap would hide runs of replicates; but not from an axis of their own.
+    kinds = set(map(_KIND, used))
+    used, together = joined([row for row in held if _KIND(row) in kinds])
     left_out = Counter((row.group, row.label, row.excluded) for row in held if row.excluded)
     exclusions = [Exclusion(sample, label, reason, n) for (sample, label, reason), n in left_out.items()]
-    origin = Origin(actor, _sources(connection, held), exclusions)
+    omitted = [at for at, row in enumerate(used) if row.excluded]
+    origin = Origin(actor, _sources(connection, held), exclusions, omitted)
     return Material(dataset, together, [row.id for row in used], origin)
 
 
