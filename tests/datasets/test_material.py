@@ -16,6 +16,7 @@ from specsort.store import datasets, labels, outbox, schema
 from specsort.store.database import Database
 from specsort.store.spectra import spectra as stored
 from specsort_models.spectra import Spectra
+from tests.methods.test_training_api import store
 from tests.serving import AXIS, fruit, running, two_columns
 
 SET = "/datasets/Äpfel 2027"
@@ -235,3 +236,22 @@ def test_released_labels_carry_over(tmp_path, database_url):
         {"label": "beef", "spectra": 2, "samples": 2},
     ]
     database.close()
+
+
+def test_labelling_two_copies_again_doubles_nothing(api):
+    ids = store(api, fruit(1)[[0, 0]])
+    for some, label in [(ids, "a"), (ids, "a"), (ids[:1], "b"), (ids[1:], "c")]:
+        api.http.post(f"{SET}/labels", json={"spectrum_ids": some, "label": label})
+        assert classes(api) == {label: (1, 1)}
+
+
+def test_a_copy_in_a_second_class_is_known_again(lab):
+    spectra = fruit(1)[[0, 0, 1]].replace(labels=["a", "b", "c"], samples=["x", "y", "z"])
+    send(lab, folder(spectra))
+    assert tallies(send(lab, folder(spectra[1:]))) == (0, 0, 2)
+
+
+def test_any_text_can_be_searched_for(api):
+    send(api, folder(fruit(1)))
+    for wanted in ({"label": "\0"}, {"search": "\0"}, {"search": "%"}, {"label": "x"}):
+        assert api.http.get(f"{SET}/samples", params=wanted).json()["samples"] == []

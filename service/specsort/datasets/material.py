@@ -85,6 +85,7 @@ def _plan(
             if (key := (digest, name_key(member["label"]), seen[digest])) in placed:
                 tally = "known"
             else:
+                held[digest].sort(key=lambda each: (not each["label"], each["read_label"] != member["label"]))
                 earlier = held[digest].pop(0) if held[digest] else None
                 tally, kept, withdrawn = _merged(earlier, member)
                 changed += [*withdrawn, kept] if tally != "known" else []
@@ -133,13 +134,13 @@ def _arrival(source: Source, actor: str) -> ArrivalRows:
 
 
 def _held(connection: Connection, dataset: str, digests: list[str]) -> dict[str, list[Member]]:
-    """The members with each digest, with their units. Withdrawn ones come last."""
+    """The members with each digest, with their units."""
     found = members.having(connection, dataset, "digest", digests)
     units: dict[str, dict[str, str | None]] = {}
     for some in members.batches(member["spectrum_id"] for member in found):
         units |= spectra.units_of(connection, some)
     held = defaultdict(list)
-    for member in sorted(found, key=lambda member: member["label"] is None):
+    for member in found:
         held[member["digest"]].append(member | units[member["spectrum_id"]])
     return held
 

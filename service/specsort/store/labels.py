@@ -39,14 +39,15 @@ def add(
     """Label spectra, or withdraw them with None. Without a `sample`, each stays in its replicate group."""
     chosen = _as_members(connection, dataset, spectrum_ids)
     ids = [member["spectrum_id"] for member in chosen]
+    outside = [member for member in chosen if not member.get("label")]
     for member in chosen:
         member.update({"label": label} if label else {"label": None, "excluded": None})
-    replaced = _replace_copies(connection, dataset, chosen) if label else []
+    replaced = _replace_copies(connection, dataset, outside, ids) if label else []
     for member in chosen:
         member["sample"] = sample or member["sample"]
     keep(connection, dataset, [*replaced, *chosen], actor, reason)
     action = "labels withdrawn" if label is None else "spectra labelled"
-    label = chosen[-1]["label"] if chosen else label
+    label = next((member["label"] for member in chosen if member["label"]), label)
     audit.record(connection, actor, action, dataset, reason, label=label, sample=sample, spectrum_ids=ids)
 
 
@@ -119,17 +120,19 @@ def _as_members(connection: sa.Connection, dataset: str, spectrum_ids: Iterable[
     return [found[each] for each in ids]
 
 
-def _replace_copies(connection: sa.Connection, dataset: str, chosen: list[Member]) -> list[Member]:
+def _replace_copies(
+    connection: sa.Connection, dataset: str, outside: list[Member], chosen_ids: list[str]
+) -> list[Member]:
     """A measurement that was stored twice counts once. The copy that enters takes the other's place."""
-    entering = {member["digest"]: member for member in chosen if "seq" not in member}
-    ids = {member["spectrum_id"] for member in chosen}
-    present = members.having(connection, dataset, "digest", entering)
-    copies = [member for member in present if member["label"] and member["spectrum_id"] not in ids]
+    entering, ids = {member["digest"]: member for member in outside}, set(chosen_ids)
+    present = [each for each in members.having(connection, dataset, "digest", entering) if each["label"]]
+    staying = {member["digest"] for member in present if member["spectrum_id"] in ids}
+    copies = [member for member in present if member["digest"] not in staying]
     for copy in copies:
         kept = ("sample", "excluded", "read_label", "read_sample")
         entering[copy["digest"]].update({name: copy[name] for name in kept})
         copy["label"] = None
-    for member in chosen:
-        if "seq" not in member and entering[member["digest"]] is not member:
+    for member in outside:
+        if member["digest"] in staying or entering[member["digest"]] is not member:
             member["label"] = None
     return copies
