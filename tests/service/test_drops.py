@@ -65,6 +65,8 @@ def test_a_second_drop_with_a_pattern_corrects_the_ids_and_stores_no_spectrum(ap
         ]
     stored = all_results(api.http)
     assert (len(stored), len({result["spectrum_id"] for result in stored})) == (4, 2)
+    trail = api.http.get("/audit", params={"subject": "jar-1_a"}).json()["entries"]
+    assert [entry["actor"] for entry in trail] == [api.http.get("/session").json()["name"]]
 
 
 @pytest.mark.parametrize("database_url", [None])

@@ -23,7 +23,9 @@ _COMPLETED = {*LabFields.__annotations__, "held"}
 
 
 @writes
-def correct_id(connection: Connection, earlier: Result, sample: str, file_name: str) -> None:
+def correct_id(
+    connection: Connection, earlier: Result, sample: str, file_name: str, actor: str = _SERVICE.name
+) -> None:
     """Give the same answer again, under the id that its row now has. It stops counting for the old one."""
     ids, reason = ExportName(sample, file_name).ids, f"{file_name} now names it {sample}."
     instrument = earlier["instrument"] or ""
@@ -40,7 +42,7 @@ def correct_id(connection: Connection, earlier: Result, sample: str, file_name: 
     if earlier.get("check") and (hold := checks.hold_on(connection, instrument)):
         kept |= {"held": True, "hold": hold}
     results.add(connection, [cast(Result, kept | changed)])
-    audit.record(connection, _SERVICE.name, "sample id corrected", earlier["sample"] or sample, reason)
+    audit.record(connection, actor, "sample id corrected", earlier["sample"] or sample, reason)
     if (named := samples.last_named(connection, instrument, ids)) and named.has_room:
         facts = {"result_id": changed["id"], "file_name": file_name, "corrects": earlier["id"]}
         named.add(connection, "skipped", named.row.actor, reason="It had another id at first.", **facts)

@@ -80,7 +80,7 @@ def classify_dropped(
             outcome.repeats.append(path)
             given = reclassify(database, _latest(database, given), version)
             if options.pattern or options.sample_from:
-                given = _renamed(database, given, parts, path)
+                given = _renamed(database, given, parts, path, actor)
         if unusable := [result["reason"] for result in given if "error" in result]:
             outcome.refused.append(Remark(path, unusable[0]))
         outcome.results += ({**result, "file": path} for result in traced(database, given))
@@ -173,12 +173,14 @@ def _latest(database: Database, given: list[Result]) -> list[Result]:
     return [latest[spectrum_id] for spectrum_id in ids]
 
 
-def _renamed(database: Database, given: list[Result], parts: list[Spectra], path: str) -> list[Result]:
+def _renamed(
+    database: Database, given: list[Result], parts: list[Spectra], path: str, actor: str
+) -> list[Result]:
     """A file that is dropped again with a pattern keeps its spectra, under the ids that it has now."""
     samples = [sample for part in parts if part.samples is not None for sample in part.samples.tolist()]
     wrong = [(one, sample) for one, sample in zip(given, samples, strict=True) if one["sample"] != sample]
     with database.write() as connection:
         for result, sample in wrong:
-            correct_id(connection, result, sample, path)
+            correct_id(connection, result, sample, path, actor)
     corrected = {one["spectrum_id"]: one for one in _latest(database, [result for result, _ in wrong])}
     return [corrected.get(result["spectrum_id"], result) for result in given]
