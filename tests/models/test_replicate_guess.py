@@ -103,3 +103,12 @@ def test_runs_are_found_in_files_that_sort_as_1_10_11():
     order = np.argsort(names)
     files = read_files(as_files(meat[order], names[order]))
     assert same_groups(find_replicates(files).groups, meat.samples[order])
+
+
+@needs_data
+def test_one_relabelled_scan_leaves_the_other_runs():
+    meat = real("meat")
+    labels, others = meat.labels.copy(), np.arange(len(meat)) != 1
+    labels[1] = labels[-1]
+    groups = find_replicates(meat.replace(samples=None, labels=labels)).groups
+    assert same_groups(groups[others], meat.samples[others])

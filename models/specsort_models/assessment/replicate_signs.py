@@ -65,6 +65,16 @@ def by_names(classes: Sequence[Ints], names: Sequence[str], points: Floats) -> l
 
 def by_rhythm(classes: Sequence[Ints], points: Floats) -> list[Ints]:
     """Runs of one length: the step to the next spectrum is clearly longer at the end of each run."""
+    truth = np.full(len(points), -1)
+    for c, rows in enumerate(classes):
+        truth[rows] = c
+    # One relabelled scan breaks the count in two classes, but not that of all the rows.
+    tries = (_runs(each, points, truth) for each in (classes, [np.flatnonzero(truth >= 0)]))
+    runs = max(tries, key=lambda found: sum(map(len, found)))
+    return [own for run in runs for c in np.unique(truth[run]) if len(own := run[truth[run] == c]) > 1]
+
+
+def _runs(classes: Sequence[Ints], points: Floats, truth: Ints) -> list[Ints]:
     steps = [np.linalg.norm(np.diff(points[rows], axis=0), axis=1) for rows in classes]
     best, found = 4.0, []  # standard errors, which chance reaches once in 30,000 tries
     for length in range(2, _MOST_SCANS + 1):
@@ -73,10 +83,13 @@ def by_rhythm(classes: Sequence[Ints], points: Floats) -> list[Ints]:
             continue
         ends = np.concatenate([np.arange(1, len(classes[c])) % length == 0 for c in whole])
         sizes = np.concatenate([steps[c] for c in whole])
-        between, within = sizes[ends], np.sort(sizes[~ends])
+        telling = np.concatenate([np.diff(truth[classes[c]]) == 0 for c in whole])
+        between, within = sizes[ends & telling], np.sort(sizes[~ends & telling])
+        if not (len(between) and len(within)):
+            continue
         # Mann and Whitney's test.
         longer = np.searchsorted(within, between).mean() / len(within)
-        errors = (longer - 0.5) * np.sqrt(12 * len(between) * len(within) / (len(sizes) + 1))
+        errors = (longer - 0.5) * np.sqrt(12 * len(between) * len(within) / (telling.sum() + 1))
         if longer > 0.65 and errors > best:
             best, found = errors, [run for c in whole for run in classes[c].reshape(-1, length)]
     return found
