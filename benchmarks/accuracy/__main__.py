@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy import authenticity, contest, verdicts
+from benchmarks.accuracy import authenticity, contest, quantities, verdicts
 from specsort import OutlierWarning
 from tests.support import DATA
 
@@ -28,6 +28,11 @@ def main():
     lots.add_argument("parts", nargs="*", help="of: substitutes, one-class, bad-scans, powders")
     lots.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3])
     lots.set_defaults(run=lambda options: authenticity.run(options.seeds, options.parts))
+    amounts = tables.add_parser("quantities", help="auto against a PLS grid; intervals; the cost of serving")
+    amounts.add_argument("parts", nargs="*", default=["errors", "intervals", "cost"])
+    amounts.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    amounts.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
+    amounts.set_defaults(run=lambda options: quantities.run(options.parts, options.seeds, options.cache))
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"{DATA} is absent; set SPECSORT_TEST_DATA to the folder that holds labelled/")

@@ -17,8 +17,9 @@ from specsort_models.fuzzy.base import FuzzyClustering
 from specsort_models.recipes import Recipe, builtin_recipes, load_recipe
 from specsort_models.recipes.variants import Sweeps, combinations, with_values
 from specsort_models.spectra import Spectra
-from specsort_models.training import Dataset, Pipeline, Progress, validate
+from specsort_models.training import Dataset, Progress, validate
 from specsort_models.training.outliers import without_outliers
+from specsort_models.training.validation import CrossValidation, Validation, suits
 from specsort_models.units import Floats
 
 MAX_ENTRIES = 500
@@ -32,6 +33,7 @@ class Entry:
         precision: the share of `classified` spectra whose label is right.
         behind_best: whether it trails the first entry by more than two standard errors, paired by sample.
         iterations, converged: of a clustering method, on all the data.
+        quantities: the figures of each quantity, from the first split.
         seconds: for one fit on all the data.
         error: why the recipe could not be trained; the figures are then None.
     """
@@ -46,6 +48,7 @@ class Entry:
     iterations: int | None = None
     converged: bool | None = None
     seconds: float | None = None
+    quantities: dict[str, dict[str, float | None]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -60,7 +63,7 @@ def compare(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> list[Entry]:
-    """Cross-validate recipes, best balanced accuracy first.
+    """Cross-validate recipes, best balanced accuracy first; without two classes, least error first.
 
     Args:
         recipes: by default, every built-in one that the sweeps apply to.
@@ -68,9 +71,10 @@ def compare(
             The name `method` replaces the last step; a method skips a parameter that only its rivals take.
         repeats: the number of different splits into folds.
     """
-    data, variants = Dataset.of(spectra), _variants(recipes, sweeps or {})
+    data = Dataset.of(spectra)
+    variants = _variants(recipes, sweeps or {}, data)
     data.folds()  # Data that no recipe could validate is one error, not one for each.
-    if len(data.classes) < 2:
+    if len(data.classes) < 2 and not data.spectra.quantities:
         raise DataError("Recipes differ in how they tell classes apart, so comparing them needs two classes.")
     with suppress(DataError):  # values that only a Crop makes usable
         data, _ = without_outliers(data, np.arange(len(data.x)))
@@ -87,17 +91,20 @@ def compare(
     best = max(credits.values(), key=np.sum)
     for index, credit in credits.items():
         variants[index][0].behind_best = trails(credit, best, standard_errors=2)
-    entries = [entry for entry, _ in variants]
-    return sorted(
-        entries,
-        key=lambda e: (bool(e.error), -round(e.balanced_accuracy or 0, 12), -(e.share_classified or 0)),
-    )
+    totals = {index: round(credit.sum(), 12) for index, credit in credits.items()}
+    ranks = {
+        at: (-totals.get(at, -math.inf), -(entry.share_classified or 0))
+        for at, (entry, _) in enumerate(variants)
+    }
+    return [variants[at][0] for at in sorted(ranks, key=ranks.__getitem__)]
 
 
 def _variants(
-    recipes: Sequence[Recipe | str | os.PathLike[str]], sweeps: Sweeps
+    recipes: Sequence[Recipe | str | os.PathLike[str]], sweeps: Sweeps, data: Dataset
 ) -> list[tuple[Entry, Recipe]]:
-    bases = [load_recipe(recipe) for recipe in recipes] or list(builtin_recipes().values())
+    bases = [load_recipe(recipe) for recipe in recipes] or [
+        each for each in builtin_recipes().values() if suits(each, data)
+    ]
     if not 0 < (count := len(bases) * math.prod(map(len, sweeps.values()))) <= MAX_ENTRIES:
         raise LimitError(f"That makes {count:,} combinations; a comparison takes 1 to {MAX_ENTRIES}.")
     variants, faults = [], []
@@ -114,11 +121,14 @@ def _variants(
 
 
 def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor: Executor | None) -> Floats:
-    """Fill in the entry, and return what each sample adds to its balanced accuracy."""
+    """Fill in the entry, and return what each sample adds to the figure that ranks it."""
     runs = [validate(data, recipe, seed=seed, executor=executor) for seed in seeds]
     started = time.perf_counter()
-    pipeline = Pipeline.fit(recipe, data, seeds[0])
+    pipeline = CrossValidation(data, recipe, seeds[0]).pipelines(data)[0]
     entry.seconds, entry.notes = time.perf_counter() - started, [*data.notes, *pipeline.notes]
+    entry.quantities = {name: figures.model_dump() for name, figures in runs[0].quantities.items()}
+    if len(data.classes) < 2:
+        return -_squared_errors(data, runs)
     if isinstance(last := pipeline.steps[-1], FuzzyClustering):
         entry.iterations, entry.converged = last.n_iter_, last.converged_
     right = np.array([run.result.nearest_index == data.truth for run in runs])
@@ -128,3 +138,11 @@ def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor
     entry.share_classified = float(labelled.mean())
     entry.precision = float(right[labelled].mean()) if labelled.any() else None
     return credits
+
+
+def _squared_errors(data: Dataset, runs: list[Validation]) -> Floats:
+    """Each sample's, summed over the quantities as shares of their variances."""
+    references = np.array(list(data.spectra.quantities.values()))
+    squares = np.mean([(run.held_out.values - references) ** 2 for run in runs], axis=0)
+    shares = np.nansum(squares / np.nanvar(references, axis=1, keepdims=True), axis=0)
+    return np.asarray(np.bincount(np.unique(data.groups, return_inverse=True)[1], shares))

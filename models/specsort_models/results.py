@@ -6,9 +6,20 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-Verdict = Literal["classified", "ambiguous", "unknown", "bad_scan"]
+Verdict = Literal["classified", "measured", "ambiguous", "unknown", "bad_scan"]
 Failure = Literal["axis", "no_model"]
 ByClass = dict[str, float | None]
+
+
+class Amount(TypedDict):
+    value: Annotated[float | None, Field(description="Null if unknown, a bad scan or on hold.")]
+    low: Annotated[float | None, Field(description="The lower end of the 95% interval.")]
+    high: float | None
+    unit: str | None
+    in_range: Annotated[bool | None, Field(description="Whether the value lies in the trained range.")]
+    repeatability: Annotated[
+        float | None, Field(description="The standard deviation of one sample's replicates in training.")
+    ]
 
 
 class Answer(TypedDict):
@@ -28,6 +39,7 @@ class Answer(TypedDict):
     min_conformity: NotRequired[
         Annotated[dict[str, float], Field(description="What each class asks for a label.")]
     ]
+    quantities: NotRequired[dict[str, Amount]]
     typicality: NotRequired[ByClass]
     noise: NotRequired[float | None]
     error: NotRequired[Annotated[Failure, Field(description="Why no model could judge it.")]]
@@ -49,9 +61,17 @@ def unanswered(error: Failure, reason: str, simulated: bool) -> Answer:
 
 
 def as_columns(answer: Mapping[str, Any], classes: Sequence[str]) -> dict[str, Any]:
-    """One row of a table. A value for each class becomes columns such as `membership.pork`."""
+    """One row of a table. A value for each class becomes columns such as `membership.pork`.
+
+    A quantity becomes `quantities.fat`, `quantities.fat.low` and so on.
+    """
     row: dict[str, Any] = {}
     for field, value in answer.items():
+        if field == "quantities":
+            for name, amount in value.items():
+                row[f"{field}.{name}"] = amount["value"]
+                row |= {f"{field}.{name}.{key}": amount[key] for key in ("low", "high", "unit", "in_range")}
+            continue
         is_by_class = isinstance(value, dict)
         row |= {f"{field}.{name}": value.get(name) for name in classes} if is_by_class else {field: value}
     return row
@@ -59,3 +79,11 @@ def as_columns(answer: Mapping[str, Any], classes: Sequence[str]) -> dict[str, A
 
 def label_or_verdict(answer: Answer) -> str:
     return answer["label"] or answer["verdict"]
+
+
+def withheld(amounts: Mapping[str, Amount]) -> dict[str, Amount]:
+    """The same quantities without their values."""
+    return {
+        name: {**amount, "value": None, "low": None, "high": None, "in_range": None}
+        for name, amount in amounts.items()
+    }

@@ -8,7 +8,9 @@ import specsort_models
 from specsort_models.catalogue import METHODS
 
 NAMES = [
-    name for name, module in METHODS.items() if module.split(".")[1] in ("bands", "fuzzy", "classifiers")
+    name
+    for name, module in METHODS.items()
+    if module.split(".")[1] in ("bands", "fuzzy", "classifiers", "regressors")
 ]
 # The checks fit some hundred times each.
 QUICK = {

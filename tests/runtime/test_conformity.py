@@ -45,7 +45,7 @@ def test_conformity_is_the_share_of_a_classes_own_samples_that_fit_worse(classes
     assert_allclose(np.quantile(own, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.12)
 
 
-@pytest.mark.parametrize("recipe", builtin_recipes())
+@pytest.mark.parametrize("recipe", [name for name, each in builtin_recipes().items() if each.serves_classes])
 def test_every_recipe_has_a_test_of_fit_and_takes_one_class(recipe):
     for spectra in (fruit(), APPLES):
         model = loads(specsort.train(spectra, recipe).to_bytes())

@@ -9,6 +9,14 @@ from specsort_drivers.formats.file_names import parse_file_name, telling_folders
 from specsort_drivers.formats.merged_cells import fill_merged
 from specsort_drivers.formats.name_patterns import match_pattern, without_replicate, word_parts
 from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.references import (
+    Wanted,
+    are_ids,
+    from_columns,
+    from_file,
+    is_quantity,
+    with_quantities,
+)
 from specsort_drivers.formats.unit_names import fold, names_axis
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
@@ -19,16 +27,39 @@ _LONGEST_NAME = 255
 _COUNTED = re.compile(r"(?:s|sample|no\.?|#)?[ _-]?\d{1,4}", re.I)
 
 
-def identify(spectra: Spectra, options: ReadOptions, *, need_labels: bool = False) -> Spectra:
-    """Set labels and samples. With `need_labels`, whatever is missing or in doubt is an error."""
+def identify(
+    spectra: Spectra, options: ReadOptions, *, need_labels: bool = False, wanted: Wanted | None = None
+) -> Spectra:
+    """Set labels, samples and quantities. With `need_labels`, whatever is missing or in doubt is an error.
+
+    Spectra with quantities need no classes, so none are guessed for them.
+    """
     columns = _columns(spectra, options)
-    folders, splits = _folders(spectra)
+    if wanted and wanted.values:
+        tops = ["".join(path[:1]) for path in _folders(spectra)[0]]
+        if all(tops) and not options.label_from and are_ids(tops, wanted.values, options):
+            spectra = spectra.replace(samples=tops)  # each subfolder holds the scans of one sample
+        else:
+            spectra = _named(spectra, columns, options, need_labels, guess=False)
+        assert spectra.samples is not None
+        return with_quantities(spectra, from_file(spectra.samples.tolist(), wanted, options))
+    if not (found := from_columns(columns, wanted, options) if wanted else {}):
+        return _named(spectra, columns, options, need_labels, guess=True)
+    taken = {fold(column.heading) for column in found.values()} - {fold(options.label_from or "")}
+    others = {heading: texts for heading, texts in columns.items() if fold(heading) not in taken}
+    return with_quantities(_named(spectra, others, options, need_labels, guess=False), found)
+
+
+def _named(
+    spectra: Spectra, columns: _Columns, options: ReadOptions, need_labels: bool, guess: bool
+) -> Spectra:
+    columns, (folders, splits) = fill_merged(columns), _folders(spectra)
     name_column = _name_column(columns, options)
     names, samples = _names(spectra, columns.get(name_column or ""))
     matched = match_pattern(options.pattern, names) if options.pattern else {}
 
     labels = _stated_labels(spectra, columns, matched, folders, options)
-    if labels is None:
+    if labels is None and guess:
         choices = _label_choices(columns, name_column, names)
         # True and false may as well mark a test set or an outlier, so they are offered but not taken.
         if len(choices) == 1 and not headings.is_flag(*choices.values()):
@@ -92,7 +123,7 @@ def _columns(spectra: Spectra, options: ReadOptions) -> _Columns:
             columns[first.setdefault(spellings[heading], heading)][at] = text[:_LONGEST_NAME]
     if (section := fold(options.label_from or "")) in ("sheet", "variable") and section not in first:
         columns[section] = [entry.get(section, "") for entry in spectra.metadata]
-    return fill_merged({heading: _unquoted(texts) for heading, texts in columns.items()})
+    return {heading: _unquoted(texts) for heading, texts in columns.items()}
 
 
 def _unquoted(texts: list[str]) -> list[str]:
@@ -198,10 +229,12 @@ def _no_labels(choices: _Columns, columns: _Columns) -> DataError:
     if choices:
         ways = [f"{how} ({', '.join(list(dict.fromkeys(texts))[:3])})" for how, texts in choices.items()]
         return DataError(f"It is not clear which are the classes. Choose {' or '.join(ways[:8])}.")
+    amounts = [heading for heading, texts in columns.items() if is_quantity(heading, texts)]
+    hint = f" For an amount, say “quantity: {amounts[0]}”." if amounts else ""
     return DataError(
         "No classes were found. Name their column or title row with “label from”, take them from names with "
         f"“pattern: {{label}}_*”, or put each class's files in a subfolder. Columns and title rows: "
-        f"{', '.join(map(repr, list(columns)[:20])) or 'none'}."
+        f"{', '.join(map(repr, list(columns)[:20])) or 'none'}.{hint}"
     )
 
 

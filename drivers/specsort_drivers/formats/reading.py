@@ -1,7 +1,7 @@
 """From an upload, a file or a folder to Spectra."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from specsort_drivers.formats.folders import files_under, load_folder
 from specsort_drivers.formats.identity import identify
 from specsort_drivers.formats.joining import join
 from specsort_drivers.formats.loading import content_of, load
+from specsort_drivers.formats.references import Wanted
 from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import ReadError
@@ -20,22 +21,42 @@ from specsort_models.units import NEVER_CLASSIFIED
 _DEFAULTS = ReadOptions()
 
 
-def read(path: str | PathLike[str], **options: Any) -> Spectra:
-    """The spectra of a file, or of a folder with one subfolder for each class. See ReadOptions."""
-    chosen = ReadOptions(**options)
-    return _as_one(_load_path(Path(path), chosen), chosen)
+def read(
+    path: str | PathLike[str],
+    *,
+    quantities: Sequence[str] = (),
+    values: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Spectra:
+    """The spectra of a file, or of a folder with one subfolder for each class. See ReadOptions.
+
+    `quantities` names columns of reference values, in the file itself or in the table `values`.
+    """
+    chosen, wanted = ReadOptions(**options), wanted_from(quantities, values)
+    return _as_one(_load_path(Path(path), chosen, wanted), chosen, wanted=wanted)
 
 
-def read_labelled(path: str | PathLike[str], options: ReadOptions = _DEFAULTS) -> Spectra:
+def wanted_from(quantities: Sequence[str], values: str | PathLike[str] | None) -> Wanted:
+    file = None if values is None else (Path(values).name, content_of(Path(values)))
+    return Wanted([quantities] if isinstance(quantities, str) else list(quantities), file)
+
+
+def read_labelled(
+    path: str | PathLike[str], options: ReadOptions = _DEFAULTS, wanted: Wanted | None = None
+) -> Spectra:
     """As `read`, but missing or doubtful classes are an error that names the option to give."""
-    return _as_one(_load_path(Path(path), options), options, need_labels=True)
+    return _as_one(_load_path(Path(path), options, wanted), options, need_labels=True, wanted=wanted)
 
 
 def read_files(
-    files: Iterable[tuple[str, bytes]], options: ReadOptions = _DEFAULTS, *, need_labels: bool = False
+    files: Iterable[tuple[str, bytes]],
+    options: ReadOptions = _DEFAULTS,
+    *,
+    need_labels: bool = False,
+    wanted: Wanted | None = None,
 ) -> Spectra:
     """As `read` or `read_labelled`, for a folder in memory: pairs such as ("pork/a.spc", content)."""
-    return _as_one(load_folder(files, options), options, need_labels=need_labels)
+    return _as_one(load_folder(files, options), options, need_labels=need_labels, wanted=wanted)
 
 
 def read_all(path: str | PathLike[str], options: ReadOptions = _DEFAULTS) -> list[Spectra]:
@@ -56,13 +77,17 @@ def read_parts(
     return [part for part in parts if part.y_unit not in NEVER_CLASSIFIED], partial(_as_one, parts)
 
 
-def _load_path(path: Path, options: ReadOptions) -> list[Spectra]:
+def _load_path(path: Path, options: ReadOptions, wanted: Wanted | None = None) -> list[Spectra]:
     if path.is_dir():
-        return load_folder(files_under(path), options)
+        # The file of values may lie among the spectra.
+        values = wanted.values[1] if wanted and wanted.values else None
+        return load_folder((file for file in files_under(path) if file[1] != values), options)
     return load(content_of(path), path.name, options, hashed=True)
 
 
-def _as_one(parts: list[Spectra], options: ReadOptions, *, need_labels: bool = False) -> Spectra:
+def _as_one(
+    parts: list[Spectra], options: ReadOptions, *, need_labels: bool = False, wanted: Wanted | None = None
+) -> Spectra:
     """Sheets or variables of one file may be versions of the same spectra, so they are not joined unasked."""
     sections = defaultdict[tuple[str | None, str, str], dict[str, None]](dict)
     for source in (part.metadata[0] for part in parts):
@@ -75,4 +100,4 @@ def _as_one(parts: list[Spectra], options: ReadOptions, *, need_labels: bool = F
                 f"or, if each is a class, say “label from: {kind}”."
             )
     joined = join([part for part in parts if part.y_unit not in NEVER_CLASSIFIED] or parts)
-    return identify(joined, options, need_labels=need_labels)
+    return identify(joined, options, need_labels=need_labels, wanted=wanted)

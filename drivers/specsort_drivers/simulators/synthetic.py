@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -35,20 +35,31 @@ class Produce:
     mixtures: Mapping[str, Mapping[str, float]]
     baseline: float
     noise: Sequence[tuple[float, float]]
+    # The constituents that a lab measures: the percentage that an amount of 1 is.
+    percentages: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def classes(self) -> list[str]:
         return [label for label in self.mixtures if label != FOREIGN]
 
-    def absorbance(self, x: Floats, label: str, sample: str, scan: np.random.Generator) -> Floats:
-        """One scan. A sample's name fixes its composition; contact, baseline and noise change each time."""
+    def composition(self, label: str, sample: str) -> dict[str, float]:
+        """A sample's name fixes it."""
         if label not in self.mixtures:
             raise DataError(f"The simulator has no {label!r}; it has: {', '.join(self.mixtures)}.")
         nature = np.random.default_rng(zlib.crc32(f"{label}/{sample}".encode()))
+        mixture = self.mixtures[label].items()
+        return {name: amount * nature.normal(1, self.constituents[name].spread) for name, amount in mixture}
+
+    def reference_value(self, name: str, label: str, sample: str) -> float:
+        """In percent, with the error of a lab's reference method."""
+        error = np.random.default_rng(zlib.crc32(f"{label}/{sample}/{name}".encode())).normal(0, 0.02)
+        return round(self.percentages[name] * self.composition(label, sample)[name] + error, 2)
+
+    def absorbance(self, x: Floats, label: str, sample: str, scan: np.random.Generator) -> Floats:
+        """One scan. Contact, baseline and noise change each time."""
         y: Floats = np.zeros_like(x)
-        for name, amount in self.mixtures[label].items():
-            constituent = self.constituents[name]
-            y += amount * nature.normal(1, constituent.spread) * constituent.profile(x)
+        for name, amount in self.composition(label, sample).items():
+            y += amount * self.constituents[name].profile(x)
         tilt = (x - x.mean()) / np.ptp(x)
         y *= scan.normal(1, 0.04)
         y += self.baseline * (scan.normal(1, 0.1) + scan.normal(0, 0.02) * tilt)
@@ -70,6 +81,10 @@ class Produce:
             y_unit=y_unit,
             labels=[label for label, _ in rows],
             samples=[sample for _, sample in rows],
+            quantities={
+                name: [self.reference_value(name, *row) for row in rows] for name in self.percentages
+            },
+            quantity_units=dict.fromkeys(self.percentages, "%"),
             simulated=True,
         )
 
@@ -127,4 +142,5 @@ MILK = Produce(
     },
     baseline=0.25,
     noise=[(4000, 9e-5), (5500, 2e-5), (7500, 2e-5), (10000, 9e-5)],
+    percentages={"fat": 3.5, "protein": 3.3},
 )

@@ -20,22 +20,29 @@ _LEAST_SIGNAL = 1e-3
 _ROWS_PER_BLOCK, _SCORES_PER_PASS = 256, 1_000_000
 
 
+def sample_blocks(groups: Ints) -> list[Ints]:
+    """Each block lists the rows of some samples that have one number of replicates."""
+    order, replicates, blocks = np.argsort(groups, kind="stable"), np.bincount(groups), []
+    for size in np.unique(replicates[groups]):
+        rows = order[replicates[groups[order]] == size].reshape(-1, size)
+        blocks += np.array_split(rows, min(rows.size // _ROWS_PER_BLOCK + 1, len(rows)))
+    return blocks
+
+
 class Problem:
     """The classes and samples of the training spectra, which all members share."""
 
     def __init__(self, truth: Ints, groups: Ints) -> None:
         self.truth, self.groups = truth, np.unique(groups, return_inverse=True)[1]
-        sizes, replicates = np.bincount(truth), np.bincount(self.groups)
-        self.samples = len(replicates)
+        sizes, self.samples, self.blocks = (
+            np.bincount(truth),
+            int(self.groups.max()) + 1,
+            sample_blocks(self.groups),
+        )
         self.balance: Floats = 1 / (len(sizes) * sizes[truth])
         # One point per class, such that the spectra's targets are centred and have unit covariance.
         root = np.sqrt(sizes / len(truth))
         self.codes: Floats = linalg.null_space(root[None]) / root[:, None]
-        order = np.argsort(self.groups, kind="stable")
-        self.blocks: list[Ints] = []
-        for size in np.unique(replicates):
-            rows = order[replicates[self.groups[order]] == size].reshape(-1, size)
-            self.blocks += np.array_split(rows, min(rows.size // _ROWS_PER_BLOCK + 1, len(rows)))
 
     def losses(self, odds: Floats) -> Floats:
         """Each spectrum's share of the class-balanced log loss, from log odds (..., classes, n).
@@ -47,12 +54,15 @@ class Problem:
         losses: Floats = -np.log(right + _LEAST_PROBABILITY) * self.balance
         return losses
 
+    def solve(self, parts: "Decomposition", ridges: Floats) -> "Solution":
+        return parts.discriminant(self, ridges)
+
     def error(self, odds: Floats) -> float:
         return float(self.balance @ (odds.argmax(axis=0) != self.truth))
 
 
-class Discriminant(NamedTuple):
-    """Log odds `weights @ values + offset`, and those (classes, n) of each spectrum without its sample."""
+class Solution(NamedTuple):
+    """Log odds or a quantity, `weights @ values + offset`, and each spectrum's without its sample."""
 
     weights: Floats
     offset: Floats
@@ -77,7 +87,12 @@ class Decomposition:
         weights = (combinations / self.eigenvalues) @ self.basis.T @ self._centred
         return weights, -weights @ self.mean
 
-    def discriminant(self, problem: Problem, ridges: Floats) -> Discriminant:
+    def shrinkage(self, ridges: Floats) -> Floats:
+        """(ridges, directions): what each ridge, a share of the total variance, leaves of each direction."""
+        shares: Floats = self.eigenvalues / (self.eigenvalues + ridges[:, None] * self.eigenvalues.sum())
+        return shares
+
+    def discriminant(self, problem: Problem, ridges: Floats) -> Solution:
         """The best over `ridges`, which are shares of the total variance."""
         passes = min(
             len(ridges) * len(problem.truth) * len(problem.codes) // _SCORES_PER_PASS + 1, len(ridges)
@@ -85,9 +100,9 @@ class Decomposition:
         found = (self._best_of(problem, some) for some in np.array_split(ridges, passes))
         return min(found, key=lambda discriminant: discriminant.loss)
 
-    def _best_of(self, problem: Problem, ridges: Floats) -> Discriminant:
+    def _best_of(self, problem: Problem, ridges: Floats) -> Solution:
         targets = problem.codes[problem.truth]
-        shrinkage = self.eigenvalues / (self.eigenvalues + ridges[:, None] * self.eigenvalues.sum())
+        shrinkage = self.shrinkage(ridges)
         full = self.basis.T @ targets
         coefficients = shrinkage[:, :, None] * full
         # All ridges in one product: the basis may be too large for the cache.
@@ -109,22 +124,30 @@ class Decomposition:
         losses = problem.losses(odds).sum(axis=1)
         best = int(losses.argmin())
         weights, offset = self.rows(gains[best] @ (coefficients[best] @ canonical[best]).T)
-        return Discriminant(weights, offset + offsets[best], odds[best].copy(), float(losses[best]))
+        return Solution(weights, offset + offsets[best], odds[best].copy(), float(losses[best]))
 
 
 def _leave_samples_out(
     basis: Floats, shrinkage: Floats, targets: Floats, fitted: Floats, blocks: list[Ints]
 ) -> Floats:
-    """Predictions (ridges, n, targets) without each sample, less the mean target of the other samples.
-
-    A sample's held-out residual is `(I - H)^-1` times its residual, H being its block of the hat matrix.
-    Each of `blocks` lists the rows of some samples that have one number of replicates.
-    """
-    n, held_out = len(targets), np.empty_like(fitted)
+    """Predictions (ridges, n, targets) without each sample, less the mean target of the other samples."""
+    held_out = targets - held_out_errors(basis, shrinkage, targets - fitted, blocks)
     for rows in blocks:
-        size, own, wanted = rows.shape[1], basis[rows], targets[rows]
-        hat = np.stack([np.tensordot(shrinkage, own * own[:, [i]], (1, 2)) for i in range(size)], axis=-1)
-        slack, residuals = np.eye(size) * (1 + 1e-12) - 1 / n - hat, wanted - fitted[:, rows]
-        errors = residuals / slack if size == 1 else np.linalg.solve(slack, residuals)
-        held_out[:, rows] = wanted - errors + wanted.sum(axis=1, keepdims=True) / (n - size)
+        held_out[:, rows] += targets[rows].sum(axis=1, keepdims=True) / (len(targets) - rows.shape[1])
     return held_out
+
+
+def held_out_errors(basis: Floats, shrinkage: Floats, residuals: Floats, blocks: list[Ints]) -> Floats:
+    """What the residuals (ridges, n, targets) would be, had each sample been left out.
+
+    That is `(I - H)^-1` times a sample's residuals, H being its block of the hat matrix.
+    """
+    errors = np.empty_like(residuals)
+    for rows in blocks:
+        size, own = rows.shape[1], basis[rows]
+        hat = np.stack([np.tensordot(shrinkage, own * own[:, [i]], (1, 2)) for i in range(size)], axis=-1)
+        slack = np.eye(size) * (1 + 1e-12) - 1 / len(basis) - hat
+        errors[:, rows] = (
+            residuals[:, rows] / slack if size == 1 else np.linalg.solve(slack, residuals[:, rows])
+        )
+    return errors

@@ -16,7 +16,10 @@ _MOST_COLUMNS = 500
 
 
 class Plan(NamedTuple):
-    """A view. `autoscaled` adds a member at unit variance, `local` some on parts of the axis."""
+    """A view. `autoscaled` adds a member at unit variance, `local` some on parts of the axis.
+
+    Where there are more spectra than `columns`, neighbouring points are summed to leave that many.
+    """
 
     snv: bool
     window: int = 0
@@ -24,6 +27,7 @@ class Plan(NamedTuple):
     autoscaled: bool = False
     local: bool = False
     radial: bool = False
+    columns: int = _MOST_COLUMNS
 
 
 PLANS = (
@@ -82,7 +86,7 @@ class View:
 
     def _bands(self, variance: Floats, start: int, stop: int) -> Bands:
         floor = 1e-3 * np.median(variance) + 1e-9 * variance.mean() or 1.0
-        stride = -(-(stop - start) // _MOST_COLUMNS) if len(self.values) > _MOST_COLUMNS else 1
+        stride = -(-(stop - start) // self.plan.columns) if len(self.values) > self.plan.columns else 1
         stop -= (stop - start) % stride
         return Bands(len(variance), start, 1 / np.sqrt(variance[start:stop] + floor), stride)
 

@@ -64,9 +64,10 @@ class LineClassifier:
         self.regions = bool(facts.get("regions")) if regions is None else regions
         self.background = background_class(manifest.classes, background or _text(facts.get("background")))
         self.threshold = _number(facts.get("threshold")) if threshold is None else threshold
-        named = [name for name in manifest.classes if name != self.background]
+        classes = manifest.classes or ["measured"]
+        named = [name for name in classes if name != self.background]
         self.legend = (BACKGROUND, *map(legend_name, named), *FLAGS)
-        colours = [0 if name == self.background else named.index(name) + 1 for name in manifest.classes]
+        colours = [0 if name == self.background else named.index(name) + 1 for name in classes]
         self._colours = np.array([*colours, *range(len(named) + 1, len(self.legend))], np.uint8)
         self._frozen = frozen.astype(self._dtype)
         self._route, self._rows = self._plan_route(), self._plan_rows()
@@ -81,11 +82,9 @@ class LineClassifier:
         parts = [self._judge(lines[start : start + step]) for start in range(0, max(len(lines), 1), step)]
         codes = np.concatenate([codes for codes, _ in parts]).reshape(len(lines), columns)
         answers = AnswerArrays.join([answers for _, answers in parts])
-        return PixelMap(
-            codes,
-            self.legend,
-            Classification(self._manifest.classes, answers, self._frozen.classes.conformity),
-        )
+        fit, quantities = self._frozen.classes.conformity, self._frozen.quantities
+        pixels = Classification(self._manifest.classes, answers, fit, outputs=quantities)
+        return PixelMap(codes, self.legend, pixels)
 
     def _judge(self, lines: Frames) -> tuple[NDArray[np.uint8], AnswerArrays]:
         flat_field, rows, dtype = self.flat_field, self._rows, self._dtype

@@ -9,7 +9,7 @@ from specsort_models.compiling.jit import kernel
 from specsort_models.runtime.classification import Classification, Words
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.kernels import Codes
-from specsort_models.runtime.legend import BACKGROUND
+from specsort_models.runtime.legend import BACKGROUND, FLAGS
 from specsort_models.units import Floats
 
 
@@ -57,6 +57,18 @@ class PixelMap:
     def conformity(self) -> Floats | None:
         values = self._pixels.conformity
         return None if values is None else values.reshape(*self.codes.shape, len(self.classes))
+
+    @property
+    def quantities(self) -> dict[str, Floats]:
+        """Each quantity's values, which are NaN for the background and for a pixel flagged but as ambiguous.
+
+        A single pixel has no interval: the model's were measured on its training spectra.
+        """
+        shown = (self.codes > 0) & (self.codes <= len(self.legend) - len(FLAGS))
+        return {
+            output.name: np.where(shown, values.reshape(shown.shape), np.nan)
+            for output, values in zip(self._pixels.outputs, self._pixels.answers.values, strict=True)
+        }
 
     @property
     def typicality(self) -> Floats | None:

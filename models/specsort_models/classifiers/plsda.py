@@ -8,13 +8,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from specsort_models.classifiers.base import ScoreClassifier
 from specsort_models.errors import DataError
 from specsort_models.fitting.parameters import count
+from specsort_models.fitting.pls import pls
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.units import Floats
 
 
 class PLSDA(TransformerMixin, ScoreClassifier):  # type: ignore[misc]
-    """PLS2 regression of one-hot classes, with exact singular vectors where NIPALS would iterate.
+    """PLS2 regression of one-hot classes.
 
     Attributes:
         coef_, intercept_: (c, d) and (c,); scores are `X @ coef_.T + intercept_`.
@@ -39,25 +40,15 @@ class PLSDA(TransformerMixin, ScoreClassifier):  # type: ignore[misc]
         return scores
 
     def _learn(self, X: Floats, targets: Floats, groups: NDArray[np.intp]) -> Freezing:
-        rest, unexplained = X - X.mean(axis=0), targets - targets.mean(axis=0)
-        exhausted = 1e-12 * np.linalg.norm(rest) * np.linalg.norm(unexplained)
-        components = []
-        for _ in range(min(count("n_components", self.n_components), *X.shape)):
-            directions, strengths, _ = np.linalg.svd(rest.T @ unexplained, full_matrices=False)
-            if strengths[0] <= exhausted:
-                break
-            t = rest @ directions[:, 0]
-            p, q = t @ rest / (t @ t), t @ unexplained / (t @ t)
-            rest -= np.outer(t, p)
-            unexplained -= np.outer(t, q)
-            components.append((directions[:, 0], p, q, t))
-        if not components:
+        weights, loadings, class_loadings, scores, rotations = pls(
+            X, targets, count("n_components", self.n_components)
+        )
+        if not len(weights):
             raise DataError("PLS-DA found no direction in which the classes differ.")
-        weights, loadings, class_loadings, scores = (np.array(rows) for rows in zip(*components, strict=True))
-        self.n_components_ = len(components)
+        self.n_components_ = len(weights)
         self.x_scores_, self.x_weights_, self.x_loadings_ = scores.T, weights.T, loadings.T
         self.y_loadings_, self.mean_ = class_loadings.T, X.mean(axis=0)
-        self.x_rotations_ = weights.T @ np.linalg.inv(loadings @ weights.T)
+        self.x_rotations_ = rotations.T
         explained = (scores**2).sum(axis=1) * (class_loadings**2).sum(axis=1)
         self.vip_ = np.sqrt(X.shape[1] * explained @ weights**2 / explained.sum())
         self.coef_ = (self.x_rotations_ @ class_loadings).T

@@ -1,12 +1,13 @@
 """Checks of a finished training that need further fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from specsort_models.assessment.foreign import Untrained
 from specsort_models.assessment.uncertainty import sample_credits, trails
+from specsort_models.diagnostics.quantities import validation_warnings
 from specsort_models.diagnostics.substitutes import Blend, blends, left_out
 from specsort_models.diagnostics.warnings import (
     Doubt,
@@ -44,8 +45,15 @@ class Diagnosis:
 def diagnose(training: Training, seed: int = 0, progress: Progress | None = None) -> Diagnosis:
     """`seed` is the one that the model was trained with."""
     report = progress or (lambda *_: None)
+    about_values = [warning for each in training.quantities for warning in validation_warnings(each)]
+    if not training.model.classes:
+        corrected = training.model.frozen.gate.corrected(training.data.y[:, training.pipeline.kept])
+        repeats = ungrouped_replicates(training.answers, corrected)
+        return Diagnosis(
+            [*outliers(training.model.manifest.outliers), *repeats, *about_values], None, {}, [], []
+        )
     recipe, outcome = (
-        Recipe.model_validate(training.model.manifest.recipe),
+        Recipe.model_validate(training.model.manifest.recipe).for_classes(len(training.model.classes)),
         training.answers,
     )
     data, last = training.data.cropped(training.pipeline.kept), training.pipeline.steps[-1]
@@ -66,6 +74,7 @@ def diagnose(training: Training, seed: int = 0, progress: Progress | None = None
         *general_warnings(outcome),
         *(_trailing(training, baseline, clustering) if baseline else []),
         *(last.warnings_ if clustering else []),
+        *about_values,
     ]
     return Diagnosis(
         warnings, baseline.figures if baseline else None, fates, blended, doubtful_labels(outcome)
@@ -83,7 +92,8 @@ def _baseline(data: Dataset, recipe: Recipe, clustering: bool, seed: int) -> Val
         else crop + load_recipe("pca-lda").steps
     )
     try:
-        return validate(data, Recipe(steps=steps, adapt=True), seed=seed)
+        labelled = replace(data, spectra=data.spectra.replace(quantities=None))
+        return validate(labelled, Recipe(steps=steps, adapt=True), seed=seed)
     except DataError:
         return None
 

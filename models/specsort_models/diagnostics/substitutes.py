@@ -57,7 +57,7 @@ def left_out(training: Training, data: Dataset, index: int, recipe: Recipe, seed
     else:
         fit, distances = replace(fit, limits=limits[rest]), frozen.answer(y).class_distance[rest]
     kernels.check_fit(distances, fit.limits, fit.far, nearest, codes)
-    answers = AnswerArrays(codes, nearest, confidence, gate_score, shares, distances)
+    answers = AnswerArrays(codes, nearest, confidence, gate_score, shares, distances, scores[:0])
     return Untrained.of(Classification(others.classes, answers))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from specsort_models.errors import AxisError
 from specsort_models.model.model import Model
-from specsort_models.results import Answer, Verdict, unanswered
+from specsort_models.results import Answer, Verdict, unanswered, withheld
 from specsort_models.runtime.legend import FLAGS, UNUSABLE, legend_name
 from specsort_models.spectra import Spectra
 
@@ -39,13 +39,14 @@ def _mostly_unusable(shares: PixelShares) -> bool:
 
 def _heed_vote(answer: Answer, shares: PixelShares) -> None:
     """A mean gets no label that its pixels contradict: that of two materials can look like a third."""
+    label, valued = answer["label"], "quantities" in answer and answer["verdict"] in ("measured", "ambiguous")
+    if (label or valued) and shares.get("unknown", 0) > 0.5:
+        _withhold(answer, "unknown", "Most of the object's pixels differ from the training spectra.")
     if (label := answer["label"]) is None:
         return
     classified = sum(share for name, share in shares.items() if name not in FLAGS)
     purity = shares.get(legend_name(label), 0) / (classified or 1)
-    if shares.get("unknown", 0) > 0.5:
-        _withhold(answer, "unknown", "Most of the object's pixels differ from the training spectra.")
-    elif "conformity" in answer and classified < _LEAST_CLASSIFIED:
+    if "conformity" in answer and classified < _LEAST_CLASSIFIED:
         # A mean is less noisy than the pixels that set the limits, so it can fit where few of them do.
         _withhold(answer, "ambiguous", f"Only {classified:.0%} of the object's pixels clearly fit a class.")
     elif purity < _LEAST_PURITY:
@@ -57,3 +58,5 @@ def _withhold(answer: Answer, verdict: Verdict, reason: str) -> None:
     answer["verdict"], answer["label"], answer["reason"] = verdict, None, reason
     if verdict != "ambiguous":
         answer["confidence"] = None
+        if "quantities" in answer:
+            answer["quantities"] = withheld(answer["quantities"])

@@ -21,8 +21,8 @@ from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import Axis, Frozen
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.heads import head_of_kind
-from specsort_models.runtime.manifest import Manifest, OutputEntry
-from specsort_models.runtime.outputs import ClassOutput, Decision
+from specsort_models.runtime.manifest import Manifest, OutputEntry, Quantity
+from specsort_models.runtime.outputs import ClassOutput, Decision, Interval, QuantityOutput
 from specsort_models.runtime.part import require
 from specsort_models.runtime.projection import Projection
 from specsort_models.spectra import Spectra, as_floats, describe_axis
@@ -38,6 +38,7 @@ class Model:
 
     Attributes:
         classes: class names, in the order of the membership columns.
+        quantities: the names of its quantities.
         x, x_unit, y_unit: the ascending axis and the units of the training spectra.
         simulated: whether the training spectra were simulated.
         manifest: the recipe, notes and validation figures, and when and by whom it was trained.
@@ -56,17 +57,20 @@ class Model:
         self.provenance, self._fingerprints = provenance, fingerprints
         self.manifest, self.frozen, self._profiles, self._probes = manifest, frozen, profiles, probes
         self.classes, self.simulated = manifest.classes, manifest.simulated
+        self.quantities = [quantity.name for quantity in manifest.quantities]
         self.x, self.x_unit, self.y_unit = frozen.x, manifest.x_unit, manifest.y_unit
 
     def __repr__(self) -> str:
-        return f"Model({', '.join(self.classes)}; {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
+        outputs = ", ".join([*self.classes, *self.quantities])
+        return f"Model({outputs}; {len(self.x)} points, {describe_axis(self.x, self.x_unit)})"
 
     def classify(self, spectra: Spectra | ArrayLike) -> Classification:
         """Judge `Spectra` or a frame on any axis that covers the model's, or (p,) or (n, p) on `self.x`."""
         simulated = self.simulated or (isinstance(spectra, Spectra) and spectra.simulated)
         answers = self.frozen.answer(self.align(spectra))
         rows = spectra.samples if isinstance(spectra, Spectra) else row_names(spectra)
-        return Classification(self.classes, answers, self.frozen.classes.conformity, simulated, rows)
+        fit, outputs = self.frozen.classes.conformity, self.frozen.quantities
+        return Classification(self.classes, answers, fit, simulated, rows, outputs)
 
     def align(self, spectra: Spectra | ArrayLike) -> Floats:
         """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
@@ -102,7 +106,7 @@ class Model:
         y = self.align(spectrum)
         if len(y) != 1:
             raise DataError(f"explain takes one spectrum, not {len(y)}.")
-        return self._profiles.explain(self.frozen, self.classes, y)
+        return self._profiles.explain(self.frozen, self.classes or ["training"], y)
 
     def has_seen(self, spectra: Spectra | ArrayLike) -> NDArray[np.bool_]:
         """(n,) which of these were trained on. A model without provenance knows only seven of its spectra."""
@@ -111,7 +115,7 @@ class Model:
         return known.matches(self.align(spectra).take(kept, axis=1))
 
     def importance(self) -> Floats:
-        """(p,) how strongly each point varies with the class scores in training, from 0 to 1."""
+        """(p,) from 0 to 1: how strongly each point varies with the class scores, or else the values."""
         importance = np.zeros(len(self.x))
         importance[self.frozen.kept] = self._profiles.importance
         return importance
@@ -137,6 +141,8 @@ class Model:
         }
         if frozen.classes.conformity:
             parts["outputs/0/conformity"] = frozen.classes.conformity
+        for number, output in enumerate(frozen.quantities, 1):
+            parts |= {f"outputs/{number}/head": output.head, f"outputs/{number}/interval": output.interval}
         if self._fingerprints:
             parts["fingerprints"] = self._fingerprints
         return pack(self.manifest, self.provenance, parts)
@@ -195,36 +201,52 @@ def loads(data: bytes) -> Model:
     manifest = source.manifest
     classes = len(manifest.classes)
     require(len(set(manifest.classes)) == classes, "two classes have one name")
-    require(
-        {len(manifest.validation.confusion), *map(len, manifest.validation.confusion)} == {classes},
-        "the confusion matrix has the wrong shape",
-    )
+    confusion = manifest.validation.confusion if manifest.validation else []
+    require({len(confusion), *map(len, confusion)} == {classes}, "the confusion matrix has the wrong shape")
+    _check_outputs(manifest)
     axis, gate = source.part("axis", Axis), source.part("gate", Gate)
     projection, probes = source.part("projection", Projection), source.part("probes", Probes)
-    profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes}
+    profiles, sizes = source.part("class_profiles", ClassProfiles), {"classes": classes or 1}
     sizes["fingerprints"] = manifest.spectra
     provenance = source.provenance()
     fingerprints = source.part("fingerprints", Fingerprints) if provenance else None
     for part in filter(None, (axis, gate, projection, profiles, probes, fingerprints)):
         part.check(sizes)
-    outputs = [
-        _read_output(source, number, entry, sizes["points"]) for number, entry in enumerate(manifest.outputs)
-    ]
-    require(len(outputs) == 1, "it has several sets of classes")
+    quantities = [_read_quantity(source, number, each) for number, each in enumerate(manifest.quantities, 1)]
+    class_output = _read_classes(source, manifest.outputs[0], sizes["points"])
     require(sum(entry.features for entry in manifest.outputs) == sizes["features"], "a feature has no output")
     with np.errstate(all="ignore"):
-        frozen = Frozen(axis, gate, projection, *outputs)
+        frozen = Frozen(axis, gate, projection, class_output, quantities)
         probes.verify(frozen)
     return Model(manifest, frozen, profiles, probes, provenance, fingerprints)
 
 
-def _read_output(source: Archive, number: int, entry: OutputEntry, points: int) -> ClassOutput:
-    if entry.kind != "classes":
-        raise ModelFileError(f"The model reports {entry.kind!r:.40}, which this specsort cannot. Upgrade it.")
-    head = source.part(f"outputs/{number}/head", head_of_kind(entry.head))
-    decision = source.part(f"outputs/{number}/decision", Decision)
-    conformity = source.part(f"outputs/{number}/conformity", Conformity) if entry.test_of_fit else None
+def _check_outputs(manifest: Manifest) -> None:
+    kinds, names = [entry.kind for entry in manifest.outputs], {each.name for each in manifest.quantities}
+    if other := [kind for kind in kinds if kind not in ("classes", "quantity")]:
+        raise ModelFileError(f"The model reports {other[0]!r:.40}, which this specsort cannot. Upgrade it.")
+    require(kinds.count("classes") < 2, "it has several sets of classes")
+    require(len(names) == len(manifest.quantities), "two quantities have one name")
+    require(kinds == ["classes", *["quantity"] * len(names)], "its outputs and its quantities differ")
+    require(manifest.classes or names, "it has neither classes nor quantities")
+
+
+def _read_classes(source: Archive, entry: OutputEntry, points: int) -> ClassOutput:
+    head = source.part("outputs/0/head", head_of_kind(entry.head))
+    decision = source.part("outputs/0/decision", Decision)
+    conformity = source.part("outputs/0/conformity", Conformity) if entry.test_of_fit else None
     for part in filter(None, (head, decision, conformity)):
-        part.check({"classes": len(source.manifest.classes), "features": entry.features, "points": points})
+        part.check(
+            {"classes": len(source.manifest.classes) or 1, "features": entry.features, "points": points}
+        )
     require(conformity or head.class_limits() is None, "its method lacks its limits")
     return ClassOutput(head, decision, conformity)
+
+
+def _read_quantity(source: Archive, number: int, quantity: Quantity) -> QuantityOutput:
+    entry = source.manifest.outputs[number]
+    head = source.part(f"outputs/{number}/head", head_of_kind(entry.head))
+    interval = source.part(f"outputs/{number}/interval", Interval)
+    for part in head, interval:
+        part.check({"classes": 1, "features": entry.features})
+    return QuantityOutput(quantity.name, quantity.unit, entry.features, head, interval)

@@ -42,6 +42,13 @@ def _figures(frozen: Frozen, spectra: Floats) -> Floats:
     answers = frozen.answer(spectra)
     # Probabilities of 0 and 1 hide a change of the scores. Version 1 stored none.
     scores = frozen.scores(spectra)[: len(answers.class_distance)]
-    figures = [answers.confidence, answers.gate_score, answers.membership, answers.class_distance, scores]
+    figures = [
+        answers.confidence,
+        answers.gate_score,
+        answers.membership,
+        answers.class_distance,
+        scores,
+        answers.values,
+    ]
     stacked: Floats = np.nan_to_num(np.vstack(figures))
     return stacked

@@ -12,6 +12,7 @@ from specsort_models.catalogue import METHODS
 from specsort_models.errors import RecipeError
 
 MAX_STEPS = 20
+_REGRESSORS = ("AutoRegressor", "PLS")
 
 
 def _squeezed(name: str) -> str:
@@ -54,11 +55,34 @@ class Recipe(BaseModel):
 
     def for_classes(self, count: int) -> Self:
         """With one class there is nothing to tell apart, so only a Crop and the test of fit remain."""
+        if count > 1 and not self.serves_classes:
+            return self._cropped_then("Auto")
         if count > 1 or self.steps[-1].method == "DDSIMCA":
             return self
-        steps = [*(step for step in self.steps[:1] if step.method == "Crop"), Step(method="NearestMean")]
         about = "One class: a spectrum gets the label if it passes the gate and the test of fit"
-        return self.model_copy(update={"name": "one-class", "description": about, "steps": steps})
+        return self._cropped_then("NearestMean").model_copy(
+            update={"name": "one-class", "description": about}
+        )
+
+    @property
+    def serves_classes(self) -> bool:
+        return self.steps[-1].method not in _REGRESSORS
+
+    @property
+    def serves_quantities(self) -> bool:
+        return self.steps[-1].method in (*_REGRESSORS, "Auto")
+
+    def for_quantities(self) -> Self:
+        """A recipe for classes leaves the quantities to `auto`, as one for quantities does the classes."""
+        *leading, last = self.steps
+        if last.method == "Auto":
+            steps = [*leading, last.model_copy(update={"method": "AutoRegressor"})]
+            return self.model_copy(update={"steps": steps})
+        return self if self.serves_quantities else self._cropped_then("AutoRegressor")
+
+    def _cropped_then(self, method: str) -> Self:
+        steps = [*(step for step in self.steps[:1] if step.method == "Crop"), Step(method=method)]
+        return self.model_copy(update={"steps": steps})
 
     def with_parameter(self, name: str, value: JsonValue) -> Self:
         """A copy with one parameter changed: `PCA.n_components`, or just `m` where one step sets it."""

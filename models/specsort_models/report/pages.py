@@ -1,6 +1,6 @@
 """The three reports: of a training, of a test set, and of a model file on its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -8,10 +8,11 @@ import numpy as np
 
 from specsort_models import charts
 from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.assessment.predictions import Predictions
 from specsort_models.assessment.uncertainty import wilson
 from specsort_models.model import Model
 from specsort_models.recipes import Recipe
-from specsort_models.report import pictures
+from specsort_models.report import pictures, quantity_pictures
 
 if TYPE_CHECKING:
     from specsort_models.diagnostics import Diagnosis
@@ -28,6 +29,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["percent"] = lambda share, digits=1: (
     "-" if share is None or share != share else f"{share:.{digits}%}"
 )
+_TEMPLATES.filters["figure"] = lambda value, form=".3g": "-" if value is None else format(value, f"z{form}")
 _TEMPLATES.globals.update(style=charts.Style.of, width=charts.WIDTH)
 
 
@@ -36,6 +38,14 @@ def training_report(
 ) -> str:
     """`link` gives the address of a page about a spectrum, from its row in the training spectra."""
     model, data, pipeline = training.model, training.data, training.pipeline
+    shared: dict[str, Any] = {
+        "diagnosis": diagnosis,
+        "link": link,
+        "warnings": diagnosis.warnings,
+        "predictions": training.quantities,
+    }
+    if not model.classes:
+        return _render("Training report", model, None, **shared)
     processed = pipeline.preprocess(data.y)[1]
     selected = [
         step
@@ -46,9 +56,7 @@ def training_report(
         "Training report",
         model,
         training.answers,
-        diagnosis=diagnosis,
-        link=link,
-        warnings=diagnosis.warnings,
+        **shared,
         processed=pictures.class_spectra(model, processed, data.truth, "After preprocessing"),
         differences=pictures.class_spectra(
             model, processed, data.truth, "Difference from the mean", centred=True
@@ -67,6 +75,7 @@ def evaluation_report(evaluation: "Evaluation") -> str:
             evaluation=evaluation,
             warnings=evaluation.warnings,
             figures=None,
+            predictions=evaluation.quantities,
             simulated=evaluation.simulated,
         )
     usable = (outcome.nearest >= 0) & np.isfinite(outcome.result.gate_score)
@@ -81,7 +90,13 @@ def evaluation_report(evaluation: "Evaluation") -> str:
             model, corrected, truth, "Difference from the mean", centred=True
         )
     return _render(
-        "Test report", model, outcome, evaluation=evaluation, warnings=evaluation.warnings, **drawn
+        "Test report",
+        model,
+        outcome,
+        evaluation=evaluation,
+        warnings=evaluation.warnings,
+        predictions=evaluation.quantities,
+        **drawn,
     )
 
 
@@ -90,7 +105,13 @@ def model_report(model: Model) -> str:
     return _render("Model report", model, None)
 
 
-def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: Any) -> str:
+def _render(
+    title: str,
+    model: Model,
+    outcome: LabelledAnswers | None,
+    predictions: Sequence[Predictions] = (),
+    **parts: Any,
+) -> str:
     absent = dict.fromkeys(
         [
             "diagnosis",
@@ -129,5 +150,6 @@ def _render(title: str, model: Model, outcome: LabelledAnswers | None, **parts: 
         model=model,
         recipe=Recipe.model_validate(model.manifest.recipe),
         outcome=outcome,
-        importance=pictures.importance(model),
+        importance=pictures.importance(model, model.importance()),
+        predictions={each.quantity.name: (each, quantity_pictures.of(model, each)) for each in predictions},
     )

@@ -12,7 +12,7 @@ from specsort_models.model import Model
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
-_MOST_DOTS, _MOST_COLUMNS, _MOST_BANDS, _MOST_SHADED = 2000, 300, 8, 7
+MOST_DOTS, _MOST_COLUMNS, _MOST_BANDS, _MOST_SHADED = 2000, 300, 8, 7
 _MOST_DISTANCES = 20_000
 
 
@@ -26,10 +26,10 @@ def class_spectra(model: Model, y: Floats, truth: Ints, title: str, centred: boo
     if centred:
         means -= means.mean(axis=0)
     chart = Chart.spectral(model.x, model.x_unit, np.array([means - spreads, means + spreads]), title)
-    for c, mean, spread in zip(present, means, spreads, strict=True):
+    for c, mean, deviation in zip(present, means, spreads, strict=True):
         chart.line(model.x, mean, Style.of(c))
         if len(present) <= _MOST_SHADED:
-            chart.band(model.x, mean - spread, mean + spread, Style.of(c))
+            chart.band(model.x, mean - deviation, mean + deviation, Style.of(c))
     return chart
 
 
@@ -41,7 +41,7 @@ def score_plot(outcome: LabelledAnswers) -> Chart | None:
     )
     if len(rows) < 2 or len(outcome.classes) < 2:
         return None
-    rows = _spread(rows, _MOST_DOTS)
+    rows = spread(rows, MOST_DOTS)
     scores = (outcome.scores[:, rows] - outcome.scores[:, rows].mean(axis=0)).T
     if len(outcome.classes) == 2:
         x, y = scores[:, 1] - scores[:, 0], np.log10(np.maximum(gate_score[rows], 1e-3))
@@ -64,7 +64,7 @@ def distance_plot(model: Model, outcome: LabelledAnswers) -> Chart | None:
     distances, truth = outcome.result.answers.class_distance, outcome.truth
     if not len(distances):
         return None
-    order, limits = _spread(np.argsort(truth, kind="stable"), _MOST_DISTANCES), model.frozen.fit.limits
+    order, limits = spread(np.argsort(truth, kind="stable"), _MOST_DISTANCES), model.frozen.fit.limits
     ceiling = 2 * model.frozen.fit.far
     y = np.nan_to_num(distances[truth[order], order], nan=ceiling).clip(-ceiling, ceiling)
     x = np.arange(1.0, len(order) + 1)
@@ -82,9 +82,7 @@ def distance_plot(model: Model, outcome: LabelledAnswers) -> Chart | None:
 def memberships(outcome: LabelledAnswers) -> dict[str, Any]:
     """A column for each spectrum, by true class and falling own membership; a row for each class."""
     values = np.nan_to_num(outcome.result.membership)
-    order = _spread(
-        np.lexsort([-values[np.arange(len(values)), outcome.truth], outcome.truth]), _MOST_COLUMNS
-    )
+    order = spread(np.lexsort([-values[np.arange(len(values)), outcome.truth], outcome.truth]), _MOST_COLUMNS)
     shown = values[order]
     classes, starts, counts = np.unique(outcome.truth[order], return_index=True, return_counts=True)
     return {
@@ -94,9 +92,9 @@ def memberships(outcome: LabelledAnswers) -> dict[str, Any]:
     }
 
 
-def importance(model: Model) -> tuple[Chart, list[float]]:
-    """How strongly each point goes with the class scores, and the places of the highest separate peaks."""
-    values, curve = model.importance(), np.full(len(model.x), np.nan)
+def importance(model: Model, values: Floats) -> tuple[Chart, list[float]]:
+    """The importance of each point, from 0 to 1, and the places of the highest separate peaks."""
+    curve = np.full(len(model.x), np.nan)
     curve[model.frozen.kept] = values[model.frozen.kept]
     chart = Chart.spectral(model.x, model.x_unit, np.array([0.0, 1.0]), "Relative importance", height=240)
     chart.band(model.x, 0 * curve, curve, Style.of(0))
@@ -116,7 +114,7 @@ def verdict_counts(outcome: LabelledAnswers) -> list[Counter[str]]:
     return [Counter(fates[outcome.truth == c].tolist()) for c in range(len(outcome.classes))]
 
 
-def _spread(rows: Ints, most: int) -> Ints:
+def spread(rows: Ints, most: int) -> Ints:
     """At most so many of the rows, evenly spaced."""
     spaced: Ints = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
     return spaced

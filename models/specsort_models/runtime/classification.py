@@ -2,25 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.results import Answer, as_columns
-from specsort_models.runtime.codes import REASONS, VERDICTS, Code
+from specsort_models.results import Amount, Answer, as_columns
+from specsort_models.runtime.codes import PLAIN_REASONS, PLAIN_VERDICTS, REASONS, VERDICTS, Code
 from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import AnswerArrays
+from specsort_models.runtime.outputs import QuantityOutput
 from specsort_models.spectra.frames import new_frame
 from specsort_models.units import Floats
 
 Words = NDArray[np.object_]
 
 
+class Values(NamedTuple):
+    """One quantity of some spectra, with its 95% interval. NaN for those that are unknown or a bad scan."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+    in_range: NDArray[np.bool_]
+    unit: str | None
+
+
 class Classification:
     """One entry per spectrum. What cannot be computed is None in words and NaN in numbers."""
 
-    __slots__ = ("answers", "classes", "fit", "index", "simulated")
+    __slots__ = ("answers", "classes", "fit", "index", "outputs", "simulated")
 
     def __init__(
         self,
@@ -29,8 +40,9 @@ class Classification:
         fit: Conformity | None = None,
         simulated: bool = False,
         index: Any = None,
+        outputs: Sequence[QuantityOutput] = (),
     ) -> None:
-        self.index = index
+        self.index, self.outputs = index, outputs
         self.classes, self.answers, self.fit, self.simulated = classes, answers, fit, simulated
 
     def __len__(self) -> int:
@@ -42,27 +54,36 @@ class Classification:
 
     @property
     def verdict(self) -> Words:
-        """`classified`, `ambiguous`, `unknown` or `bad_scan`."""
-        return VERDICTS[self.answers.code]
+        """`classified`, `ambiguous`, `unknown` or `bad_scan`; without classes, `measured` if all is well."""
+        return (VERDICTS if self.classes else PLAIN_VERDICTS)[self.answers.code]
 
     @property
     def reason(self) -> Words:
-        return REASONS[self.answers.code]
+        return (REASONS if self.classes else PLAIN_REASONS)[self.answers.code]
+
+    @property
+    def quantities(self) -> dict[str, Values]:
+        given = np.where(self.answers.code < Code.FITS_NO_CLASS, self.answers.values, np.nan)
+        quantities = {}
+        for output, values in zip(self.outputs, given, strict=True):
+            low, high, in_range = output.interval.around(values)
+            quantities[output.name] = Values(values, low, high, in_range, output.unit)
+        return quantities
 
     @property
     def label(self) -> Words:
         """The class, only where the verdict is `classified`."""
-        return self._names(np.where(self.answers.code == Code.CLASSIFIED, self.answers.nearest, -1))
+        return self._names(np.where(self.answers.code == Code.CLASSIFIED, self.nearest_index, -1))
 
     @property
     def nearest(self) -> Words:
         """The closest class, whatever the verdict."""
-        return self._names(self.answers.nearest)
+        return self._names(self.nearest_index)
 
     @property
     def nearest_index(self) -> NDArray[np.int32]:
         """`nearest` as an index into the classes, or -1."""
-        return self.answers.nearest
+        return self.answers.nearest if self.classes else np.full_like(self.answers.nearest, -1)
 
     @property
     def confidence(self) -> Floats:
@@ -86,7 +107,7 @@ class Classification:
     @property
     def membership(self) -> Floats:
         """(n, classes): fuzzy memberships, or calibrated probabilities where the method has none."""
-        return self._where_known(self.answers.membership).T
+        return self._where_known(self.answers.membership[: len(self.classes)]).T
 
     @property
     def typicality(self) -> Floats | None:
@@ -102,16 +123,23 @@ class Classification:
     def records(self) -> list[Answer]:
         """One JSON-ready dictionary per spectrum. Without a nearest class the per-class values are empty."""
         answers, classes = self.answers, self.classes
-        columns = answers.code, answers.nearest, answers.confidence, answers.gate_score, answers.membership.T
+        columns = (
+            answers.code,
+            self.nearest_index,
+            answers.confidence,
+            answers.gate_score,
+            answers.membership.T,
+        )
         known = Code.FITS_NO_CLASS if len(classes) > 1 else 0
+        verdicts, reasons = (VERDICTS, REASONS) if classes else (PLAIN_VERDICTS, PLAIN_REASONS)
         records: list[Answer] = [
             {
-                "verdict": VERDICTS[code],
-                "label": None if code else classes[nearest],
+                "verdict": verdicts[code],
+                "label": None if code or nearest < 0 else classes[nearest],
                 "nearest": None if nearest < 0 else classes[nearest],
                 "confidence": confidence if code < known else None,
                 "membership": {} if nearest < 0 else dict(zip(classes, membership, strict=True)),
-                "reason": REASONS[code],
+                "reason": reasons[code],
                 "gate_score": gate_score if math.isfinite(gate_score) else None,
                 "simulated": self.simulated,
             }
@@ -126,6 +154,14 @@ class Classification:
             ):
                 record["conformity"] = dict(zip(record["membership"], row, strict=False))
                 record["min_conformity"] = least
+        if self.outputs:
+            for record, code, row in zip(
+                records, answers.code.tolist(), answers.values.T.tolist(), strict=True
+            ):
+                record["quantities"] = {
+                    output.name: _amount(output, value if code < Code.FITS_NO_CLASS else math.nan)
+                    for output, value in zip(self.outputs, row, strict=True)
+                }
         if answers.log_typicality is not None:
             for record, row in zip(records, np.exp(answers.log_typicality.T).tolist(), strict=True):
                 record["typicality"] = dict(zip(record["membership"], row, strict=False))
@@ -144,3 +180,16 @@ class Classification:
 
     def _where_known(self, values: Floats) -> Floats:
         return np.where(self.answers.nearest < 0, np.nan, values)
+
+
+def _amount(output: QuantityOutput, value: float) -> Amount:
+    known = math.isfinite(value)
+    low, high, in_range = output.interval.around(value) if known else (None, None, None)
+    return {
+        "value": value if known else None,
+        "low": low,
+        "high": high,
+        "unit": output.unit,
+        "in_range": in_range,
+        "repeatability": output.interval.repeatability or None,
+    }

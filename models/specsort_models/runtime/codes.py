@@ -63,3 +63,6 @@ _WORDS: dict[Code, tuple[Verdict, str]] = {
 
 VERDICTS = np.array([_WORDS[code][0] for code in Code], dtype=object)
 REASONS = np.array([_WORDS[code][1] for code in Code], dtype=object)
+# For a model without classes.
+PLAIN_VERDICTS = np.array(["measured", *VERDICTS[1:]], dtype=object)
+PLAIN_REASONS = np.array(["It resembles the training spectra.", *REASONS[1:]], dtype=object)

@@ -1,5 +1,6 @@
 """The arithmetic of a frozen model: gate, folded projection, head and calibration, run on kernels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
@@ -11,7 +12,7 @@ from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.heads.linear import Linear
 from specsort_models.runtime.measuring import examine, filtered_spreads, judge, stencil
-from specsort_models.runtime.outputs import ClassOutput
+from specsort_models.runtime.outputs import ClassOutput, QuantityOutput
 from specsort_models.runtime.part import Ints, Part, Sizes, require, within
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
@@ -24,7 +25,7 @@ _NO_SPREADS = np.empty((0, 0))
 class AnswerArrays(NamedTuple):
     """The kernels' results, with the spectrum as the last axis. `nearest` is -1 where there is none.
 
-    Without a test of fit, `class_distance` has no rows.
+    Without a test of fit, `class_distance` has no rows. `values` has one for each quantity.
     """
 
     code: kernels.Codes
@@ -33,6 +34,7 @@ class AnswerArrays(NamedTuple):
     gate_score: Floats
     membership: Floats
     class_distance: Floats
+    values: Floats
     log_typicality: Floats | None = None
     noise: Floats | None = None
 
@@ -62,7 +64,17 @@ class Frozen:
     kept: indices of the points of the axis that the model uses.
     """
 
-    def __init__(self, axis: Axis, gate: Gate, projection: Projection, classes: ClassOutput) -> None:
+    def __init__(
+        self,
+        axis: Axis,
+        gate: Gate,
+        projection: Projection,
+        classes: ClassOutput,
+        quantities: Sequence[QuantityOutput] = (),
+    ) -> None:
+        self.quantities = quantities
+        # The classes take the first features, and each quantity the next.
+        self._ends = len(projection.offset) - np.cumsum([0, *(q.features for q in quantities[::-1])])[::-1]
         self.axis, self.gate, self.projection, self.classes = axis, gate, projection, classes
         self.x, self.kept, self.head, decision = axis.x, axis.kept, classes.head, classes.decision
         self.bank = np.vstack([gate.loadings, projection.slopes, projection.rows])
@@ -82,13 +94,16 @@ class Frozen:
         measuring = stencil(gate.slope, gate.centre, self.bank), float(gate.fixed_scale)
         fitting = fit.edges, fit.normalised, fit.centre, fit.whitening, fit.means, fit.coefficients
         self._examining = *measuring, *self._screening, *self._unfolding, *fitting
-        self._judging = (
-            (*self._examining, *self._deciding, *self._checking) if type(self.head) is Linear else None
-        )
+        linear = all(type(head) is Linear for head in (self.head, *(each.head for each in quantities)))
+        self._judging = (*self._examining, *self._deciding, *self._checking) if linear else None
 
     def astype(self, dtype: DTypeLike) -> "Frozen":
         return Frozen(
-            self.axis, self.gate.astype(dtype), self.projection.astype(dtype), self.classes.astype(dtype)
+            self.axis,
+            self.gate.astype(dtype),
+            self.projection.astype(dtype),
+            self.classes.astype(dtype),
+            [each.astype(dtype) for each in self.quantities],
         )
 
     def answer(self, y: Floats) -> AnswerArrays:
@@ -105,11 +120,11 @@ class Frozen:
     def scores(self, y: Floats) -> Floats:
         """The head's class scores (classes, n), before calibration."""
         chunks = (self._examine(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
-        return np.hstack([self.head.apply(features).scores for _, _, features, _ in chunks])
+        return np.hstack([self.head.apply(features[: self._ends[0]]).scores for _, _, features, _ in chunks])
 
     def features(self, y: Floats) -> Floats:
         """What the head sees of the spectra: (features, n)."""
-        return self._examine(y)[2]
+        return self._examine(y)[2][: self._ends[0]]
 
     def conclude(self, moments: Floats, products: Floats, whitened: Floats) -> AnswerArrays:
         """From spectra measured elsewhere (see `measure` and `whiten`) to answers, at this precision."""
@@ -132,7 +147,10 @@ class Frozen:
     def _decide(
         self, gate_score: Floats, code: kernels.Codes, features: Floats, distances: Floats
     ) -> AnswerArrays:
-        scores, membership, log_typicality, noise, own_distances = self.head.apply(features)
+        scores, membership, log_typicality, noise, own_distances = self.head.apply(features[: self._ends[0]])
+        values = np.empty((len(self.quantities), len(code)), features.dtype)
+        for row, each in enumerate(self.quantities):
+            values[row] = each.head.apply(features[self._ends[row] : self._ends[row + 1]]).scores[0]
         shares = scores if membership is None else membership
         ranking = shares if log_typicality is None else log_typicality
         nearest, confidence, probabilities = kernels.decide(scores, ranking, shares, *self._deciding, code)
@@ -140,5 +158,5 @@ class Frozen:
         kernels.check_fit(distances, *self._checking, nearest, code)
         membership = probabilities if membership is None else membership
         return AnswerArrays(
-            code, nearest, confidence, gate_score, membership, distances, log_typicality, noise
+            code, nearest, confidence, gate_score, membership, distances, values, log_typicality, noise
         )

@@ -6,10 +6,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from specsort_models.runtime.classification import Classification
+from specsort_models.runtime.classification import Classification, Values
 from specsort_models.runtime.part import Ints
-from specsort_models.spectra import MAX_CLASSES
-from specsort_models.units import XUnit, YUnit
+from specsort_models.spectra import MAX_CLASSES, MAX_QUANTITIES
+from specsort_models.units import Floats, XUnit, YUnit
 
 FORMAT_VERSION = 2
 
@@ -49,8 +49,72 @@ class Figures(BaseModel):
         )
 
 
+class QuantityFigures(BaseModel):
+    """How values compare with reference values. Errors are predicted less reference.
+
+    `rmse` is RMSECV in validation and RMSEP on a test set, and `sep` is the same without the bias. `slope` is
+    that of predicted against reference, and `rpd` the reference values' standard deviation over `sep`.
+    `coverage` is the share of reference values inside their intervals. Each is None where it is undefined.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    spectra: int
+    share_with_value: float | None
+    rmse: float | None
+    sep: float | None
+    bias: float | None
+    slope: float | None
+    r2: float | None
+    rpd: float | None
+    coverage: float | None
+
+    @property
+    def no_better_than_chance(self) -> bool:
+        """It explains under a fifth of the reference values' variance."""
+        return (self.r2 or 0) < 0.2
+
+    @classmethod
+    def of(cls, reference: Floats, given: Values, predicted: Floats | None = None) -> Self:
+        """The errors are those of the values given, unless `predicted` holds the withheld ones too."""
+        predicted, known = given.value if predicted is None else predicted, np.isfinite(reference)
+        both, valued = known & np.isfinite(predicted), known & np.isfinite(given.value)
+        truth, errors, count = reference[both], (predicted - reference)[both], both.sum()
+        with np.errstate(all="ignore"):
+            bias, centred = errors.sum() / count, truth - truth.sum() / count
+            spread = centred @ centred if len(np.unique(truth)) > 1 else np.nan
+            sep = np.sqrt(((errors - bias) ** 2).sum() / max(count - 1, 0))
+            figures = {
+                "share_with_value": valued.sum() / known.sum(),
+                "rmse": np.sqrt(errors @ errors / count),
+                "sep": sep,
+                "bias": bias,
+                "slope": 1 + centred @ errors / spread,
+                "r2": 1 - errors @ errors / spread,
+                "rpd": np.sqrt(spread / (count - 1)) / sep,
+                "coverage": ((given.low <= reference) & (reference <= given.high)).sum() / valued.sum(),
+            }
+        return cls(spectra=known.sum(), **{k: v if np.isfinite(v) else None for k, v in figures.items()})
+
+
+class Quantity(BaseModel):
+    """`low` and `high` are the range of the reference values, of that many `samples`."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: str
+    unit: str | None
+    low: float
+    high: float
+    samples: int
+    validation: QuantityFigures
+
+
 class OutputEntry(BaseModel):
-    """One thing that the model reports. The outputs take the projection's features in their order."""
+    """One thing that the model reports. The outputs take the projection's features in their order.
+
+    The first has the kind `classes`, and then one of the kind `quantity` follows for each of `quantities`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -75,11 +139,13 @@ class Outlier(BaseModel):
     def __str__(self) -> str:
         name = f"{self.sample}, spectrum {self.spectrum}" if self.sample else f"spectrum {self.spectrum}"
         label = f"labelled {self.label}, but like {self.like}" if self.like else self.label
-        return f"{name} ({label}, {self.distance:,.0f} times the usual distance)"
+        return f"{name} ({label and f'{label}, '}{self.distance:,.0f} times the usual distance)"
 
 
 class Manifest(BaseModel):
     """`notes` say how the recipe was adapted to the data; `validation` comes from grouped folds.
+
+    A model of quantities alone has no `classes`, and only its `quantities` have a `validation`.
 
     `camera` says how the training spectra were taken from images, if they were.
     """
@@ -90,13 +156,14 @@ class Manifest(BaseModel):
     outputs: Annotated[list[OutputEntry], Field(min_length=1)]
     recipe: dict[str, JsonValue]
     notes: list[str]
-    classes: Annotated[list[str], Field(min_length=1, max_length=MAX_CLASSES)]
+    classes: Annotated[list[str], Field(max_length=MAX_CLASSES)]
+    quantities: Annotated[list[Quantity], Field(max_length=MAX_QUANTITIES)] = []
     x_unit: XUnit | None
     y_unit: YUnit | None
     simulated: bool
     spectra: int
     samples: int
-    validation: Figures
+    validation: Figures | None
     outliers: list[Outlier] = []
     camera: dict[str, bool | float | str | None] = {}
     no_better_than_chance: bool = False

@@ -67,15 +67,16 @@ def judge(
     least: float,
     class_limits: Floats,
     far: float,
-) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats, Floats]:
-    """`examine` and the verdict in one call, for a model whose features are its class scores."""
+) -> tuple[Codes, NDArray[np.int32], Floats, Floats, Floats, Floats, Floats]:
+    """`examine` and the verdict in one call, for a model whose features are its class scores and values."""
     fitting = edges, normalised, centre, whitening, class_means, coefficients
-    gate_score, code, scores, distances = examine(
+    gate_score, code, features, distances = examine(
         y, spreads, rows, fixed_scale, precision, means, limits, shifts, routes, offset, *fitting
     )
+    scores = features[: len(sharpness)]
     nearest, confidence, probabilities = decide(scores, scores, scores, sharpness, least, code)
     check_fit(distances, class_limits, far, nearest, code)
-    return code, nearest, confidence, gate_score, probabilities, distances
+    return code, nearest, confidence, gate_score, probabilities, distances, features[len(sharpness) :]
 
 
 @kernel

@@ -13,6 +13,9 @@ from specsort_models.spectra.frames import Frame, is_frame, new_frame
 from specsort_models.units import Floats, XUnit, YUnit, parse_x_unit, parse_y_unit
 
 MAX_CLASSES = 250
+MAX_QUANTITIES = 50
+# Each quantity's reference values by its name, or the names of a frame's columns.
+References = Mapping[str, ArrayLike] | Sequence[str]
 
 
 class Spectra:
@@ -24,13 +27,26 @@ class Spectra:
         x_unit, y_unit: None where the source does not state them.
         samples: (n,) ids, or None. Replicates share an id.
         labels: (n,) class names, or None.
+        quantities: each quantity's (n,) reference values, by name; NaN where one is missing.
+        quantity_units: the unit of each quantity that has one, such as {"fat": "%"}.
         metadata: one JSON-ready mapping per spectrum.
         simulated: whether a simulator made the values.
 
-    A pandas frame alone serves for x and y; `labels` and `samples` may then name its columns.
+    A pandas frame alone serves for x and y; `labels`, `samples` and `quantities` may then name its columns.
     """
 
-    __slots__ = ("labels", "metadata", "samples", "simulated", "x", "x_unit", "y", "y_unit")
+    __slots__ = (
+        "labels",
+        "metadata",
+        "quantities",
+        "quantity_units",
+        "samples",
+        "simulated",
+        "x",
+        "x_unit",
+        "y",
+        "y_unit",
+    )
 
     def __init__(
         self,
@@ -41,6 +57,8 @@ class Spectra:
         y_unit: str | None = None,
         samples: Iterable[object] | None = None,
         labels: Iterable[object] | None = None,
+        quantities: References | None = None,
+        quantity_units: Mapping[str, str] | None = None,
         metadata: Iterable[Mapping[str, Any]] | None = None,
         simulated: bool = False,
     ) -> None:
@@ -53,6 +71,9 @@ class Spectra:
                 samples = None if samples == labels else samples  # an index of classes
             if x is None or _same_points(as_floats(x, "x"), frame.x):
                 x, x_unit = frame.x, x_unit or frame.x_unit
+            if quantities is not None and not isinstance(quantities, Mapping):
+                names = [quantities] if isinstance(quantities, str) else quantities
+                quantities = {name: frame.values(name) for name in names}
             y = frame.y
         if x is None or y is None:
             raise DataError("Spectra need x and y, or a frame whose headings are wavenumbers or wavelengths.")
@@ -61,6 +82,8 @@ class Spectra:
         self.y_unit: YUnit | None = parse_y_unit(y_unit) if y_unit else None
         self.samples = _names(samples, len(self), "sample ids")
         self.labels = _names(labels, len(self), "labels")
+        self.quantities = _quantities(quantities, len(self)) if quantities is not None else {}
+        self.quantity_units = {k: v for k, v in (quantity_units or {}).items() if k in self.quantities and v}
         self.metadata: list[Mapping[str, Any]] = [{} for _ in self.y] if metadata is None else list(metadata)
         _check_count(len(self.metadata), len(self), "metadata entries")
         self.simulated = simulated
@@ -75,6 +98,7 @@ class Spectra:
             y=self.y[picked],
             samples=None if self.samples is None else self.samples[picked],
             labels=None if self.labels is None else self.labels[picked],
+            quantities={name: values[picked] for name, values in self.quantities.items()},
             metadata=[self.metadata[row] for row in picked],
         )
 
@@ -83,9 +107,13 @@ class Spectra:
         return type(self)(**{name: getattr(self, name) for name in Spectra.__slots__} | changes)
 
     def to_frame(self) -> Any:
-        """A pandas frame: any `sample` and `label`, then a column for each point."""
+        """A pandas frame: any `sample`, `label` and quantities, then a column for each point."""
         frame = new_frame(self.y, columns=self.x.tolist())
-        for heading, names in (("label", self.labels), ("sample", self.samples)):
+        for heading, names in (
+            *reversed(self.quantities.items()),
+            ("label", self.labels),
+            ("sample", self.samples),
+        ):
             if names is not None:
                 frame.insert(0, heading, names)
         return frame
@@ -173,6 +201,17 @@ def _name(value: object) -> str:
 def _same_points(x: Floats, headings: Floats | None) -> bool:
     """Whether a frame's headings are that axis, in whichever order."""
     return headings is not None and x.shape == headings.shape and np.allclose(np.sort(x), np.sort(headings))
+
+
+def _quantities(given: References, count: int) -> dict[str, Floats]:
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) and name.strip() for name in given):
+        raise DataError('Give each quantity a name, as in quantities={"fat": values}.')
+    quantities = {name: as_floats(values, name).ravel() for name, values in given.items()}
+    for name, values in quantities.items():
+        _check_count(len(values), count, f"values of {name}")
+        if (np.abs(values) > 1e100).any():
+            raise DataError(f"A value of {name} is infinite. A missing value is NaN.")
+    return quantities
 
 
 def _check_count(given: int, count: int, what: str) -> None:

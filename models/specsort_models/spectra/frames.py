@@ -56,6 +56,14 @@ class Frame:
         except (TypeError, ValueError) as error:
             raise DataError(f"The frame's spectra must hold numbers only: {error}.") from error
 
+    def values(self, column: str) -> Floats:
+        """A quantity's reference values."""
+        cells = new_frame(self.names("quantities", column))[0]
+        try:
+            return np.asarray(cells.to_numpy(float, na_value=np.nan))
+        except (TypeError, ValueError) as error:
+            raise DataError(f"The frame's column {column!r} must hold numbers only: {error}.") from error
+
     def names(self, role: str, given: Iterable[object] | None) -> Iterable[object] | None:
         """Labels or sample ids: as given, from the column or index level so named, or from a telling one."""
         if given is not None and not isinstance(given, str):

@@ -23,7 +23,10 @@ def profile_classes(frozen: Frozen, data: Dataset, usual_q: float) -> ClassProfi
     inputs = np.nan_to_num(plot_inputs(frozen, data.y))
     axes = _plot_axes(inputs)
     scores = inputs[:, :-1] - inputs[:, :-1].mean(axis=0)
-    one_class = len(data.classes) == 1
+    if not data.named_classes:
+        values = np.nan_to_num(frozen.answer(data.y).values.T)
+        scores = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)
+    one_class = len(data.named_classes) == 1
     importance = corrected.std(axis=0) if one_class else np.linalg.norm(scores.T @ corrected, axis=0)
     return ClassProfiles(
         means=means,

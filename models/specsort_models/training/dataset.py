@@ -1,5 +1,6 @@
 """Labelled spectra checked for training, and their splits by sample."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
 from specsort_models.runtime.part import MAX_SIZE, Ints
 from specsort_models.spectra import MAX_CLASSES, Spectra, as_spectra, one_spelling
+from specsort_models.training.quantities import check_enough, reference_values
 from specsort_models.units import NEVER_CLASSIFIED, Floats
 
 LEAST_POINTS = 4
@@ -24,7 +26,7 @@ Fold = tuple[Ints, Ints]
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Attributes:
-    classes: the sorted class names.
+    classes: the sorted class names. Spectra with quantities and no labels are all of one class, "".
     truth: (n,) indices into `classes`.
     groups: (n,) sample numbers. Replicates share one, recorded or guessed, and so do exact copies.
     numbers: (n,) each spectrum's place in the user's data, from 1.
@@ -44,32 +46,50 @@ class Dataset:
         spectra = as_spectra(spectra)
         everything, rows = spectra, np.arange(len(spectra)) if rows is None else rows
         spectra, numbers = spectra[rows] if len(rows) < len(spectra) else spectra, rows + 1
-        if spectra.labels is None:
-            raise DataError("The spectra have no labels. Training needs a class for each spectrum.")
+        if spectra.labels is None and not spectra.quantities:
+            raise DataError(
+                "The spectra have no labels. Training needs a class for each spectrum, or a quantity."
+            )
         if spectra.y_unit in NEVER_CLASSIFIED:
             raise DataError(f"These are backgrounds or raw scans ({spectra.y_unit}), not spectra of samples.")
-        if (blank := np.flatnonzero(np.strings.strip(spectra.labels) == "")).size:
+        if (
+            spectra.labels is not None
+            and (blank := np.flatnonzero(np.strings.strip(spectra.labels) == "")).size
+        ):
             raise DataError(f"{_name(spectra, numbers, blank)} has no label.")
-        given = spectra.labels.tolist()
+        given = [""] * len(spectra) if spectra.labels is None else spectra.labels.tolist()
         labels = one_spelling(given)
         notes = [
             f"The label {old!r} was taken as {new!r}."
             for old, new in dict(zip(given, labels, strict=True)).items()
             if old != new
         ]
-        spectra = spectra.replace(labels=labels)
+        spectra = spectra.replace(
+            labels=None if spectra.labels is None else labels, quantities=reference_values(spectra)
+        )
         names, truth = np.unique(labels, return_inverse=True)
         if not len(names):
             raise DataError("There are no spectra to train on.")
+        replicates = find_replicates(everything)  # a gap in the rows would hide runs of replicates
+        groups = replicates.groups[rows]
+        _refuse_amounts(names.tolist(), samples_per_class(truth, groups))
         if len(names) > MAX_CLASSES:
             raise LimitError(
                 f"There are {len(names)} classes; the limit is {MAX_CLASSES}. Are the labels ids?"
             )
         if len(spectra.x) > MAX_SIZE:
             raise LimitError(f"The spectra have {len(spectra.x):,} points; the limit is {MAX_SIZE:,}.")
-        replicates = find_replicates(everything)  # a gap in the rows would hide runs of replicates
         notes += filter(None, [replicates.note])
-        return cls(spectra, names.tolist(), truth, replicates.groups[rows], numbers, tuple(notes))
+        for name, values in spectra.quantities.items():
+            check_enough(name, values, groups)
+        return cls(spectra, names.tolist(), truth, groups, numbers, tuple(notes))
+
+    @property
+    def named_classes(self) -> list[str]:
+        return [] if self.spectra.labels is None else self.classes
+
+    def with_value(self, quantity: str) -> Self:
+        return self[np.flatnonzero(np.isfinite(self.spectra.quantities[quantity]))]
 
     @property
     def x(self) -> Floats:
@@ -135,6 +155,18 @@ class Dataset:
         if any(len(np.unique(self.truth[train])) < len(samples) for train, _ in folds):
             raise DataError("Sample ids are shared between classes. Give each physical sample its own id.")
         return folds
+
+
+def _refuse_amounts(names: list[str], samples: Ints) -> None:
+    """A few numbered levels with several samples each are classes like any others."""
+    untrainable = len(names) > MAX_CLASSES or (
+        len(names) >= 5 and samples.min() < 2 and np.median(samples) < 4
+    )
+    if untrainable and all(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)? ?%?", name) for name in names):
+        raise DataError(
+            f"The labels are {len(names)} different numbers, such as {names[0]}: an amount, not a class. "
+            "Name its column with “quantity” in place of “label from”."
+        )
 
 
 def samples_per_class(truth: Ints, groups: Ints) -> Ints:

@@ -16,19 +16,37 @@ from specsort_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specsort_models.preprocessing.snv import SNV
 from specsort_models.runtime import kernels
 from specsort_models.runtime.head import Head
+from specsort_models.runtime.heads.linear import Linear
 from specsort_models.runtime.projection import Projection
 from specsort_models.units import Floats
 
 
-def freeze(steps: Sequence[Any], gate_slope: Floats) -> tuple[Projection, Head]:
-    """Fold a fitted pipeline. A classifier that has pipelines of its own gives them by `branches()`."""
+def freeze(
+    pipelines: Sequence[Sequence[Any]], gate_slope: Floats
+) -> tuple[Projection, list[tuple[Head, int]]]:
+    """Fold fitted pipelines into one projection. Each has a head, which takes that many features in turn.
+
+    One without steps stands for the unnamed class of a model without classes, whose score is 0.
+    """
+    branches, heads, first = [], [], 0
+    for steps in pipelines:
+        own, head = _branches(steps) if steps else ([], Linear())
+        features = max((branch.first + len(branch.weights) for branch in own), default=1)
+        branches += [branch._replace(first=first + branch.first) for branch in own]
+        heads.append((head, features))
+        first += features
+    return fold(branches, gate_slope), heads
+
+
+def _branches(steps: Sequence[Any]) -> tuple[list[Branch], Head]:
+    """A method that has pipelines of its own gives them by `branches()`."""
     *leading, classifier = steps
     head, weights, offset = classifier.freeze()
     if hasattr(classifier, "branches"):
-        return fold([b._replace(steps=[*leading, *b.steps]) for b in classifier.branches()], gate_slope), head
+        return [b._replace(steps=[*leading, *b.steps]) for b in classifier.branches()], head
     weights = np.eye(classifier.n_features_in_) if weights is None else weights
     offset = np.zeros(len(weights)) if offset is None else offset
-    return fold([Branch(leading, weights, offset)], gate_slope), head
+    return [Branch(leading, weights, offset)], head
 
 
 def fold(branches: Sequence[Branch], gate_slope: Floats) -> Projection:

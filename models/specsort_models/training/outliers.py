@@ -1,6 +1,7 @@
 """Finding the gross outliers among training spectra: an empty crystal, a spike, another material."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 500
 
 def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier]]:
     """The data less their gross outliers, as judged on those points of the axis."""
-    found, ids = _find(data.cropped(points)), data.spectra.samples
+    found, ids = _find(_less_quantities(data.cropped(points))), data.spectra.samples
     outliers = [
         Outlier(
             spectrum=row + 1,
@@ -34,6 +35,16 @@ def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier
         for row, distance in found.items()
     ]
     return data[np.setdiff1d(np.arange(len(data)), list(found))] if found else data, outliers
+
+
+def _less_quantities(data: Dataset) -> Dataset:
+    """Without what the reference values explain, so that a rare, rich sample is no outlier."""
+    if not data.spectra.quantities:
+        return data
+    values = np.column_stack(list(data.spectra.quantities.values()))
+    values = np.nan_to_num(values - np.nanmedian(values, axis=0))
+    effects = np.linalg.lstsq(np.column_stack([values, np.ones(len(data))]), data.y)[0][:-1]
+    return replace(data, spectra=data.spectra.replace(y=data.y - values @ effects))
 
 
 def _find(data: Dataset) -> dict[int, float]:

@@ -22,7 +22,7 @@ from specsort_models.units import Floats
 class Pipeline:
     """Attributes:
     x, kept: the training axis, and the indices of the points that a Crop leaves.
-    steps: the fitted estimators that follow the Crop. The last one classifies.
+    steps: the fitted estimators that follow the Crop. The last one classifies, or gives a quantity.
     notes: what was adapted to the data or chosen from it, in words.
     """
 
@@ -32,7 +32,9 @@ class Pipeline:
     notes: list[str]
 
     @classmethod
-    def fit(cls, recipe: Recipe, data: Dataset, seed: int = 0) -> Self:
+    def fit(cls, recipe: Recipe, data: Dataset, seed: int = 0, quantity: str | None = None) -> Self:
+        """Fit to the classes, or to a quantity of which every spectrum has a value."""
+        target = data.truth if quantity is None else data.spectra.quantities[quantity]
         kept = kept_points(recipe, data.x)
         cropped = data.cropped(kept)
         values, axis, steps, notes = cropped.y, cropped.x, [], []
@@ -46,7 +48,7 @@ class Pipeline:
                 if recipe.adapt:
                     notes += _adapt(method, len(values), values.shape[1], len(data.classes))
                 grouping = {"groups": data.groups} if has_fit_parameter(method, "groups") else {}
-                method.fit(values, data.truth, **grouping)
+                method.fit(values, target, **grouping)
                 if isinstance(method, MSC) and not method.suits(values):
                     raise RecipeError(
                         "some spectra do not resemble the mean spectrum, as happens in mean-centred tables "

@@ -50,7 +50,7 @@ def record(
             outlier.sample or f"spectrum {outlier.spectrum}",
             outlier.label,
             f"Gross outlier: spectrum {outlier.spectrum} lies {outlier.distance:,.0f} times the usual "
-            "distance from its class.",
+            f"distance from {'its class' if outlier.label else 'the others'}.",
         )
         for outlier in outliers
     ]

@@ -7,12 +7,14 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib import metadata
 
 import numpy as np
 from pydantic import JsonValue
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
+from specsort_models.assessment.predictions import Predictions
 from specsort_models.errors import OutlierWarning
 from specsort_models.model.fingerprints import Fingerprints
 from specsort_models.model.model import Model
@@ -23,8 +25,8 @@ from specsort_models.recipes import Recipe, load_recipe
 from specsort_models.recipes.variants import with_values
 from specsort_models.runtime.classification import Classification
 from specsort_models.runtime.frozen import Frozen
-from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry
-from specsort_models.spectra import Spectra, as_spectra
+from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry, Quantity
+from specsort_models.spectra import References, Spectra, as_spectra
 from specsort_models.training.class_profiles import profile_classes
 from specsort_models.training.dataset import Dataset, samples_per_class
 from specsort_models.training.outliers import without_outliers
@@ -48,6 +50,19 @@ class Training:
         """Those of the validation."""
         return _answers(self.data, self.validation)
 
+    @cached_property
+    def quantities(self) -> list[Predictions]:
+        """Those of the validation."""
+        data, validation = self.data, self.validation
+        return [
+            Predictions(
+                each, data.spectra, validation.values[each.name], predicted, data.groups, data.numbers
+            )
+            for each, predicted in zip(
+                self.model.manifest.quantities, validation.held_out.values, strict=True
+            )
+        ]
+
 
 def train(
     spectra: Spectra,
@@ -55,6 +70,7 @@ def train(
     *,
     labels: Iterable[object] | None = None,
     samples: Iterable[object] | None = None,
+    quantities: References | None = None,
     exclude: Mapping[str, str] | None = None,
     origin: Origin | None = None,
     seed: int = 0,
@@ -67,10 +83,10 @@ def train(
     One class is enough. Gross outliers are left out, each with an `OutlierWarning`.
 
     Args:
-        spectra: `Spectra` or a pandas frame, with labels. Replicates should share a sample id.
+        spectra: `Spectra` or a pandas frame, with labels, quantities or both. Replicates share an id.
         recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
             `pixels` for thousands of spectra from very few samples.
-        labels, samples: in place of the spectra's own; for a frame, also the name of a column.
+        labels, samples, quantities: in place of the spectra's own; for a frame, also the names of columns.
         exclude: the samples to leave out, each with its reason.
         origin: who trains, and from what, for the record.
         seed: decides the folds and every random draw.
@@ -83,6 +99,7 @@ def train(
         recipe,
         labels=labels,
         samples=samples,
+        quantities=quantities,
         exclude=exclude,
         origin=origin,
         seed=seed,
@@ -101,6 +118,7 @@ def fit(
     *,
     labels: Iterable[object] | None = None,
     samples: Iterable[object] | None = None,
+    quantities: References | None = None,
     exclude: Mapping[str, str] | None = None,
     origin: Origin | None = None,
     seed: int = 0,
@@ -109,7 +127,10 @@ def fit(
     **settings: JsonValue,
 ) -> Training:
     """`train`, keeping the plain pipeline and each spectrum's validation result."""
-    spectra, origin = as_spectra(spectra, labels=labels, samples=samples), origin or Origin()
+    spectra, origin = (
+        as_spectra(spectra, labels=labels, samples=samples, quantities=quantities),
+        origin or Origin(),
+    )
     rows, exclusions = apply_exclusions(spectra, exclude or {})
     rows = np.setdiff1d(rows, origin.omitted)
     origin = Origin(
@@ -127,7 +148,11 @@ def fit(
 def _default_recipe(data: Dataset) -> str:
     """`auto` tunes on held-out samples, and is overconfident with a camera's pixels of only a few objects."""
     samples = samples_per_class(data.truth, data.groups)
-    return "pixels" if samples.min() < 5 and len(data.truth) >= max(1000, 100 * samples.sum()) else "auto"
+    return (
+        "pixels"
+        if data.named_classes and samples.min() < 5 and len(data.truth) >= max(1000, 100 * samples.sum())
+        else "auto"
+    )
 
 
 def _fit(
@@ -140,7 +165,9 @@ def _fit(
 ) -> Training:
     everything = data
     data, outliers = without_outliers(data, kept_points(recipe, data.x))
-    spectra, recipe = data.spectra, recipe.for_classes(len(data.classes))
+    spectra = data.spectra
+    if not spectra.quantities and recipe.serves_classes:
+        recipe = recipe.for_classes(len(data.classes))
     crossing = CrossValidation(data, recipe, seed)
     total, report = len(crossing.folds) + 1, progress or (lambda *_: None)
     report(0, total, "Fitting")
@@ -149,22 +176,25 @@ def _fit(
         report(1, total, "Validating")
         validation = crossing.run(fits, lambda done: report(done + 1, total, "Validating"))
     frozen = crossing.calibrate(uncalibrated, validation.held_out, np.arange(len(data)))
-    features = len(frozen.projection.offset)
+    quantities = [_quantity(name, data, validation) for name in spectra.quantities]
     outliers = [_described(each, frozen, everything) for each in outliers]
     manifest = Manifest(
-        outputs=[OutputEntry(kind="classes", head=frozen.head.kind(), features=features, test_of_fit=True)],
+        outputs=_outputs(frozen),
         recipe=recipe.model_dump(),
         notes=[*data.notes, *pipeline.notes],
-        classes=data.classes,
+        classes=data.named_classes,
+        quantities=quantities,
         x_unit=spectra.x_unit,
         y_unit=spectra.y_unit,
         simulated=spectra.simulated,
         spectra=len(data),
         samples=len(np.unique(data.groups)),
-        validation=validation.figures,
+        validation=validation.figures if data.named_classes else None,
         outliers=outliers,
         camera=_camera_facts(spectra),
-        no_better_than_chance=_answers(data, validation).no_better_than_chance,
+        no_better_than_chance=_answers(data, validation).no_better_than_chance
+        if data.named_classes
+        else all(each.validation.no_better_than_chance for each in quantities),
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         trained_by=origin.trained_by,
         specsort_version=metadata.version("specsort"),
@@ -174,6 +204,30 @@ def _fit(
     fingerprints = Fingerprints.of(data.y.take(frozen.kept, axis=1))
     model = Model(manifest, frozen, profiles, Probes.of(frozen, _mixtures(data)), provenance, fingerprints)
     return Training(model, data, pipeline, validation)
+
+
+def _outputs(frozen: Frozen) -> list[OutputEntry]:
+    rest = [OutputEntry(kind="quantity", head=q.head.kind(), features=q.features) for q in frozen.quantities]
+    features, tested = (
+        len(frozen.projection.offset) - sum(q.features for q in rest),
+        frozen.classes.conformity,
+    )
+    return [
+        OutputEntry(kind="classes", head=frozen.head.kind(), features=features, test_of_fit=bool(tested)),
+        *rest,
+    ]
+
+
+def _quantity(name: str, data: Dataset, validation: Validation) -> Quantity:
+    values = data.spectra.quantities[name]
+    return Quantity(
+        name=name,
+        unit=data.spectra.quantity_units.get(name),
+        low=np.nanmin(values),
+        high=np.nanmax(values),
+        samples=len(np.unique(data.groups[np.isfinite(values)])),
+        validation=validation.quantities[name],
+    )
 
 
 def _answers(data: Dataset, validation: Validation) -> LabelledAnswers:

@@ -10,6 +10,7 @@ from specsort.cli.option_groups import Command, option_group
 from specsort_drivers.read_options import ReadOptions
 
 if TYPE_CHECKING:
+    from specsort_drivers.formats import Wanted
     from specsort_models.spectra import Spectra
 
 _OPTIONS: dict[str, tuple[Any, str]] = {
@@ -51,16 +52,26 @@ with_labelled_capture_options = _group(_LABELLING | _OPTIONS)
 
 
 def read_training_data(
-    data: Path, options: ReadOptions, capture_options: dict[str, Any], seed: int = 0
+    data: Path,
+    options: ReadOptions,
+    capture_options: dict[str, Any],
+    seed: int = 0,
+    wanted: "Wanted | None" = None,
 ) -> "Spectra":
     """Labelled spectra: from captures where `data` holds some, else from tables or instrument files."""
     from specsort_drivers.formats import read_labelled
+    from specsort_drivers.formats.references import from_file, with_quantities
     from specsort_drivers.specim import is_capture
 
     if not (capture_options or is_capture(data)):
-        return read_labelled(data, options)
+        return read_labelled(data, options, wanted)
     from specsort.imaging import training_set
 
     options.check_for_capture()
 
-    return training_set(data, seed=seed, **capture_options)
+    spectra = training_set(data, seed=seed, **capture_options)
+    if wanted and wanted.values and spectra.samples is not None:
+        return with_quantities(spectra, from_file(spectra.samples.tolist(), wanted, options))
+    if wanted and wanted.quantities and not wanted.optional:
+        raise typer.BadParameter("needs --values, since a capture has no columns.", param_hint="--quantity")
+    return spectra

@@ -10,7 +10,7 @@ from specsort.cli.output import out, plain
 
 if TYPE_CHECKING:
     from specsort_models.assessment.foreign import Untrained
-    from specsort_models.runtime.manifest import Figures
+    from specsort_models.runtime.manifest import Figures, Quantity, QuantityFigures
 
 
 def print_figures(classes: Sequence[str], figures: "Figures") -> None:
@@ -28,6 +28,24 @@ def print_figures(classes: Sequence[str], figures: "Figures") -> None:
     out.print(f"Given a label: {figures.share_classified:.1%} of the spectra{right}", soft_wrap=True)
     out.print(f"Rejected as unknown: {figures.share_unknown:.1%}")
     _print_confusion(classes, figures.confusion)
+
+
+def figure(value: float | None, form: str = ".3g") -> str:
+    return "-" if value is None else format(value, f"z{form}")
+
+
+def print_quantities(quantities: Sequence[tuple["Quantity", "QuantityFigures"]], rmse: str, sep: str) -> None:
+    """`rmse` and `sep` are what those two are called: in validation, or on a test set."""
+    for quantity, found in quantities:
+        unit = f" ({quantity.unit})" if quantity.unit else ""
+        lines = (
+            f"{quantity.name}{unit}: {rmse} {figure(found.rmse)}, {sep} {figure(found.sep)}, "
+            f"bias {figure(found.bias, '.2g')}, slope {figure(found.slope, '.3f')}, "
+            f"R² {figure(found.r2, '.3f')}, RPD {figure(found.rpd, '.1f')}\n"
+            f"  Given a value: {figure(found.share_with_value, '.1%')}. "
+            f"Reference inside its 95% interval: {figure(found.coverage, '.1%')}."
+        )
+        out.print(plain(lines), soft_wrap=True)
 
 
 def print_untrained(title: str, untrained: Mapping[str, "Untrained"]) -> None:

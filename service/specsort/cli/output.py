@@ -44,5 +44,5 @@ def _with_flags(message: str) -> str:
         name = f"--{found[1].replace(' ', '-')}"
         return f"{name} {shlex.quote(found[2])}" if found[2] else name
 
-    options = "|".join(option.name.replace("_", " ") for option in fields(ReadOptions))
+    options = "|".join(["quantity", *(option.name.replace("_", " ") for option in fields(ReadOptions))])
     return re.sub(f"“({options})(?:: ([^”]+))?”", flag, message)

@@ -10,14 +10,15 @@ from rich.cells import cell_len
 
 from specsort.cli.output import plain
 from specsort.spreadsheets import as_cells
+from specsort_models.amounts import written
 
-_HEADINGS = ("Sample", "Verdict", "Label", "Nearest", "Confidence", "Reason")
 _FIRST_COLUMNS = ("file", "sample", "verdict", "label")
 
 
-def print_results(results: Sequence[Mapping[str, Any]]) -> None:
+def print_results(results: Sequence[Mapping[str, Any]], has_classes: bool = True) -> None:
     """One line for each result, never wrapped or cut, so that it can be searched and piped."""
-    _print_rows([_HEADINGS, *map(_cells, results)])
+    rows = [_cells(result, has_classes) for result in results]
+    _print_rows([list(rows[0]), *(list(row.values()) for row in rows)])
     if len(results) > 1:
         counts = Counter(result["verdict"] for result in results).most_common()
         print(f"\n{len(results)} spectra: {', '.join(f'{count} {verdict}' for verdict, count in counts)}.")
@@ -57,7 +58,10 @@ def _print_rows(table: Sequence[Sequence[str]]) -> None:
         print("  ".join(cells).rstrip())
 
 
-def _cells(result: Mapping[str, Any]) -> tuple[str, ...]:
-    confidence = "-" if result["confidence"] is None else f"{result['confidence']:.3f}"
-    cells = (result[name] or "-" for name in ("sample", "verdict", "label", "nearest"))
-    return (*cells, confidence, result["reason"] or "")
+def _cells(result: Mapping[str, Any], has_classes: bool) -> dict[str, str]:
+    names = ("sample", "verdict", "label", "nearest") if has_classes else ("sample", "verdict")
+    cells = {name.title(): result[name] or "-" for name in names}
+    if has_classes:
+        cells["Confidence"] = "-" if result["confidence"] is None else f"{result['confidence']:.3f}"
+    cells |= {f"{name} (95%)": written(amount) for name, amount in result.get("quantities", {}).items()}
+    return cells | {"Reason": result["reason"] or ""}

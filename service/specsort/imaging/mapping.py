@@ -12,6 +12,7 @@ import numpy as np
 
 from specsort.imaging import pictures
 from specsort.imaging.options import SortingOptions
+from specsort.imaging.quantity_maps import QuantityMaps
 from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import FoundObject, Sorter
 from specsort.spreadsheets import as_text
@@ -19,9 +20,10 @@ from specsort_drivers.specim import Capture
 from specsort_drivers.specim.header import format_header
 from specsort_models.model import Model, analyse, load
 from specsort_models.progress import Progress
-from specsort_models.results import label_or_verdict
+from specsort_models.results import as_columns, label_or_verdict
 
 _ANSWER = ("verdict", "label", "nearest", "confidence")
+_AMOUNT = ("", ".low", ".high", ".unit", ".in_range")
 _PLACE = ("pixels", "line", "sample", "first_line", "last_line", "first_sample", "last_sample")
 
 
@@ -48,6 +50,7 @@ def map_capture(
 ) -> MapSummary:
     """Write NAME_classes.hdr, .img and .png, and NAME_objects.csv. `options` are `SortingOptions`.
 
+    A model with quantities adds NAME_quantities.hdr and .img, and a picture of each.
     Its arguments and result can be pickled, and its memory does not grow with the capture's length.
     """
     chosen, folder = SortingOptions.given(**options), Path(folder)
@@ -72,13 +75,15 @@ def _write(
     legend, lines = sorter.legend, capture.cube.lines
     step, shown, done = pictures.thinning(lines), [], 0
     pixels, objects = np.zeros(len(legend), np.int64), Counter[str]()
+    maps = QuantityMaps(sorter.model.manifest.quantities, stem, step)
+    amounts = [f"quantities.{name}{part}" for name in sorter.model.quantities for part in _AMOUNT]
     with (
         Path(f"{stem}_classes.img").open("wb") as image,
         Path(f"{stem}_objects.csv").open("w", newline="", encoding="utf-8-sig") as file,
     ):
         table = csv.writer(file)
         named = (f"share {name}" for name in legend[1:])
-        table.writerow(map(as_text, ["object", *_ANSWER, *_PLACE, *named, "simulated", "reason"]))
+        table.writerow(map(as_text, ["object", *_ANSWER, *amounts, *_PLACE, *named, "simulated", "reason"]))
 
         def tabulate(found: list[FoundObject]) -> None:
             for mean, seen in found:
@@ -86,14 +91,16 @@ def _write(
                 objects[label_or_verdict(answer)] += 1
                 row = [
                     objects.total(),
-                    *map(answer.get, _ANSWER),
+                    *map(as_columns(answer, []).get, [*_ANSWER, *amounts]),
                     *map(seen.get, _PLACE),
                     *seen["shares"].values(),
                 ]
                 table.writerow(map(as_text, [*row, simulated, answer["reason"]]))
 
         for block in capture.blocks():
-            codes, found = sorter.push(block.frames)
+            judged, found = sorter.push_pixels(block.frames)
+            codes = judged.codes
+            maps.add(judged.quantities)
             image.write(codes.data)
             tabulate(found)
             pixels += np.bincount(codes.reshape(-1), minlength=len(legend))
@@ -118,6 +125,7 @@ def _write(
     ]
     shares = (pixels / pixels.sum()).tolist()
     pictures.save_class_map(Path(f"{stem}_classes.png"), np.concatenate(shown), legend, shares, notes)
+    maps.finish(notes, simulated)
     return pixels.tolist(), objects
 
 

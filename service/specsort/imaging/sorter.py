@@ -9,7 +9,7 @@ from specsort.imaging.options import SortingOptions
 from specsort.imaging.radiometry import REFLECTANCE_THRESHOLD, Radiometry
 from specsort.records import CameraObject
 from specsort_drivers.specim import Frames
-from specsort_models.camera import ObjectTracker, SeenObject
+from specsort_models.camera import ObjectTracker, PixelMap, SeenObject
 from specsort_models.camera.classifier import background_class
 from specsort_models.errors import DataError
 from specsort_models.model import Model
@@ -61,7 +61,7 @@ class Sorter:
 
     @property
     def warnings(self) -> list[str]:
-        if not self.classifier.regions or len(self.legend) > len(FLAGS) + 2:
+        if not (self.classifier.regions and self.model.classes) or len(self.legend) > len(FLAGS) + 2:
             return []
         return [
             "The model has one class and was trained on means, so every object has that colour in the map. "
@@ -69,8 +69,12 @@ class Sorter:
         ]
 
     def push(self, frames: Frames) -> tuple[Codes, list[FoundObject]]:
-        codes = self.classifier.classify(frames).codes
-        return codes, self._describe(self._tracker.push(frames, codes))
+        pixels, found = self.push_pixels(frames)
+        return pixels.codes, found
+
+    def push_pixels(self, frames: Frames) -> tuple[PixelMap, list[FoundObject]]:
+        pixels = self.classifier.classify(frames)
+        return pixels, self._describe(self._tracker.push(frames, pixels.codes))
 
     def gap(self, missing: int, numbered: int = 0) -> list[FoundObject]:
         """Lines went by unseen; `numbered` of them count towards positions, being in the recording."""

@@ -16,6 +16,18 @@ from specsort_models.spectra import Spectra
 
 
 def read_zipped(data: bytes, options: ReadOptions) -> list[Spectra]:
+    return _read(data, options)
+
+
+def sheets_of(data: bytes) -> dict[str, str]:
+    """Each sheet by its name, as text with tabs."""
+    if data.startswith(b"PK"):
+        _check_zip(data)
+    sheets: dict[str, str] = unpack_in_worker("workbook", data)[0]
+    return sheets
+
+
+def _check_zip(data: bytes) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
@@ -25,7 +37,6 @@ def read_zipped(data: bytes, options: ReadOptions) -> list[Spectra]:
         raise
     except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError, OverflowError) as error:
         raise IncompleteFileError(f"It is cut off or damaged ({error}).") from error
-    return _read(data, options)
 
 
 def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
@@ -51,7 +62,7 @@ def read_ole(data: bytes, options: ReadOptions) -> list[Spectra]:
 
 
 def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
-    sheets: dict[str, str] = unpack_in_worker("workbook", data)[0]
+    sheets = sheets_of(data)
     names = [name for name in sheets if options.sheet is None or fold(name) == fold(options.sheet)]
     if not names:
         raise ReadError(f"It has no sheet {options.sheet!r}. Its sheets are: {', '.join(map(repr, sheets))}.")

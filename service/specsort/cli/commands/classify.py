@@ -69,7 +69,7 @@ def command(
     if json:
         print_json(results)
     elif results:
-        print_results(results)
+        print_results(results, bool(loaded.classes))
         if claims:
             print_claims(list(dict(zip(samples, results, strict=True)).values()))
     if csv:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
+from specsort.cli.quantity_options import QuantityOption, ValuesOption
 from specsort.cli.read_options import with_read_options
 from specsort_drivers.read_options import ReadOptions
 
@@ -30,6 +31,8 @@ def command(
     ] = 1,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Decides the folds and random draws.")] = 0,
     json: Annotated[bool, typer.Option("--json", help="Print a list of entries.")] = False,
+    quantity: QuantityOption = None,
+    values: ValuesOption = None,
     *,
     options: ReadOptions,
     capture_options: dict[str, Any],
@@ -40,9 +43,12 @@ def command(
 
     sweeps = dict(map(_parse_sweep, sweep or []))
     with progress_bar("Reading") as progress:
+        from specsort_drivers.formats import wanted_from
         from specsort_models.comparison import compare
 
-        spectra = read_training_data(data, options, capture_options, seed)
+        spectra = read_training_data(
+            data, options, capture_options, seed, wanted_from(quantity or [], values)
+        )
         entries = compare(spectra, recipe or [], sweeps, repeats=repeats, seed=seed, progress=progress)
     if json:
         print_json([asdict(entry) | {"simulated": spectra.simulated} for entry in entries])
@@ -106,6 +112,8 @@ def _print(entries: list["Entry"], simulated: bool) -> None:
 
 
 def _cells(entry: "Entry", swept: list[str]) -> dict[str, str]:
+    from specsort.cli.figures import figure
+
     shares = {
         "Balanced\naccuracy": entry.balanced_accuracy,
         "Accuracy": entry.accuracy,
@@ -117,6 +125,11 @@ def _cells(entry: "Entry", swept: list[str]) -> dict[str, str]:
         "Recipe": entry.recipe,
         **{name.replace(".", "\n"): str(entry.values.get(name, "")) for name in swept},
         **{heading: "" if share is None else f"{share:.1%}" for heading, share in shares.items()},
+        **{
+            f"{name}\n{heading}": figure(figures[key], form)
+            for name, figures in entry.quantities.items()
+            for heading, key, form in [("RMSECV", "rmse", ".3g"), ("R²", "r2", ".3f")]
+        },
         "Iterations": ""
         if entry.iterations is None
         else f"{entry.iterations}{' ' if entry.converged else '+'}",

@@ -5,6 +5,7 @@ import typer
 
 from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
 from specsort.cli.capture_sources import capture_sources
+from specsort.cli.quantity_options import QuantityOption, ValuesOption
 from specsort.cli.read_options import with_read_options
 from specsort.cli.reporting import ReportOption, print_warnings
 from specsort_drivers.read_options import ReadOptions
@@ -30,12 +31,14 @@ def command(
         str | None, typer.Option(help="Who trains it, for the record.", show_default="your login")
     ] = None,
     report: ReportOption = None,
+    quantity: QuantityOption = None,
+    values: ValuesOption = None,
     *,
     options: ReadOptions,
     capture_options: dict[str, Any],
 ) -> None:
     """Fit a recipe, validate it with replicates kept together, and write the model and its report."""
-    from specsort.cli.figures import print_figures, print_untrained
+    from specsort.cli.figures import print_figures, print_quantities, print_untrained
     from specsort.cli.output import out, plain
     from specsort.cli.progress import progress_bar
     from specsort_models.recipes import load_recipe
@@ -50,22 +53,26 @@ def command(
     if report.resolve() == output.resolve():
         raise typer.BadParameter("is also the report's name; end it in .specsort.", param_hint="-o")
     with progress_bar("Reading") as progress:
+        from specsort_drivers.formats import wanted_from
         from specsort_models.diagnostics import diagnose
         from specsort_models.model.provenance import Origin
         from specsort_models.report import training_report
         from specsort_models.training import fit
 
-        spectra = read_training_data(data, options, capture_options, seed)
+        spectra = read_training_data(
+            data, options, capture_options, seed, wanted_from(quantity or [], values)
+        )
         origin = Origin(by, capture_sources(data, capture_options))
         training = fit(spectra, chosen, exclude=reasons, origin=origin, seed=seed, progress=progress)
         model, facts = training.model, training.model.manifest
         model.save(output)
         diagnosis = diagnose(training, seed, progress)
+    classes = f", in {len(model.classes)} class{'es' * (len(model.classes) > 1)}"
     simulated = " simulated" if model.simulated else ""
     out.print(
         plain(
             f"Trained {facts.recipe['name']} on {facts.spectra}{simulated} spectra "
-            f"of {facts.samples} samples, in {len(model.classes)} class{'es' * (len(model.classes) > 1)}."
+            f"of {facts.samples} samples{classes if model.classes else ''}."
         ),
         soft_wrap=True,
     )
@@ -73,7 +80,9 @@ def command(
     for note in [*left_out, *facts.notes]:
         out.print(plain(note), soft_wrap=True)
     out.print("\nCross-validated, with each sample's replicates kept together:", style="bold")
-    print_figures(model.classes, facts.validation)
+    if facts.validation:
+        print_figures(model.classes, facts.validation)
+    print_quantities([(each, each.validation) for each in facts.quantities], "RMSECV", "SECV")
     print_untrained("If left out of training", diagnosis.left_out)
     print_warnings(diagnosis.warnings)
     out.print(plain(f"Model: {output}"), soft_wrap=True)

@@ -1,0 +1,160 @@
+"""Reference values of quantities: from a table's own columns, or from a file of values by sample id."""
+
+import logging
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from specsort_drivers.formats import headings
+from specsort_drivers.formats.numbers import decimal_mark, number, value
+from specsort_drivers.formats.tables.plain import Columns, plain_tables
+from specsort_drivers.formats.unit_names import fold
+from specsort_drivers.read_options import ReadOptions
+from specsort_models.errors import DataError
+from specsort_models.spectra import Spectra, name_key
+from specsort_models.units import Floats
+
+_log = logging.getLogger(__name__)
+_WITH_UNIT = re.compile(r"(.+?)[ _,]*(?:\(([^()]+)\)|\[([^\[\]]+)\]|(?: in )?(%))", re.S)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Attributes:
+    quantities: the columns to take. A unit may follow a name, here or in the heading, as in `fat (%)`.
+    values: the name and content of a table of values by sample id. Without `quantities`, all are taken.
+    optional: whether a quantity that has no column is passed over.
+    """
+
+    quantities: Sequence[str] = ()
+    values: tuple[str, bytes] | None = None
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    unit: str | None
+    values: Floats
+
+
+def name_and_unit(heading: str) -> tuple[str, str | None]:
+    """Of `fat (%)`, `fat [g/100 g]`, `fat %` or `fat`."""
+    parts = _WITH_UNIT.fullmatch(heading.strip())
+    return (parts[1], (parts[2] or parts[3] or parts[4]).strip()) if parts else (heading.strip(), None)
+
+
+def from_columns(columns: Columns, wanted: Wanted, options: ReadOptions) -> dict[str, Column]:
+    found = {}
+    for asked in wanted.quantities:
+        name, unit = name_and_unit(asked)
+        matches = [h for h in columns if fold(h) == fold(asked)] or [
+            h for h in columns if fold(name_and_unit(h)[0]) == fold(name)
+        ]
+        if not matches and wanted.optional:
+            continue
+        if len(matches) != 1:
+            listed = ", ".join(map(repr, (matches or list(columns))[:20])) or "none"
+            raise DataError(
+                f"“quantity”: {len(matches) or 'no'} columns are called {name!r}. There are: {listed}."
+            )
+        if name in found:
+            raise DataError(f"“quantity”: {name!r} is named twice.")
+        stated, values = _numbers(matches[0], columns[matches[0]], options)
+        if unit and stated and fold(unit) != fold(stated):
+            raise DataError(f"The values of {name} are in {stated}, not in {unit}.")
+        found[name] = Column(matches[0], unit or stated, values)
+    return found
+
+
+def _numbers(heading: str, texts: list[str], options: ReadOptions) -> tuple[str | None, Floats]:
+    """The unit and the values."""
+    cells = [text.removesuffix("%").strip() for text in texts]
+    mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(cells)
+    if (
+        not mark
+        and any("," in cell for cell in cells)
+        and any(cell.isdigit() and len(cell) == 3 for cell in cells)
+    ):
+        raise DataError(
+            f"The commas of {heading!r} may mark thousands. Say “decimal: point” or “decimal: comma”."
+        )
+    values = [value(cell, mark) for cell in cells]
+    for text, each in zip(texts, values, strict=True):
+        if each is None or math.isinf(each):
+            raise DataError(f"The column {heading!r} holds {text!r}. Give a number, or leave the cell empty.")
+    return name_and_unit(heading)[1] or ("%" if any(t.endswith("%") for t in texts) else None), np.array(
+        values
+    )
+
+
+def from_file(samples: Sequence[str], wanted: Wanted, options: ReadOptions) -> dict[str, Column]:
+    """The values for these sample ids, whatever their letter case. Several rows of one id are averaged."""
+    assert wanted.values is not None
+    file, keys = wanted.values[0], [name_key(sample) for sample in samples]
+    known = set(keys) - {""}
+    table, ids = _id_column(known, wanted.values, options)
+    rows = [name_key(text) for text in table[ids]]
+    if known.isdisjoint(rows):
+        raise DataError(f"{file}: No column holds the spectra's sample ids, which look like {samples[0]!r}.")
+    if unused := [text for text, key in zip(table[ids], rows, strict=True) if key and key not in known]:
+        _log.warning("%s: %d rows have no spectrum, the first being %r.", file, len(unused), unused[0])
+    used = [at for at, key in enumerate(rows) if key in known]
+    columns = {heading: [texts[at] for at in used] for heading, texts in table.items() if heading != ids}
+    names = wanted.quantities or [
+        heading for heading, texts in columns.items() if is_quantity(heading, texts)
+    ]
+    if not names:
+        raise DataError(f"{file}: It has no column of numbers beside {ids!r}.")
+    try:
+        found = from_columns(columns, Wanted(names, optional=wanted.optional), options)
+    except DataError as error:
+        raise DataError(f"{file}: {error}") from None
+    order = {key: at for at, key in enumerate(dict.fromkeys(keys))}
+    source, target = np.array([order[rows[at]] for at in used]), [order[key] for key in keys]
+    return {
+        name: Column("", column.unit, _means(column.values, source, len(order))[target])
+        for name, column in found.items()
+    }
+
+
+def _id_column(keys: set[str], file: tuple[str, bytes], options: ReadOptions) -> tuple[Columns, str]:
+    """The table and heading under which most of those ids stand."""
+
+    def fitness(pair: tuple[Columns, str]) -> tuple[int, bool]:
+        table, heading = pair
+        return len(keys.intersection(map(name_key, table[heading]))), headings.names_sample(heading)
+
+    return max(((table, heading) for table in plain_tables(*file, options) for heading in table), key=fitness)
+
+
+def are_ids(names: Sequence[str], file: tuple[str, bytes], options: ReadOptions) -> bool:
+    """Whether a file of values lists most of these names as its samples, and not as classes."""
+    keys = set(map(name_key, names))
+    table, heading = _id_column(keys, file, options)
+    listed = [key for key in map(name_key, table[heading]) if key in keys]
+    return 2 * len(set(listed)) > max(len(keys), len(listed))
+
+
+def is_quantity(heading: str, texts: Sequence[str]) -> bool:
+    """Whether it is a column of numbers that neither names the spectra nor says how they were taken."""
+    filled = [text.removesuffix("%") for text in texts if text]
+    is_numeric = 2 * sum(number(text) is not None for text in filled) > len(filled)
+    is_label = headings.names_sample(heading) or headings.is_class(heading) or heading.startswith("column ")
+    return is_numeric and not (is_label or headings.is_circumstance(heading))
+
+
+def _means(values: Floats, index: np.typing.NDArray[np.int_], count: int) -> Floats:
+    known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.bincount(index[known], values[known], count) / np.bincount(index[known], minlength=count)
+
+
+def with_quantities(spectra: Spectra, found: Mapping[str, Column]) -> Spectra:
+    return spectra.replace(
+        quantities={name: column.values for name, column in found.items()},
+        quantity_units={name: column.unit for name, column in found.items()},
+    )
