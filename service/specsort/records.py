@@ -5,11 +5,11 @@ from typing import Annotated, Literal, NotRequired, cast
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
+from specsort_models import results
 from specsort_models.results import Answer
 
 MAX_SAMPLE_LENGTH = 256
 TIMESTAMP_PATTERN = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$"
-WITHHELD = {"label": None, "confidence": None}
 MEASURED_BY = "Who scanned or uploaded the replicate. For an export or an object, who opened its sample."
 
 Id = Annotated[str, Field(min_length=32, max_length=32)]
@@ -30,6 +30,22 @@ class Hold(TypedDict):
     cause: HoldCause
     since: Timestamp
     released: Release | None
+
+
+class Limits(TypedDict):
+    """What a sample may hold of a quantity."""
+
+    min: float | None
+    max: float | None
+    unit: str | None
+
+
+class Known(TypedDict):
+    """What a check sample holds of a quantity, and how far a replicate may be off."""
+
+    value: float
+    tolerance: float
+    unit: str | None
 
 
 class CameraObject(TypedDict):
@@ -88,4 +104,11 @@ class Belonging(TypedDict, total=False):
 
 def withheld(result: Result) -> Result:
     """The result as it is shown: while it is held, without what a program might act on."""
-    return cast(Result, {**result, **WITHHELD}) if result["held"] else result
+    return cast(Result, withhold(result)) if result["held"] else result
+
+
+def withhold(answer: Answer) -> Answer:
+    shown: Answer = {**answer, "label": None, "confidence": None}
+    if "quantities" in answer:
+        shown["quantities"] = results.withheld(answer["quantities"])
+    return shown

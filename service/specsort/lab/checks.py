@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from specsort.errors import ConflictError
-from specsort.lab.conformance import passes_check
-from specsort.records import Hold, HoldCause, Result
+from specsort.lab.findings import weigh
+from specsort.lab.limits import amounts_of
+from specsort.records import Hold, HoldCause, Known, Result, withheld
 from specsort.store import audit, checks, samples
 from specsort.store.database import Connection, reads, writes
 from specsort.store.samples import Sample
@@ -22,12 +23,14 @@ class Check(BaseModel):
     sample_id: str
     at: str
     by: str
-    claimed: str
+    claimed: str | None
     passed: bool
     gate_score: float | None = Field(description="The mean of the replicates.")
     model: str
     model_version: int
     simulated: bool
+    known: dict[str, Known] = {}
+    values: dict[str, float] = Field(default={}, description="The replicates' mean of each known quantity.")
 
     @classmethod
     def of(cls, event: checks.Event) -> "Check":
@@ -76,10 +79,20 @@ def set_schedule(
     return status(connection, instrument)
 
 
+def to_chart(sample: Sample, result: Result) -> dict[str, Any]:
+    """What a replicate's event keeps for the control chart, as its result may not be stored yet."""
+    values = {
+        name: amount["value"]
+        for name, known in sample.known.items()
+        for amount in amounts_of([withheld(result)], name, known["unit"])
+    }
+    return {"gate_score": result["gate_score"], **({"values": values} if values else {})}
+
+
 def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> None:
     """Record a check once its outcome is certain: at the first wrong replicate, or after the last one."""
     row = sample.row
-    passed = all(passes_check(result, row.claimed) for result in newest)
+    passed = weigh(sample, newest)[0] == "conforms"
     if passed and sample.missing:
         return
     if sample.missing:
@@ -90,13 +103,21 @@ def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> No
         "model_version": newest[-1]["model_version"],
         "simulated": newest[-1]["simulated"],
         "sample_id": row.id,
-        "claimed": row.claimed,
+        "claimed": sample.claimed,
         "gate_score": statistics.fmean(scores) if scores else None,
     }
+    if sample.known:
+        facts |= {"known": sample.known, "values": _mean_values(sample)}
     checks.add(connection, row.instrument, "check", row.actor, passed=passed, **facts)
     audit.record(connection, row.actor, "check passed" if passed else "check failed", row.instrument, **facts)
     if not passed and not checks.status(connection, row.instrument).open_hold:
         _begin_hold(connection, row.instrument, "failed_check")
+
+
+def _mean_values(sample: Sample) -> dict[str, float]:
+    measured = [event.details.get("values", {}) for event in sample.replicates]
+    by_name = {name: [each[name] for each in measured if name in each] for name in sample.known}
+    return {name: statistics.fmean(values) for name, values in by_name.items() if values}
 
 
 def hold_on(connection: Connection, instrument: str) -> Hold | None:

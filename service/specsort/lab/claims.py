@@ -32,7 +32,7 @@ def claimed_class(model: Model, claimed: str) -> str:
     for name in sorted(model.classes, key=lambda name: name != claimed):
         if name_key(name) == name_key(claimed):
             return name
-    raise DataError(f"The model has no class {claimed!r}. It has: {', '.join(model.classes)}.")
+    raise DataError(f"The model has no class {claimed!r}. It has: {', '.join(model.classes) or 'none'}.")
 
 
 def weigh_claims(answers: Iterable[Answer], samples: Sequence[Hashable], claimed: str) -> list[Claim]:

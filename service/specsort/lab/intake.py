@@ -81,7 +81,7 @@ class Intake:
             if reason := objection or self._second_use(connection, file_name, spectrum["y"]):
                 _skip(connection, sample, rows, result, reason)
                 continue
-            facts = {"result_id": result["id"], "file_name": file_name, "gate_score": result["gate_score"]}
+            facts = {"result_id": result["id"], "file_name": file_name, **checks.to_chart(sample, result)}
             named = result["sample"] if self._is_export else None
             sample.add(connection, "replicate", actor, named=named, attached_by=None, **facts)
             sketches.note(connection, [(result, spectrum["y"])])

@@ -48,7 +48,7 @@ def attach(connection: Connection, sample_id: str, result_id: str, caller: Calle
     if reason := in_use(connection, spectra.get(connection, result["spectrum_id"]).y, result["spectrum_id"]):
         raise ConflictError(reason)
     first = listed[0].details
-    facts = {"result_id": result_id, "file_name": first["file_name"], "gate_score": result["gate_score"]}
+    facts = {"result_id": result_id, "file_name": first["file_name"], **checks.to_chart(sample, result)}
     named = first.get("named", result["sample"])
     sample.add(connection, "replicate", listed[0].actor, named=named, attached_by=caller.name, **facts)
     follow(connection, sample, result_id)

@@ -1,6 +1,7 @@
 """A sample's report: one printable page, without scripts."""
 
 from datetime import datetime
+from typing import Literal
 
 import jinja2
 import numpy as np
@@ -11,11 +12,14 @@ from specsort.store import checks, spectra
 from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Row, reads
 from specsort.store.models import digest
+from specsort_models import amounts
 from specsort_models.charts import Chart, Style
+from specsort_models.results import Amount
 
 _CHART_HEIGHT = 230
 # What fits on the page. A camera's scan can bring more.
 _MOST_ROWS = 20
+_MOST_COLUMNS = 3
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("specsort.lab", "."), autoescape=True, undefined=jinja2.StrictUndefined
 )
@@ -35,6 +39,10 @@ def sample_report(connection: Connection, sample_id: str, reader: str) -> str:
     return _TEMPLATES.get_template("report.html").render(
         sample=sample,
         shown=shown,
+        columns=sorted(sample.quantities, key=lambda name: not sample.quantities[name].required)[
+            :_MOST_COLUMNS
+        ],
+        written=_written,
         models=[
             {"name": name, "version": n, "sha256": digest(connection, name, n)}
             for name, n in used
@@ -46,6 +54,13 @@ def sample_report(connection: Connection, sample_id: str, reader: str) -> str:
         reader=reader,
         now=timestamp(),
     )
+
+
+def _written(amount: Amount | None, end: Literal["value", "low", "high"] = "value") -> str:
+    if not amount or (number := amount[end]) is None:
+        return "\N{EN DASH}"
+    places = amounts.decimals((amount["high"] or 0) - (amount["value"] or 0))
+    return amounts.with_unit(f"{number:z.{places}f}", amount["unit"] if end == "value" else None)
 
 
 def _plot(rows: list[Row]) -> Chart | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from specsort.errors import ConflictError, ForbiddenError
+from specsort.lab.limits import NewKnown, NewLimits, known_for, limits_for
 from specsort.lab.verdict import SampleView, view
 from specsort.records import MAX_SAMPLE_LENGTH, Conformance
 from specsort.roles import Role
@@ -25,17 +26,22 @@ Name = Annotated[Words, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
 Replicates = Annotated[int, Field(ge=1, le=MAX_REPLICATES, strict=True)]
 
 
-class NewCheck(BaseModel, extra="forbid"):
+class Order(BaseModel, extra="forbid"):
     sample: Name | None = Field(
         default=None, description="What to name exports by; CHECK-1 and so on if none."
     )
-    claimed: str = Field(description="One of the model's classes.")
+    claimed: str | None = Field(default=None, description="One of the model's classes, if it has any.")
     lot: Words | None = None
     replicates: Replicates = 1
 
 
-class NewSample(NewCheck):
+class NewCheck(Order):
+    known: dict[str, NewKnown] = Field(default={}, description="By quantity, in the model's units.")
+
+
+class NewSample(Order):
     sample: Name
+    limits: dict[str, NewLimits] = Field(default={}, description="By quantity, in the model's units.")
     replicates: Replicates = 3
     instrument: str | None = Field(default=None, description="Its next measurements become the replicates.")
     model: str | None = Field(default=None, description="Instead of an instrument, for uploaded files.")
@@ -50,7 +56,7 @@ class NewSample(NewCheck):
 @writes
 def begin(
     connection: Connection,
-    new: NewCheck,
+    new: NewCheck | NewSample,
     instrument: str | None,
     version: ModelVersion,
     actor: str,
@@ -66,15 +72,25 @@ def begin(
         "model": version.name,
         "is_check": not isinstance(new, NewSample),
     }
+    limits = limits_for(version, new.limits) if isinstance(new, NewSample) else {}
+    known = known_for(version, new.known) if isinstance(new, NewCheck) else {}
+    if not (wanted["claimed"] or limits or known):
+        needed = "a known value" if wanted["is_check"] else "limits"
+        names = " or ".join(version.model.quantities)
+        raise DataError(f"The model {version.name} has no classes, so give {needed} for {names}.")
     if key and (earlier := samples.find(connection, request_key=key)):
-        if any(getattr(earlier.row, name) != value for name, value in wanted.items()):
+        same = all(getattr(earlier.row, name) == value for name, value in wanted.items())
+        if not same or (earlier.limits, earlier.known) != (limits, known):
             raise ConflictError("This Idempotency-Key was already used for a different request.")
         return view(connection, earlier.row.id)
     if instrument and (other := samples.open_on(connection, instrument)):
         raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
     wanted["sample"] = new.sample or _check_id(connection)
     keys = {"sample_key": text_key(wanted["sample"]), "lot_key": text_key(new.lot), "request_key": key}
-    return view(connection, logs.append(connection, samples.samples, actor, **wanted, **keys).id)
+    sample = Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])
+    if limits or known:
+        sample.add(connection, "limits" if limits else "known", actor, quantities=limits or known)
+    return view(connection, sample.row.id)
 
 
 def _check_id(connection: Connection) -> str:
@@ -145,8 +161,14 @@ def note_in_audit(
     audit.record(connection, actor, action, sample.row.sample, reason, sample_id=sample.row.id, **details)
 
 
-def _class_named(claimed: str, version: ModelVersion) -> str:
+def _class_named(claimed: str | None, version: ModelVersion) -> str:
     classes = version.model.classes
+    if not classes:
+        if claimed:
+            raise DataError(f"The model {version.name} has no classes, so none can be claimed.")
+        return ""
+    if claimed is None:
+        raise DataError(f"Give the claimed class. The model {version.name} knows: {', '.join(classes)}.")
     alike = (
         [claimed] if claimed in classes else [name for name in classes if text_key(name) == text_key(claimed)]
     )

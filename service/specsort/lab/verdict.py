@@ -8,9 +8,9 @@ from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 
-from specsort.lab.conformance import combine, combine_check
+from specsort.lab.findings import Quantity, quantities, weigh
 from specsort.lab.names import readings
-from specsort.records import Conformance, Result, SampleVerdict, withheld
+from specsort.records import Conformance, Known, Limits, Result, SampleVerdict, withheld
 from specsort.store import checks, logs, results, samples
 from specsort.store.database import Connection, Row, reads
 from specsort.store.samples import Sample, State
@@ -55,7 +55,9 @@ class SampleView(BaseModel):
     id: str
     sample: str
     lot: str | None
-    claimed: str
+    claimed: str | None
+    limits: dict[str, Limits]
+    known: dict[str, Known]
     check: bool
     instrument: str | None
     model: str
@@ -71,6 +73,7 @@ class SampleView(BaseModel):
     held: bool
     override: Override | None
     replicates: list[Replicate]
+    quantities: dict[str, Quantity]
     spread: dict[str, Spread | None] = Field(description="`membership` is that of the claimed class.")
     skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
     detached: list[Detached]
@@ -129,13 +132,15 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
     ]
     verdict, reason = _verdict(sample, judged, releasable)
     replicates = [cast(Replicate, withheld(result)) for result in judged]
-    room = sample.has_room
+    room, amounts = sample.has_room, quantities(sample, judged)
     left_out = [
         (event, room and id_ in found and not found[id_].keys() & {"error", "sample_id"})
         for id_, event in _left_out(sample).items()
     ]
     return SampleView(
-        **row._asdict(),
+        **row._asdict() | {"claimed": sample.claimed},
+        limits=sample.limits,
+        known=sample.known,
         check=row.is_check,
         simulated=any(result["simulated"] for result in replicates),
         state=state,
@@ -148,6 +153,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
         if overridden
         else None,
         replicates=replicates,
+        quantities=amounts,
         spread={
             "membership": _spread([result["membership"].get(row.claimed) for result in replicates]),
             "confidence": _spread([result["confidence"] for result in replicates]),
@@ -161,7 +167,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
             for event, free in left_out
             if event.kind == "detached"
         ],
-        warnings=list(_warnings(sample, replicates)),
+        warnings=list(_warnings(sample, replicates, amounts)),
         classes=list(dict.fromkeys(name for result in replicates for name in result["membership"])),
     )
 
@@ -193,7 +199,7 @@ def _verdict(sample: Sample, replicates: list[Replicate], releasable: bool) -> t
 
 
 def _measured(sample: Sample, replicates: list[Replicate]) -> tuple[Conformance, str]:
-    outcome, reason = (combine_check if sample.row.is_check else combine)(replicates, sample.row.claimed)
+    outcome, reason = weigh(sample, replicates)
     if outcome == "conforms" and len(replicates) < sample.row.planned:
         return "inconclusive", "A sample conforms only with all its planned replicates."
     return outcome, reason
@@ -206,7 +212,10 @@ def _spread(values: list[float | None]) -> Spread | None:
     return Spread(mean=statistics.fmean(known), sd=deviation, min=min(known), max=max(known))
 
 
-def _warnings(sample: Sample, replicates: list[Replicate]) -> Iterator[str]:
+def _warnings(sample: Sample, replicates: list[Replicate], amounts: dict[str, Quantity]) -> Iterator[str]:
+    for name, quantity in amounts.items():
+        if quantity.mean and not quantity.mean["in_range"]:
+            yield f"A value of {name} lies outside the trained range, where its interval is untested."
     # Release 0.1 attached exports whatever they were named, and its events lack `attached_by`.
     named = dict.fromkeys(e.details["named"] for e in sample.replicates if "attached_by" not in e.details)
     if others := [name for name in named if name and sample.row.sample.casefold() not in readings(name)]:

@@ -1,4 +1,4 @@
-"""Samples with a claimed class, and the log of what happened to each."""
+"""Samples with what is claimed of them, and the log of what happened to each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.records import Belonging
+from specsort.records import Belonging, Known, Limits
 from specsort.store import logs
 from specsort.store.columns import Text, in_the_future, timestamp
 from specsort.store.database import reads
@@ -18,7 +18,9 @@ from specsort.store.search_keys import text_key
 # A sample that somebody walked away from must not take the next person's measurements.
 IDLE_LIMIT = timedelta(minutes=30)
 
-Kind = Literal["replicate", "skipped", "detached", "closed", "interrupted", "cancelled", "override"]
+Kind = Literal[
+    "limits", "known", "replicate", "skipped", "detached", "closed", "interrupted", "cancelled", "override"
+]
 State = Literal["open", "complete", "closed", "expired", "cancelled"]
 
 samples = logs.log_table(
@@ -26,6 +28,7 @@ samples = logs.log_table(
     sa.Column("instrument", Text),
     sa.Column("model", Text, nullable=False),
     sa.Column("sample", Text, nullable=False),
+    # Empty where the model has no classes.
     sa.Column("claimed", Text, nullable=False),
     sa.Column("sample_key", Text, nullable=False),
     sa.Column("lot", Text),
@@ -60,6 +63,18 @@ class Sample:
 
     def last(self, kind: Kind) -> sa.Row[Any] | None:
         return next(reversed(self.all(kind)), None)
+
+    @property
+    def claimed(self) -> str | None:
+        return self.row.claimed or None
+
+    @property
+    def limits(self) -> dict[str, Limits]:
+        return event.details["quantities"] if (event := self.last("limits")) else {}
+
+    @property
+    def known(self) -> dict[str, Known]:
+        return event.details["quantities"] if (event := self.last("known")) else {}
 
     @property
     def replicates(self) -> list[sa.Row[Any]]:
@@ -113,14 +128,16 @@ class Sample:
     def marks(self, measured_by: str) -> Belonging:
         """What its replicates carry."""
         row = self.row
-        return Belonging(
+        marks = Belonging(
             sample=row.sample,
             sample_id=row.id,
             lot=row.lot,
-            claimed=row.claimed,
             check=row.is_check,
             measured_by=measured_by,
         )
+        if self.claimed:
+            marks["claimed"] = self.claimed
+        return marks
 
     def add(self, connection: sa.Connection, kind: Kind, actor: str, **details: Any) -> None:
         self.events.append(
