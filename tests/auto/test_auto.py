@@ -147,7 +147,7 @@ def test_a_large_set_is_binned_and_still_folds():
     spectra = synthetic(510, 1, x=np.linspace(1000, 2500, 1003), contrast=0.04)
     auto = Auto().fit(spectra.y, spectra.labels)
     assert max(branch.steps[-1].stride for branch in auto.branches()) == 3
-    projection, _ = freeze([auto], np.zeros(1003))
+    projection, _ = freeze([[auto]], np.zeros(1003))
     spreads = np.where(projection.divisors == SPREAD, spectra.y.std(axis=1, ddof=1)[:, None], 1)
     scores = (spectra.y @ projection.rows.T / spreads) @ np.eye(3)[projection.targets] + projection.offset
     assert_allclose(scores, auto.class_scores(spectra.y), atol=1e-9)

@@ -83,7 +83,7 @@ def measure(
 
 
 def open_sample(
-    instruments: Instruments, new: NewCheck, name: str | None, actor: str, key: str | None
+    instruments: Instruments, new: NewCheck | NewSample, name: str | None, actor: str, key: str | None
 ) -> SampleView:
     """On the instrument of that name or, without one, for uploaded files."""
     model = (

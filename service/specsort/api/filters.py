@@ -9,6 +9,7 @@ from specsort.store.columns import MAX_SERIAL, timestamp
 from specsort.store.history import Filters
 from specsort.store.search_keys import text_key
 from specsort_models.errors import DataError
+from specsort_models.results import Verdict
 
 Before = Annotated[int | None, Query(ge=0, le=MAX_SERIAL, description="An earlier reply's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -36,7 +37,7 @@ async def _filters(
     nearest: Annotated[
         str, Query(alias="class", description="The nearest class, whatever the verdict.")
     ] = "",
-    verdict: Literal["", "classified", "ambiguous", "unknown", "bad_scan"] = "",
+    verdict: Literal["", Verdict] = "",
     instrument: str = "",
 ) -> Filters:
     return Filters(sample, lot, nearest, verdict, instrument, **period)

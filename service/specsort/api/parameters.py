@@ -39,7 +39,7 @@ def check_form(request: Request, form: FormData) -> None:
     in_query = [name for name, _ in request.query_params.multi_items() if name in fields]
     _check("form field", [*(name for name, _ in form.multi_items()), *in_query], fields)
     for name, value in form.multi_items():
-        if name != "file" and isinstance(value, UploadFile):
+        if name != "file" and isinstance(value, UploadFile) and fields[name].get("format") != "binary":
             raise DataError(f"The form field {name!r} takes text. Send files in fields named 'file'.")
 
 

@@ -3,11 +3,14 @@
 import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from specsort.datasets.material import Added, Source, add_spectra
 from specsort.datasets.unpacking import File, unpack
 from specsort.store import datasets, members, spectra
 from specsort.store.database import Database
+from specsort.store.members import NO_CLASS
+from specsort_drivers.formats import Wanted
 from specsort_drivers.formats.joining import join
 from specsort_drivers.formats.reading import read_parts
 from specsort_drivers.read_options import ReadOptions
@@ -23,6 +26,8 @@ class Order:
     label: str | None = None
     # Paths, as messages give them, of files to do without.
     skip: Collection[str] = ()
+    # Reference values. Spectra that have them need no class.
+    wanted: Wanted | None = None
 
 
 class Drop:
@@ -34,7 +39,10 @@ class Drop:
     def __init__(self, database: Database, dataset: str, order: Order) -> None:
         classes = [c["label"] for found in datasets.summaries(database, dataset) for c in found["classes"]]
         files, self.outer_folders = unpack(order.files, classes)
-        self._order, self.files = order, [file for file in files if file[0] not in order.skip]
+        # The file of values may lie among the spectra.
+        values = order.wanted.values[1] if order.wanted and order.wanted.values else None
+        self._order = order
+        self.files = [file for file in files if file[0] not in order.skip and file[1] != values]
 
     def read(self) -> None:
         self.parts, self._join = read_parts(self.files, self._order.options)
@@ -43,13 +51,16 @@ class Drop:
 
     def identify(self) -> None:
         options, label = self._order.options, self._order.label
-        self.joined = self._join(replace(options, label_from=None) if label else options)
+        join = partial(self._join, wanted=self._order.wanted)
+        self.joined = join(replace(options, label_from=None) if label else options)
+        if not label and self.joined.labels is None and self.joined.quantities:
+            label = NO_CLASS
         if not label and self.joined.labels is None and self._is_one_class_folder():
             label = self.outer_folders[-1]
         if label:
             self.joined = self.joined.replace(labels=label)
         else:
-            self.joined = self._join(options, need_labels=True)
+            self.joined = join(options, need_labels=True)
 
     def sources(self) -> list[Source]:
         """Each file's spectra as they were measured, with the classes and samples that were settled."""
@@ -61,7 +72,9 @@ class Drop:
             parts = []
             for part in group:
                 rows = slice(start, start := start + len(part))
-                parts.append(part.replace(labels=labels[rows], samples=samples[rows]))
+                values = {name: column[rows] for name, column in self.joined.quantities.items()}
+                reference = {"quantities": values, "quantity_units": self.joined.quantity_units}
+                parts.append(part.replace(labels=labels[rows], samples=samples[rows], **reference))
             sources.append(Source(parts, path, contents[path]))
         return sources
 

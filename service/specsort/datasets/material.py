@@ -1,16 +1,17 @@
 """Training material: labelled spectra that are stored raw, once, and get no result."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from specsort.records import MAX_SAMPLE_LENGTH
-from specsort.store import arrivals, audit, labels, members, spectra
+from specsort.store import arrivals, audit, labels, members, quantities, spectra
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id, timestamp
 from specsort.store.database import Connection, reads, writes
-from specsort.store.members import Member
+from specsort.store.members import NO_CLASS, Member
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra, name_key
 
@@ -34,7 +35,7 @@ class Added:
     # One for each spectrum that was given, in order.
     spectrum_ids: list[str]
     added: int = 0
-    # Those that the set held already: with another class, sample or unit now, and with the same.
+    # Those that the set held already: with another class, sample, value or unit now, and with the same.
     changed: int = 0
     known: int = 0
 
@@ -48,6 +49,8 @@ def add_spectra(
     outcome, changed, new = _plan(connection, dataset, sources, actor)
     if changed:
         arrivals.insert(connection, new)
+        names, units = _quantities(connection, dataset, sources)
+        quantities.declare(connection, dataset, {names[name]: unit for name, unit in units.items()})
         labels.keep(connection, dataset, changed, actor, reason)
         files = [source.file_name for source in sources if source.file_name][:_MOST_NAMED] or None
         counts = {"added": outcome.added, "changed": outcome.changed}
@@ -73,7 +76,8 @@ def withdraw(
 def _plan(
     connection: Connection, dataset: str, sources: Sequence[Source], actor: str
 ) -> tuple[Added, list[Member], list[ArrivalRows]]:
-    given = [list(_rows(source)) for source in sources]
+    names, _ = _quantities(connection, dataset, sources)
+    given = [list(_rows(source, names)) for source in sources]
     held = _held(connection, dataset, [member["digest"] for rows in given for member, _, _ in rows])
     ids, tallies, changed, new = [], Counter[str](), list[Member](), list[ArrivalRows]()
     placed: dict[tuple[str, str, int], str] = {}
@@ -100,7 +104,15 @@ def _plan(
     return Added(ids, **tallies), changed, new
 
 
-def _rows(source: Source) -> Iterator[tuple[Member, dict[str, Any], dict[str, Any]]]:
+def _quantities(
+    connection: Connection, dataset: str, sources: Sequence[Source]
+) -> tuple[dict[str, str], quantities.Units]:
+    """What the set calls each of the sources' quantities, and the units that they state."""
+    units = {name: p.quantity_units.get(name) for s in sources for p in s.parts for name in p.quantities}
+    return quantities.spellings(connection, dataset, units), units
+
+
+def _rows(source: Source, names: dict[str, str]) -> Iterator[tuple[Member, dict[str, Any], dict[str, Any]]]:
     """Each spectrum as a member, a row of spectra and a row of axes."""
     now = timestamp()
     for part in source.parts:
@@ -111,7 +123,10 @@ def _rows(source: Source) -> Iterator[tuple[Member, dict[str, Any], dict[str, An
         units = {"x_unit": part.x_unit, "y_unit": part.y_unit}
         shared = {"axis_id": axis["id"], "created_at": now, "instrument": None, "simulated": part.simulated}
         samples = [""] * len(part) if part.samples is None else part.samples.tolist()
-        for y, label, sample, facts in zip(part.y, part.labels.tolist(), samples, part.metadata, strict=True):
+        columns = {names[name]: column.tolist() for name, column in part.quantities.items()}
+        rows = zip(part.y, part.labels.tolist(), samples, part.metadata, strict=True)
+        for at, (y, label, sample, facts) in enumerate(rows):
+            values = {name: column[at] for name, column in columns.items() if math.isfinite(column[at])}
             if max(len(label), len(sample)) > MAX_SAMPLE_LENGTH:
                 raise LimitError(f"A class or sample id may have at most {MAX_SAMPLE_LENGTH} characters.")
             id_, packed = new_id(), spectra.pack(y)
@@ -120,7 +135,9 @@ def _rows(source: Source) -> Iterator[tuple[Member, dict[str, Any], dict[str, An
                 "digest": members.digest_of(source.scope + axis["id"], packed),
                 "label": label,
                 "sample": sample or id_,
-                "read_label": label,
+                "read_label": None if label == NO_CLASS else label,
+                "quantities": values,
+                "read_quantities": values,
                 "read_sample": sample or None,
                 **units,
             }
@@ -154,10 +171,15 @@ def _merged(held: Member | None, given: Member) -> tuple[str, Member, list[Membe
         said = given[f"read_{name}"]
         if said and (not held["label"] or said != held[f"read_{name}"]):
             kept[name] = kept[f"read_{name}"] = said
+    kept["label"] = kept["label"] or given["label"]
+    read = held["read_quantities"] or {}
+    news = {name: value for name, value in given["quantities"].items() if value != read.get(name)}
+    kept |= {"quantities": (held["quantities"] or {}) | news, "read_quantities": read | news}
     tally = "changed" if held["label"] else "added"
     # A stored spectrum never changes, so one with other units takes its place.
     if any(given[unit] not in (None, held[unit]) for unit in ("x_unit", "y_unit")):
         return tally, kept | {"spectrum_id": given["spectrum_id"]}, [held | {"label": None}]
-    if name_key(held["label"] or "") == name_key(kept["label"]) and held["sample"] == kept["sample"]:
+    is_same = held["sample"] == kept["sample"] and (held["quantities"] or {}) == kept["quantities"]
+    if is_same and name_key(held["label"] or "") == name_key(kept["label"]):
         return "known", held, []
     return tally, kept, []

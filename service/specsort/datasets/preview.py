@@ -9,6 +9,7 @@ from specsort.datasets import plots
 from specsort.datasets.drops import Drop, Order, check_fit, path_of
 from specsort.datasets.material import foresee
 from specsort.store.database import Database
+from specsort_drivers.formats.references import is_quantity
 from specsort_models.errors import DataError
 from specsort_models.spectra import MAX_CLASSES, Spectra
 
@@ -23,7 +24,7 @@ def preview(database: Database, dataset: str, order: Order) -> dict[str, Any]:
         drop.read()
         shown |= _contents(drop)
         drop.identify()
-        shown |= _groups(drop.joined) | _curves(drop.joined)
+        shown |= _groups(drop.joined) | _curves(drop.joined) | _quantities(drop.joined)
         check_fit(database, dataset, drop)
         outcome = foresee(database, dataset, drop.sources())
         shown |= {"added": outcome.added, "changed": outcome.changed, "known": outcome.known}
@@ -36,14 +37,28 @@ def preview(database: Database, dataset: str, order: Order) -> dict[str, Any]:
 def _contents(drop: Drop) -> dict[str, Any]:
     used = set(map(path_of, drop.parts))
     facts = [entry for part in drop.parts for entry in part.metadata]
+    columns = list(dict.fromkeys(name for entry in facts for name in entry.get("columns", ())))[:200]
+    cells = [entry.get("columns", {}) for entry in facts]
     return {
         "spectra": len(facts),
         "files": len(used),
         "unused": [path for path, _ in drop.files if path not in used],
-        "columns": list(dict.fromkeys(name for entry in facts for name in entry.get("columns", ())))[:200],
+        "columns": columns,
+        "numeric_columns": [h for h in columns if is_quantity(h, [row.get(h, "") for row in cells])],
         "names": [entry.get("name") or entry["file"] for entry in facts[:3]],
         **_curves(max(drop.parts, key=len).replace(labels=None)),
     }
+
+
+def _quantities(spectra: Spectra) -> dict[str, Any]:
+    assert spectra.samples is not None
+    found = []
+    for name, values in spectra.quantities.items():
+        known = np.isfinite(values)
+        ends = {"low": values[known].min().item(), "high": values[known].max().item()} if known.any() else {}
+        samples = len(set(spectra.samples[known]))
+        found.append({"name": name, "unit": spectra.quantity_units.get(name), "samples": samples, **ends})
+    return {"quantities": found}
 
 
 def _curves(spectra: Spectra) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from specsort.datasets import plots
+from specsort.datasets import plots, values
 from specsort.datasets.training import file_of, joined
 from specsort.errors import NotFoundError
 from specsort.store import datasets, spectra
@@ -26,9 +26,12 @@ def sample_page(
         for group, part in spectra.regroup(firsts)
         for row, outline in zip(group, plots.curves(part, _SKETCH_POINTS)["y"], strict=True)
     }
+    reference = values.of_samples(connection, dataset, [row.sample for row in rows[:limit]])
     return {
         "samples": [
-            dict(zip(map(str, row._fields), row, strict=True)) | outlines.get(row.spectrum_id, {})
+            dict(zip(map(str, row._fields), row, strict=True))
+            | outlines.get(row.spectrum_id, {})
+            | {"quantities": reference.get(row.sample, {})}
             for row in rows[:limit]
         ],
         "next": start + limit if len(rows) > limit else None,

@@ -19,7 +19,9 @@ from specsort.store.models import ModelVersion
 from specsort_models.errors import DataError
 from specsort_models.model import loads
 
-MapFile = Literal["classes.png", "classes.hdr", "classes.img", "objects.csv"]
+MapFile = Literal[
+    "classes.png", "classes.hdr", "classes.img", "objects.csv", "quantities.hdr", "quantities.img"
+]
 
 
 def start_mapping(
@@ -75,5 +77,6 @@ def _map_one(model: bytes, capture: tuple[Path, dict[str, Any]]) -> tuple[dict[s
             summary = map_capture(loads(model), path, folder, **options)
         except DataError as error:
             return {"error": str(error)}, {}
-        files = {name: Path(folder, f"{summary.capture}_{name}").read_bytes() for name in get_args(MapFile)}
+        paths = {name: Path(folder, f"{summary.capture}_{name}") for name in get_args(MapFile)}
+        files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
     return asdict(summary) | {"error": None}, files

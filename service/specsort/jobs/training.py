@@ -1,7 +1,7 @@
 """Training as a job: from an upload or a data set, to a new version and its report."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from specsort.jobs.runner import Jobs
 from specsort.store import datasets, models, reports
 from specsort.store.database import Connection, Database
 from specsort.store.jobs import Job
+from specsort.store.members import NO_CLASS
 from specsort_models.errors import AxisError
 from specsort_models.recipes import Recipe
 from specsort_models.spectra import name_key
@@ -46,10 +47,12 @@ def start_training(
     )
 
 
-def from_dataset(dataset: str, more: Order | None, database: Database, actor: str) -> Material:
+def from_dataset(
+    dataset: str, more: Order | None, quantities: Sequence[str] | None, database: Database, actor: str
+) -> Material:
     if more:
         add_files(database, dataset, more, actor)
-    return material(database, dataset, actor)
+    return material(database, dataset, actor, names=quantities)
 
 
 def from_upload(model: str, order: Order, database: Database, actor: str) -> Material:
@@ -63,7 +66,7 @@ def from_upload(model: str, order: Order, database: Database, actor: str) -> Mat
             break
         except (AxisError, ConflictError):
             continue
-    return material(database, dataset, actor, set(added.spectrum_ids))
+    return material(database, dataset, actor, set(added.spectrum_ids), list(drop.joined.quantities))
 
 
 def _train(source: Source, recipe: Recipe | None, seed: int, actor: str, context: JobContext) -> Trained:
@@ -87,12 +90,14 @@ def _train(source: Source, recipe: Recipe | None, seed: int, actor: str, context
     page = f"{_DASHBOARD}#/datasets/{quote(given.dataset)}"
     report = training_report(training, diagnosis, link=lambda row: f"{page}?spectrum={ids[row]}")
     flags = [
-        {"kind": kind, "spectrum_id": ids[each.spectrum - 1], "label": each.label, "like": each.like}
+        {"kind": kind, "spectrum_id": ids[each.spectrum - 1], "like": each.like}
+        | {"label": each.label if model.classes else NO_CLASS}
         for kind, found in (("outlier", model.manifest.outliers), ("doubtful_label", diagnosis.doubts))
         for each in found[:_MOST_FLAGS]
     ]
     manifest = model.manifest.model_dump(mode="json")
-    return Trained(model.to_bytes(), manifest, diagnosis.warnings, report, given.dataset, flags)
+    warnings = [*given.warnings, *diagnosis.warnings]
+    return Trained(model.to_bytes(), manifest, warnings, report, given.dataset, flags)
 
 
 def _keep(name: str, actor: str, connection: Connection, trained: Trained) -> dict[str, Any]:
@@ -106,12 +111,17 @@ def _keep(name: str, actor: str, connection: Connection, trained: Trained) -> di
     known = models.classes_of(connection, name, active) if active else []
     if dropped := [label for label in known if name_key(label) not in kept]:
         warnings.insert(0, f"This version lacks classes that the active one knows: {', '.join(dropped)}.")
+    measured = {name_key(each["name"]) for each in manifest["quantities"]}
+    known = models.quantity_names(connection, [name], active) if active else []
+    if dropped := [each for each in known if name_key(each) not in measured]:
+        warnings.insert(0, f"This version lacks quantities that the active one gives: {', '.join(dropped)}.")
     if not active:
         warnings.insert(0, "This version was not made active, since it does no better than chance.")
     return made | {
         "active": active == version,
         "dataset": trained.dataset,
         "validation": manifest["validation"],
+        "quantities": manifest["quantities"],
         "notes": manifest["notes"],
         "outliers": manifest["outliers"],
         "warnings": warnings,

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from specsort.lab.verdict import SampleView, page
 from specsort.records import Result
 from specsort.spreadsheets import as_cells
-from specsort.store import audit, logs
+from specsort.store import audit, logs, models
 from specsort.store.database import Database
 from specsort.store.history import Search, traced
 from specsort.store.spectra import unpack
 from specsort_drivers.formats.tables import own_export
 from specsort_models.errors import LimitError
+from specsort_models.results import as_columns
 from specsort_models.units import Floats
 
 MAX_COLUMNS = 250_000
@@ -30,23 +31,28 @@ _FIRST_COLUMNS = (
 )
 _RESULT_COLUMNS = (
     *_FIRST_COLUMNS,
-    *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold")),
+    *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold", "quantities")),
     *("file", "reclassified"),
 )
+_AMOUNT_PARTS = ("", ".low", ".high", ".unit", ".in_range")
 _AUDIT_COLUMNS = ("created_at", "actor", "action", "subject", "reason", "details", "id")
 _SAMPLE_COLUMNS = (
     *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
     *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
     *("warnings", "actor", "model", "simulated", "id", "measured_by"),
 )
+_REQUIRED_PARTS = (".min", ".max", ".known", ".tolerance", ".verdict")
 _SAMPLES_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 1000
 
 
 def results_csv(search: Search) -> Iterator[bytes]:
-    yield _header(_RESULT_COLUMNS)
+    names = models.quantity_names(search.database, search.models)
+    amounts = (f"quantities.{name}{part}" for name in names for part in _AMOUNT_PARTS)
+    columns = [*_RESULT_COLUMNS, *amounts]
+    yield _header(columns)
     for found in search.results():
-        yield _lines(map(_flat(result).get, _RESULT_COLUMNS) for result in traced(search.database, found))
+        yield _lines(map(_flat(result).get, columns) for result in traced(search.database, found))
 
 
 def spectra_csv(search: Search, only_axis: str = "") -> Iterator[bytes]:
@@ -87,11 +93,14 @@ def audit_csv(database: Database, **wanted: str) -> Iterator[bytes]:
 
 
 def samples_csv(database: Database, wanted: dict[str, str | None]) -> Iterator[bytes]:
-    yield _header(_SAMPLE_COLUMNS)
+    names = models.quantity_names(database, models.all_names(database))
+    amounts = (f"quantities.{name}{part}" for name in names for part in (*_AMOUNT_PARTS, *_REQUIRED_PARTS))
+    columns = [*_SAMPLE_COLUMNS, *amounts]
+    yield _header(columns)
     before, more = None, True
     while more:
         found, before = page(database, before, _SAMPLES_AT_ONCE, **wanted)
-        yield _lines(map(_flat_sample(sample).get, _SAMPLE_COLUMNS) for sample in found)
+        yield _lines(map(_flat_sample(sample).get, columns) for sample in found)
         more = before is not None
 
 
@@ -105,11 +114,23 @@ def _flat_sample(sample: SampleView) -> dict[str, object]:
         "warnings": " ".join(sample.warnings),
         "measured_by": "; ".join(result["measured_by"] for result in sample.replicates),
     }
-    return dict(sample) | spreads | texts | {"replicates": len(sample.replicates)}
+    return dict(sample) | spreads | texts | _flat_amounts(sample) | {"replicates": len(sample.replicates)}
+
+
+def _flat_amounts(sample: SampleView) -> dict[str, object]:
+    flat = as_columns({"quantities": {name: q.mean for name, q in sample.quantities.items() if q.mean}}, ())
+    for name, quantity in sample.quantities.items():
+        required: dict[str, object] = {"verdict": quantity.verdict, **sample.limits.get(name, {})}
+        if known := sample.known.get(name):
+            required |= {"known": known["value"], "tolerance": known["tolerance"], "unit": known["unit"]}
+        flat |= {f"quantities.{name}.{part}": value for part, value in required.items()}
+    return flat
 
 
 def _flat(result: Result) -> dict[str, object]:
     flat: dict[str, object] = {"check": False, **result}
+    if amounts := result.get("quantities"):
+        flat |= as_columns({"quantities": amounts}, ())
     if hold := result.get("hold"):
         flat["hold_cause"] = hold["cause"]
         if release := hold["released"]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from specsort.errors import ConflictError, NotFoundError
 from specsort.ingest.json_spectra import parse_spectra
-from specsort.records import WITHHELD, Result
+from specsort.records import Result, withhold
 from specsort.store import results, spectra
 from specsort.store.database import Database
 from specsort.store.models import Models, ModelVersion, digest
@@ -57,7 +57,7 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
     with database.read() as connection:
         [judged] = results.as_judged(connection, [result_id])
     differences = [name for name in _COMPARED if not _same(judged.get(name), answer.get(name))]
-    shown = {**answer, **WITHHELD} if result["held"] else answer
+    shown = withhold(answer) if result["held"] else answer
     return {
         "same": not differences,
         "source": "stored values" if reread is None else "original",

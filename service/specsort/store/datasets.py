@@ -24,6 +24,11 @@ def summaries(connection: sa.Connection, dataset: str | None = None) -> list[dic
         if counts := sorted((row.counts or counts_of(connection, row.name)).items()):
             classes = [{"label": name, "spectra": n, "samples": k} for name, (n, k, _) in counts if n]
             state = {"archived": bool(row.archived_at), "last_training": row.last_training}
+            state["quantities"] = [
+                {"name": name, "unit": own["unit"], "samples": own["samples"]}
+                for name, own in (row.quantities or {}).items()
+                if own["held"]
+            ]
             excluded = sum(left_out for _, (_, _, left_out) in counts)
             found.append({"name": row.name, "classes": classes, "excluded": excluded, **state})
     return found
@@ -103,7 +108,10 @@ def samples(
 
 
 def _members(dataset: str) -> sa.Select[Any]:
-    columns = *members.c["spectrum_id", "label", "excluded", "digest"], members.c.sample.label("group")
+    columns = (
+        *members.c["spectrum_id", "label", "excluded", "digest", "quantities"],
+        members.c.sample.label("group"),
+    )
     return sa.select(*columns).where(members.c.dataset == dataset, PRESENT)
 
 

@@ -95,6 +95,8 @@ class Search:
             if filters.suit(parse_facet(row.facet)) and row.created_at >= filters.since
         ]
         suitable = [key for key in known if filters.suit(parse_facet(key))]
+        in_play = {parse_facet(key).model for key in [*suitable, *(row.facet for row in gained)]}
+        self.models = sorted(filter(None, in_play))
         self._start: Position = filters.until, 0
         self._values = keys | {"facets": suitable, "since": filters.since, "latest": latest}
 

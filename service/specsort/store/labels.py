@@ -129,7 +129,7 @@ def _replace_copies(
     staying = {member["digest"] for member in present if member["spectrum_id"] in ids}
     copies = [member for member in present if member["digest"] not in staying]
     for copy in copies:
-        kept = ("sample", "excluded", "read_label", "read_sample")
+        kept = ("sample", "excluded", "read_label", "read_sample", "quantities", "read_quantities")
         entering[copy["digest"]].update({name: copy[name] for name in kept})
         copy["label"] = None
     for member in outside:

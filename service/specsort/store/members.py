@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from specsort_models.spectra import name_key
 Member = dict[str, Any]
 # For each class: the spectra and the samples that training would use, and the excluded spectra.
 Counts = dict[str, list[int]]
+# The label of spectra that have reference values alone.
+NO_CLASS = "(no class)"
 # Both databases limit the parameters of a query.
 _AT_ONCE = 5000
 
@@ -27,6 +30,8 @@ datasets = sa.Table(
     sa.Column("counts", sa.JSON),
     # The version that was last trained on it, and the spectra that this flagged.
     sa.Column("last_training", sa.JSON),
+    # For each: its `unit`, the `samples` in use that have a value, and those `held`, excluded ones too.
+    sa.Column("quantities", sa.JSON),
 )
 members = sa.Table(
     "dataset_members",
@@ -48,6 +53,9 @@ members = sa.Table(
     # What its file said, so that the same file again undoes no correction.
     sa.Column("read_label", Text),
     sa.Column("read_sample", Text),
+    # Reference values by quantity, and those that its files gave.
+    sa.Column("quantities", sa.JSON),
+    sa.Column("read_quantities", sa.JSON),
     sa.Index("ix_dataset_members_order", "dataset", "seq"),
     sa.Index("ix_dataset_members_digest", "dataset", "digest"),
     sa.Index("ix_dataset_members_sample", "dataset", "sample", "label"),
@@ -88,6 +96,7 @@ def save(connection: sa.Connection, dataset: str, changed: Sequence[Member]) -> 
     counts = counts_of(connection, dataset)
     last = connection.scalar(sa.select(sa.func.max(members.c.seq))) or 0
     _tally(connection, dataset, counts, touched, -1)
+    _tally_values(connection, dataset, touched, -1)
     for some in batches(ids):
         connection.execute(members.delete().filter_by(dataset=dataset).where(members.c.spectrum_id.in_(some)))
     others = _tally(connection, dataset, dict(counts), touched, 1)
@@ -98,6 +107,23 @@ def save(connection: sa.Connection, dataset: str, changed: Sequence[Member]) -> 
     names = members.c.keys()
     insert_rows(connection, members, [{name: member.get(name) for name in names} for member in changed])
     upsert(connection, datasets, name=dataset, counts=_tally(connection, dataset, counts, touched, 1))
+    _tally_values(connection, dataset, touched, 1)
+
+
+def quantities_of(connection: sa.Connection, dataset: str) -> dict[str, dict[str, Any]]:
+    return connection.scalar(sa.select(datasets.c.quantities).filter_by(name=dataset)) or {}
+
+
+def _tally_values(connection: sa.Connection, dataset: str, samples: set[str], sign: int) -> None:
+    """Add those samples to the counts of each quantity, or take them off."""
+    if not (quantities := quantities_of(connection, dataset)):
+        return
+    present = [member for member in having(connection, dataset, "sample", samples) if member["label"]]
+    for count, chosen in (("held", present), ("samples", [m for m in present if not m["excluded"]])):
+        pairs = {(name, member["sample"]) for member in chosen for name in member["quantities"] or ()}
+        for name, number in Counter(name for name, _ in pairs).items():
+            quantities.setdefault(name, {"unit": None, "samples": 0, "held": 0})[count] += sign * number
+    upsert(connection, datasets, name=dataset, quantities=quantities)
 
 
 def counts_of(connection: sa.Connection, dataset: str) -> Counts:

@@ -183,8 +183,21 @@ def digest(connection: sa.Connection, name: str, version: int) -> str:
     return str(_column(connection, versions.c.sha256, name, version))
 
 
+@reads
+def all_names(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(models.c.name)))
+
+
 def classes_of(connection: sa.Connection, name: str, version: int) -> list[str]:
     return list(_column(connection, versions.c.manifest, name, version)["classes"])
+
+
+@reads
+def quantity_names(connection: sa.Connection, names: list[str], version: int | None = None) -> list[str]:
+    """Those that any version of these models gives, or one version."""
+    query = sa.select(versions.c.manifest).where(versions.c.name.in_(names)).order_by(*versions.primary_key)
+    found = connection.scalars(query.filter_by(version=version) if version else query)
+    return list(dict.fromkeys(each["name"] for manifest in found for each in manifest.get("quantities", ())))
 
 
 @reads

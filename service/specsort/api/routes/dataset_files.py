@@ -10,7 +10,7 @@ from specsort.api import uploads
 from specsort.api.access import Manager, TheService
 from specsort.api.parameters import FORM, is_upload
 from specsort.api.replies import Json
-from specsort.api.routes.datasets import ClassCount, Curves, DatasetName
+from specsort.api.routes.datasets import ClassCount, Curves, DatasetName, Quantity
 from specsort.datasets import Added
 from specsort.datasets.drops import Order, add_files
 from specsort.datasets.preview import preview
@@ -24,7 +24,12 @@ _FIELDS = {
         "description": "Files to leave out, one to a line, as the preview names them.",
     },
 }
-_BODY = {"requestBody": {"required": True, "content": {FORM: {"schema": uploads.form_schema(**_FIELDS)}}}}
+_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {FORM: {"schema": uploads.form_schema(**_FIELDS, **uploads.REFERENCE_FIELDS)}},
+    }
+}
 
 router = APIRouter(tags=["training"])
 
@@ -33,6 +38,11 @@ class Group(BaseModel):
     label: str
     spectra: int
     ids: list[str]
+
+
+class Range(Quantity):
+    low: float | None = None
+    high: float | None = None
 
 
 class Preview(BaseModel):
@@ -45,6 +55,8 @@ class Preview(BaseModel):
     files: int = 0
     unused: list[str] = Field(default=[], description="Second exports, backgrounds and notes.")
     columns: list[str] = []
+    numeric_columns: list[str] = Field(default=[], description="Those that could be a `quantity`.")
+    quantities: list[Range] = []
     names: list[str] = []
     curves: Curves | None = None
     classes: list[ClassCount] = []
@@ -74,4 +86,4 @@ async def _order(request: Request) -> Order:
         raise DataError("Send the files as a form.")
     upload = await uploads.receive(request, MAX_FILES)
     label, skip = (upload.fields.get(name, "") for name in _FIELDS)
-    return Order(upload.files, upload.options, label.strip() or None, set(skip.splitlines()))
+    return Order(upload.files, upload.options, label.strip() or None, set(skip.splitlines()), upload.wanted)

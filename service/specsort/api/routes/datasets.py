@@ -33,6 +33,12 @@ class ClassCount(BaseModel):
     samples: int
 
 
+class Quantity(BaseModel):
+    name: str
+    unit: str | None
+    samples: int = Field(description="Those that have a value.")
+
+
 class Version(BaseModel):
     model: str
     version: int
@@ -41,6 +47,7 @@ class Version(BaseModel):
 class Dataset(BaseModel):
     name: str
     classes: list[ClassCount]
+    quantities: list[Quantity] = []
     excluded: int = Field(default=0, description="Spectra that the classes do not count.")
     archived: bool = False
     last_training: Version | None = None
@@ -53,6 +60,7 @@ class Sample(BaseModel):
     excluded: int
     reason: str | None = Field(description="Of the exclusion.")
     spectrum_id: str = Field(description="The first.")
+    quantities: dict[str, float] = Field(description="Its reference values.")
     outline: list[float | None]
     x_unit: str | None
 

@@ -40,12 +40,27 @@ class Recomputation(BaseModel):
     model_sha256: str
 
 
+class Shift(BaseModel):
+    """This version's values less the active one's, for the spectra to which both give one."""
+
+    name: str
+    unit: str | None
+    spectra: int
+    mean: float
+    rms: float
+    largest: float
+    outside: int = Field(description="Values outside the interval that the active version gives.")
+
+
 class Comparison(BaseModel):
     model: str
     version: int
     active_version: int
     dropped_classes: list[str] = Field(description="Those of the active version that this one lacks.")
     new_classes: list[str]
+    dropped_quantities: list[str]
+    new_quantities: list[str]
+    quantities: list[Shift]
     spectra: int
     changed: int
     active: dict[str, int] = Field(description="Spectra by class, or by verdict where not classified.")

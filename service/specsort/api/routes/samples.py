@@ -58,7 +58,7 @@ def open_sample(
 def open_check(
     instrument_id: str, new: NewCheck, service: TheService, caller: Operator, key: IdempotencyKey = None
 ) -> SampleView:
-    """Open a sample of known class. Unless every replicate gets that class, later results are held."""
+    """Open a sample of known class or values. Unless every replicate meets them, later results are held."""
     return bench.open_sample(service.instruments, new, instrument_id, caller.name, arrival_key(caller, key))
 
 

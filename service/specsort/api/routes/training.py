@@ -34,6 +34,9 @@ class TrainingRequest(BaseModel, extra="forbid"):
     )
     recipe: str | None = Field(default=None, description="A built-in one. By default, chosen for the data.")
     recipe_toml: str | None = Field(default=None, max_length=20_000, description="A recipe's text, instead.")
+    quantities: list[str] | None = Field(
+        default=None, description="Those of the data set to train. By default, all that have enough values."
+    )
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     def chosen_recipe(self) -> Recipe | None:
@@ -53,7 +56,8 @@ class RecipeList(BaseModel):
 
 
 _FIELDS = TrainingRequest.model_json_schema()["properties"]
-_BODY = uploads.json_or_form(TrainingRequest.model_json_schema(), **_FIELDS)
+del _FIELDS["quantities"]
+_BODY = uploads.json_or_form(TrainingRequest.model_json_schema(), **_FIELDS, **uploads.REFERENCE_FIELDS)
 
 
 @router.get("/recipes")
@@ -75,16 +79,16 @@ async def train_model(name: str, request: Request, service: TheService, caller: 
             wanted = TrainingRequest.model_validate(
                 {key: upload.fields[key] for key in _FIELDS.keys() & upload.fields}
             )
-            order = Order(upload.files, upload.options)
+            order = Order(upload.files, upload.options, wanted=upload.wanted)
             source = (
-                partial(from_dataset, wanted.dataset, order)
+                partial(from_dataset, wanted.dataset, order, None)
                 if wanted.dataset
                 else partial(from_upload, name, order)
             )
         else:
             wanted = TrainingRequest.model_validate_json(await request.body() or b"{}")
             await run_in_threadpool(check_trainable, service.database, wanted.dataset or name)
-            source = partial(from_dataset, wanted.dataset or name, None)
+            source = partial(from_dataset, wanted.dataset or name, None, wanted.quantities)
     except ValidationError as error:
         raise DataError(describe_faults(error.errors())) from None
     recipe = await run_in_threadpool(wanted.chosen_recipe)

@@ -1,4 +1,5 @@
 import * as format from "../format.js";
+import { rounded, withUnit } from "../ui/amounts.js";
 import { axis, chart, LINE, SHAPES, stamp, themed } from "./chart.js";
 
 const PASSED = { colour: "good", shape: SHAPES.circle };
@@ -11,16 +12,52 @@ const FEWEST_PLACES = 10;
 
 /** The gate's score in each check, in order. */
 export function controlChart({ points, limit, warning, centre }) {
-  const places = points.map((_, index) => index + 1);
   const ceiling = CEILING * limit;
   const scores = points.map(({ gate_score: score }) => Math.min(score ?? ceiling, ceiling));
-  const style = (index) => (scores[index] === ceiling ? OFF_SCALE : points[index].passed ? PASSED : FAILED);
+  const styles = points.map(({ passed }, at) =>
+    scores[at] === ceiling ? OFF_SCALE : passed ? PASSED : FAILED,
+  );
   const rules = [
     [limit, "bad", [], `Limit ${format.fixed(limit)}`],
     [warning, "warn", [7, 5], `Warning ${format.fixed(warning)}`],
     [centre, "muted", [2, 4], `Usual ${format.fixed(centre)}`],
-  ].filter(([level]) => level != null);
+  ];
+  return inOrder(points, scores, styles, rules, {
+    label: "Control chart of the gate score",
+    title: "Gate score (1 = limit)",
+    range: [0, 1.1 * Math.max(limit, ...scores)],
+    text: (point) => format.score(point.gate_score),
+  });
+}
 
+/** A quantity's value in each check that had this known value. */
+export function valueChart(name, { known, tolerance, unit, centre }, checks) {
+  const points = checks.filter((check) => check.known[name]?.value === known && name in check.values);
+  const reach = CEILING * tolerance;
+  const shown = points.map(({ values }) => Math.min(Math.max(values[name], known - reach), known + reach));
+  const styles = points.map(({ values, passed }, at) =>
+    shown[at] !== values[name] ? OFF_SCALE : passed ? PASSED : FAILED,
+  );
+  const written = (number) => withUnit(rounded(number, tolerance), unit);
+  const rules = [
+    [known, "good", [7, 5], `Known ${withUnit(known, unit)}`],
+    [known + tolerance, "bad", [], `Tolerance ± ${tolerance}`],
+    [known - tolerance, "bad", []],
+    [centre, "muted", [2, 4], centre != null && `Usual ${written(centre)}`],
+  ];
+  const half = 1.15 * Math.max(tolerance, ...shown.map((value) => Math.abs(value - known)));
+  return inOrder(points, shown, styles, rules, {
+    label: `Control chart of ${name}`,
+    title: unit ? `${name} (${unit})` : name,
+    range: [known - half, known + half],
+    text: ({ values }) => written(values[name]),
+  });
+}
+
+/** A rule is `[level, colour, dashes, its text in the legend]`. */
+function inOrder(points, scores, styles, allRules, { label, title, range, text }) {
+  const places = points.map((_, index) => index + 1);
+  const rules = allRules.filter(([level]) => level != null);
   const draw = (plot) => {
     const { ctx, bbox } = plot;
     ctx.save();
@@ -31,7 +68,7 @@ export function controlChart({ points, limit, warning, centre }) {
       ctx.stroke(new Path2D(`M${bbox.left} ${plot.valToPos(level, "y", true)}h${bbox.width}`));
     }
     ctx.restore();
-    for (const index of points.keys()) stamp(plot, [[places[index], scores[index]]], style(index));
+    for (const index of points.keys()) stamp(plot, [[places[index], scores[index]]], styles[index]);
   };
   const date = (place) =>
     points[place - 1]
@@ -42,10 +79,10 @@ export function controlChart({ points, limit, warning, centre }) {
       : "";
   return chart(
     {
-      label: "Control chart of the gate score",
+      label,
       scales: {
         x: { time: false, range: [0.5, Math.max(points.length, FEWEST_PLACES) + 0.5] },
-        y: { range: [0, 1.1 * Math.max(limit, ...scores)] },
+        y: { range },
       },
       axes: [
         axis("Checks, in order", {
@@ -54,7 +91,7 @@ export function controlChart({ points, limit, warning, centre }) {
           incrs: [1, 2, 5, 10, 20, 50],
           values: (_, ticks) => ticks.map(date),
         }),
-        axis("Gate score (1 = limit)"),
+        axis(title),
       ],
       series: [{}, { stroke: () => themed("edge"), width: 1.5, points: { show: false } }],
       cursor: { y: false, drag: { x: false }, points: { show: false } },
@@ -62,10 +99,12 @@ export function controlChart({ points, limit, warning, centre }) {
       keys: [
         [PASSED, "Passed"],
         [FAILED, "Failed"],
-        scores.includes(ceiling) && [OFF_SCALE, "Off the scale"],
-        ...rules.map(([, colour, dashes, text]) => [{ colour, shape: dashes.length ? DASHES : LINE }, text]),
+        styles.includes(OFF_SCALE) && [OFF_SCALE, "Off the scale"],
+        ...rules.map(
+          ([, colour, dashes, text]) => text && [{ colour, shape: dashes.length ? DASHES : LINE }, text],
+        ),
       ],
-      describe: (index) => `${format.moment(points[index].at)}: ${format.score(points[index].gate_score)}`,
+      describe: (index) => `${format.moment(points[index].at)}: ${text(points[index])}`,
     },
     [places, scores],
   );

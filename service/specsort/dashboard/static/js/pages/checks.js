@@ -1,13 +1,15 @@
 import { get, Problem, path, post, postOnce, send } from "../api.js";
-import { controlChart } from "../charts/control.js";
+import { controlChart, valueChart } from "../charts/control.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { every, refresher } from "../polling.js";
 import { may } from "../session.js";
+import { rounded, withUnit } from "../ui/amounts.js";
 import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
-import { byName, classesOf } from "../ui/instruments.js";
+import { byName, manifestOf } from "../ui/instruments.js";
 import { age, card, empty, facts, heading, table, tabs, time } from "../ui/layout.js";
+import { amountFields, KNOWN } from "../ui/limits.js";
 import { answer, badge, HOLD_CAUSES, look, simulated } from "../ui/marks.js";
 import { announce } from "../ui/toasts.js";
 
@@ -51,13 +53,20 @@ function standing(instrument, { hold, overdue, overdue_reason: why, last_check: 
     : panel("bad", "Last check failed", "Run another check.");
 }
 
-const COLUMNS = [
+const knownValues = ({ known, values }) =>
+  Object.entries(known).map(([name, { value, tolerance, unit }]) => {
+    const found = name in values ? withUnit(rounded(values[name], tolerance), unit) : "no value";
+    return h("div", `${name} ${found} `, h("small", `(known: ${value})`));
+  });
+
+const columns = (points) => [
   [
     "Time",
     (check) => h("div.row", h("a", { href: to.sample(check.sample_id) }, time(check.at)), simulated(check)),
   ],
   ["Outcome", (check) => badge(check.passed ? "passed" : "failed")],
-  ["Known class", (check) => check.claimed],
+  points.some(({ claimed }) => claimed) && ["Known class", (check) => check.claimed],
+  points.some((check) => knownValues(check).length) && ["Amounts", knownValues],
   ["Gate score", (check) => format.score(check.gate_score), "number"],
   ["By", (check) => check.by, "optional"],
 ];
@@ -75,20 +84,40 @@ function record(checks) {
   }
   return [
     card("Control chart", controlChart(checks)),
-    card("Latest checks", table(COLUMNS, checks.points.slice(-10).reverse())),
+    Object.entries(checks.quantities).map(([name, lines]) =>
+      card(`Control chart of ${name}`, valueChart(name, lines, checks.points)),
+    ),
+    card("Latest checks", table(columns(checks.points), checks.points.slice(-10).reverse())),
   ];
 }
 
-function runCheck(route, classes, last) {
-  if (!classes.length) return h("p.muted", "This instrument has no model to check.");
+function runCheck(route, manifest, version, last) {
+  if (!manifest) return h("p.muted", "This instrument has no model to check.");
+  const { classes, quantities = [] } = manifest;
+  // A tolerance that was derived from another version's error must not carry over.
+  const earlier = Object.entries(last?.known ?? {}).map(([name, given]) => [
+    name,
+    last.model_version === version ? given : { ...given, tolerance: null },
+  ]);
+  const known = amountFields(quantities, KNOWN, Object.fromEntries(earlier));
   const open = postOnce();
   const task = async ({ claimed, replicates }) =>
-    go(to.sample((await open(`${route}/checks`, { claimed, replicates: Number(replicates) })).id));
+    go(
+      to.sample(
+        (await open(`${route}/checks`, { claimed, known: known.read(), replicates: Number(replicates) })).id,
+      ),
+    );
   const fields = [
-    field("Known class", select("claimed", classes, last?.claimed)),
+    classes.length > 0 && field("Known class", select("claimed", classes, last?.claimed)),
     field("Replicates", input("replicates", { type: "number", min: 1, max: 20, value: 1, required: true })),
   ];
-  return form(task, h("div.fields", fields), submit("Run check", "check"));
+  return form(
+    task,
+    h("div.fields", fields),
+    known.elements,
+    quantities.length > 0 && h("small", "Leave a tolerance empty for three times the model's RMSECV."),
+    submit("Run check", "check"),
+  );
 }
 
 function schedule({ every_hours: hours, due_at: due, overdue }, change) {
@@ -154,12 +183,14 @@ export async function checksPage({ signal, query }) {
     announce(every_hours ? `A check is due every ${every_hours} h.` : `${id} has no check schedule now.`);
     await refresh();
   };
-  const classes = local ? await classesOf(local) : [];
+  const manifest = local && (await manifestOf(local));
   const top = slot((checks) => standing(id, checks, managing && release));
   const charted = slot(record);
   const plan = slot((checks) => schedule(checks, managing && reschedule));
   const run = slot((open, last) =>
-    open ? linkButton("Go to the open sample", to.sample(open), "sample") : runCheck(route, classes, last),
+    open
+      ? linkButton("Go to the open sample", to.sample(open), "sample")
+      : runCheck(route, manifest, local?.model_version, last),
   );
   const refresh = refresher(
     () => get("/checks", { instrument: id }),

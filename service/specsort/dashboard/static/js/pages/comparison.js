@@ -6,6 +6,7 @@ import { activateButton, cautions } from "../ui/activation.js";
 import { linkButton } from "../ui/forms.js";
 import { card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { outcome } from "../ui/marks.js";
+import { shiftsCard } from "../ui/quantities.js";
 import { resultName } from "../ui/results.js";
 
 export async function comparisonPage({ ids: [name, number] }) {
@@ -20,10 +21,10 @@ export async function comparisonPage({ ids: [name, number] }) {
       version !== active && activateButton(model, version, "primary"),
     ],
   });
+  const gained = [...found.new_classes, ...found.new_quantities];
   const classes = [
     cautions(model, version),
-    found.new_classes.length > 0 &&
-      notice("info", `New in version ${version}: ${found.new_classes.join(", ")}.`),
+    gained.length > 0 && notice("info", `New in version ${version}: ${gained.join(", ")}.`),
   ];
   if (!found.spectra)
     return [
@@ -51,7 +52,7 @@ export async function comparisonPage({ ids: [name, number] }) {
       figures(
         ["Spectra", format.whole(found.spectra)],
         [
-          "Answers that change",
+          found.quantities.length ? "Classes or verdicts that change" : "Answers that change",
           `${format.whole(found.changed)} (${format.percent(found.changed / found.spectra)})`,
         ],
         labelled && [`Labelled, with ${before}`, score(labelled.active)],
@@ -59,6 +60,7 @@ export async function comparisonPage({ ids: [name, number] }) {
       ),
       labelled && h("small", "A version does better on spectra that it was trained on than on new ones."),
     ),
+    shiftsCard(found),
     h(
       "div.columns",
       card(
@@ -76,7 +78,9 @@ export async function comparisonPage({ ids: [name, number] }) {
         "Changes",
         found.changed
           ? table([...change, ["Spectra", (each) => format.whole(each.count), "number"]], found.changes)
-          : empty("good", "No answer changes", "The two versions agree on every spectrum."),
+          : found.quantities.length
+            ? empty("good", "No class or verdict changes", "Only the values may differ.")
+            : empty("good", "No answer changes", "The two versions agree on every spectrum."),
       ),
     ),
     found.examples.length > 0 &&

@@ -9,6 +9,7 @@ import { editButtons, selection } from "../ui/editing.js";
 import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
 import { card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { state, tag } from "../ui/marks.js";
+import { realClasses, titleOf, valueButtons, valueColumns } from "../ui/references.js";
 import { trainButton } from "../ui/training.js";
 
 const PAGE = 25;
@@ -29,19 +30,26 @@ function archiveButton({ name, archived }) {
   );
 }
 
-function summary({ classes, excluded }) {
+function summary({ classes, quantities, excluded }) {
   return card(
     null,
     figures(
       ["Spectra", format.whole(total(classes, "spectra"))],
       ["Samples", format.whole(total(classes, "samples"))],
-      ["Classes", classes.length],
+      realClasses(classes).length > 0 && ["Classes", realClasses(classes).length],
+      quantities.length > 0 && ["Quantities", quantities.length],
       excluded > 0 && ["Excluded spectra", format.whole(excluded)],
     ),
-    h(
-      "p.muted.breakable",
-      classes.map(({ label, samples }) => `${label}: ${format.count(samples, "sample")}`).join(" · "),
-    ),
+    quantities.length > 0 &&
+      h(
+        "p.muted.breakable",
+        quantities.map((each) => `${titleOf(each)}: ${format.count(each.samples, "value")}`).join(" · "),
+      ),
+    realClasses(classes).length > 0 &&
+      h(
+        "p.muted.breakable",
+        classes.map(({ label, samples }) => `${label}: ${format.count(samples, "sample")}`).join(" · "),
+      ),
     h(
       "small",
       "Samples are counted by their ids. Training also joins replicates that names or spectra show.",
@@ -131,7 +139,8 @@ function samplesTable(dataset, samples, address, onChanged) {
     );
   const columns = [
     ["Sample", link],
-    ["Class", ({ label }) => label],
+    ...(realClasses(dataset.classes).length ? [["Class", ({ label }) => label]] : []),
+    ...valueColumns(dataset),
     ["Spectrum", (row) => outline(row, labelsOf(dataset)), "optional"],
     ["Spectra", ({ spectra }) => format.whole(spectra), "number"],
     ["Use", use, "optional"],
@@ -187,7 +196,12 @@ export async function datasetPage({ query, ids: [name] }) {
   const refresh = refresher(load, ([found, plot, { samples, next }]) => {
     dataset = found;
     fill(top, summary(dataset), plot.problem && notice("bad", `It cannot be trained on. ${plot.problem}`));
-    const list = card("Samples", search(dataset, filters), samplesTable(dataset, samples, address, refresh));
+    const entry = may("manager") && !dataset.archived && valueButtons(dataset, samples, refresh);
+    const list = card(
+      ["Samples", entry],
+      search(dataset, filters),
+      samplesTable(dataset, samples, address, refresh),
+    );
     const shown = [pictures(dataset, plot, address), flagsCard(dataset, plot.flags, address)];
     const listed = [list, pages(name, filters, next)];
     // Whoever searches or turns a page wants the list first.

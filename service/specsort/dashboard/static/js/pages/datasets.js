@@ -5,6 +5,7 @@ import { may } from "../session.js";
 import { dropzone, strays } from "../ui/dropzone.js";
 import { card, empty, heading, table } from "../ui/layout.js";
 import { nameFor, previewPanel } from "../ui/preview.js";
+import { realClasses } from "../ui/references.js";
 import { datasetSize } from "../ui/training.js";
 
 const COLUMNS = [
@@ -12,7 +13,10 @@ const COLUMNS = [
   ["Size", datasetSize],
   [
     "Samples of each class",
-    ({ classes }) => classes.map(({ label, samples }) => `${label} (${samples})`).join(", "),
+    ({ classes }) =>
+      realClasses(classes)
+        .map(({ label, samples }) => `${label} (${samples})`)
+        .join(", ") || null,
     "optional",
   ],
 ];
@@ -46,7 +50,8 @@ export async function datasetsPage({ signal, query }) {
   );
   return [
     heading(query.name ? `Add files to ${query.name}` : "Data sets", {
-      about: "Labelled spectra to train on. They are no results, and stay out of the history.",
+      about:
+        "Spectra with classes or reference values, to train on. They are no results, and stay out of the history.",
     }),
     may("manager") &&
       h(

@@ -9,6 +9,7 @@ import { activeVersion } from "../ui/instruments.js";
 import { card, facts, figures, heading, notice, table, time } from "../ui/layout.js";
 import { simulated, state } from "../ui/marks.js";
 import { provenanceCard } from "../ui/provenance.js";
+import { errorLines, quantityNames, validationCard } from "../ui/quantities.js";
 import { accuracy, jobsCard, reportUrl, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
@@ -39,20 +40,22 @@ function summary({ version, manifest }, isActive) {
   const several = classes.length > 1;
   return card(
     [isActive ? `Active: version ${version}` : `Version ${version}, not active`, simulated(manifest)],
-    figures(
-      ["Accuracy", several && format.percent(validation.accuracy)],
-      [several ? "Classified" : "Own spectra accepted", format.percent(validation.share_classified)],
-      ["Right when classified", several && format.percent(validation.precision)],
-    ),
+    validation &&
+      figures(
+        ["Accuracy", several && format.percent(validation.accuracy)],
+        [several ? "Classified" : "Own spectra accepted", format.percent(validation.share_classified)],
+        ["Right when classified", several && format.percent(validation.precision)],
+      ),
     h(
       "small",
       "From cross-validation, with the spectra of one sample kept together.",
-      !several &&
+      classes.length === 1 &&
         " With one class there is no accuracy: this does not say how many substitutes it would refuse.",
     ),
     manifest.notes.map((note) => h("small", note)),
     facts(
-      [several ? "Classes" : "Class", classes.join(", ")],
+      [several ? "Classes" : "Class", classes.join(", ") || null],
+      ["Quantities", quantityNames(manifest).join(", ") || null],
       ["Recipe", recipe.steps.map(({ method }) => method).join(", ")],
       [
         "Trained on",
@@ -96,7 +99,15 @@ function versions(model) {
     ["Added", (each) => [time(each.created_at), h("small", ` by ${each.created_by}`)], "optional"],
     ["Classes", (each) => each.manifest.classes.length, "number optional"],
     ["Spectra", (each) => format.whole(each.manifest.spectra), "number optional"],
-    ["Accuracy", (each) => format.percent(accuracy(each.manifest)), "number"],
+    versions.some(({ manifest }) => manifest.classes.length) && [
+      "Accuracy",
+      (each) => format.percent(accuracy(each.manifest)),
+      "number",
+    ],
+    versions.some(({ manifest }) => quantityNames(manifest).length) && [
+      "Error",
+      (each) => errorLines(each.manifest),
+    ],
     ["", actions],
   ];
   return card(
@@ -114,6 +125,7 @@ function overview(model, shown) {
     !model.active_version && notice("warn", "No version is active, so this model classifies nothing yet."),
     cautions(model, shown.version),
     h("div.columns.roomy", summary(shown, isActive), confusion(shown.manifest)),
+    validationCard(shown.manifest),
   ];
 }
 

@@ -8,6 +8,7 @@ import { ask, button, field, suggesting } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
 import { card, empty, heading, meter, table } from "../ui/layout.js";
 import { simulated, tag } from "../ui/marks.js";
+import { errorLines, quantitiesOf } from "../ui/quantities.js";
 import { accuracy, fileInput, jobsCard, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
@@ -28,9 +29,10 @@ const MODEL_COLUMNS = [
         model.versions.some(({ version }) => version > (model.active_version ?? 1)) && tag("Newer version"),
       ),
   ],
-  ["Classes", (model) => manifest(model).classes.join(", ")],
+  ["Classes", (model) => manifest(model).classes.join(", ") || null],
   ["Validated accuracy", (model) => meter(accuracy(manifest(model)))],
 ];
+const QUANTITIES = ["Quantities", (model) => errorLines(manifest(model))];
 
 function askForFile(models) {
   const file = fileInput({ accept: ".specsort" });
@@ -61,7 +63,10 @@ export async function modelsPage({ signal }) {
   let models;
   const list = slot((found) =>
     found.length
-      ? table(MODEL_COLUMNS, found)
+      ? table(
+          [...MODEL_COLUMNS, found.some((model) => quantitiesOf(manifest(model)).length) && QUANTITIES],
+          found,
+        )
       : empty(
           "model",
           "No models yet",

@@ -6,6 +6,7 @@ import * as format from "../format.js";
 import { to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
+import { amountLines } from "../ui/amounts.js";
 import { linkButton } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { byName, isCamera, kindName, lastCheck, modelLink, referenceAge } from "../ui/instruments.js";
@@ -23,6 +24,7 @@ function latestResult(result, trace) {
     `a.latest.${tone}`,
     { href: to.result(result.id) },
     h("strong", icon(symbol), h("span", text)),
+    amountLines(result.quantities),
     h("small", h("span", resultName(result)), time(result.created_at)),
     trace,
   );

@@ -10,12 +10,13 @@ import { modelLink } from "../ui/instruments.js";
 import { labelButton, labelsOf } from "../ui/labelling.js";
 import { card, facts, figures, heading, meter, notice, table } from "../ui/layout.js";
 import { answer, checkTag, HOLD_CAUSES, resultLook, simulated, tag } from "../ui/marks.js";
+import { valuesCard } from "../ui/quantities.js";
 import { resultName, resultTable } from "../ui/results.js";
 
 function verdict(result) {
   const { hold, held, label, nearest } = result;
   const sentence = held
-    ? `Held because ${HOLD_CAUSES[hold.cause]}. Its class is given once the hold is released.`
+    ? `Held because ${HOLD_CAUSES[hold.cause]}. Its ${result.quantities ? "answer" : "class"} is given once the hold is released.`
     : (result.reason ?? "Classified.");
   const panel = answer(resultLook(result), h("p", sentence));
   panel.append(
@@ -107,7 +108,7 @@ function record(result, spectrum, labels) {
         ["Points", format.whole(spectrum.x.length)],
         ["Capture", capture && !result.box && h("a", { href: to.capture(capture) }, "Open")],
         ["Label", labels.join(", ") || null],
-        ["Result id", h("code", result.id)],
+        ["Result id", h("code.breakable", result.id)],
       ),
     ),
     h(
@@ -128,7 +129,8 @@ export async function resultPage({ ids: [id] }) {
   const [spectrum, labels, picture] = await Promise.all([
     get(path`/spectra/${result.spectrum_id}`),
     labelsOf(result.spectrum_id),
-    result.nearest != null && get(path`/results/${id}/explanation`),
+    (result.nearest != null || (result.quantities && result.gate_score != null)) &&
+      get(path`/results/${id}/explanation`),
   ]);
 
   const classes = picture && Object.keys(picture.training);
@@ -147,6 +149,7 @@ export async function resultPage({ ids: [id] }) {
       actions,
     }),
     verdict(result),
+    valuesCard(result),
     card(
       [
         "Spectrum",
@@ -161,6 +164,7 @@ export async function resultPage({ ids: [id] }) {
     ),
     unfit && misfits(picture),
     picture.position &&
+      result.nearest != null &&
       h(
         "div.columns",
         memberships(result, classes),

@@ -9,6 +9,7 @@ import { ask, button, field, linkButton, reasonField, select } from "../ui/forms
 import { icon } from "../ui/icons.js";
 import { simulateField } from "../ui/instruments.js";
 import { card, empty, facts, heading, meter, notice, table, time } from "../ui/layout.js";
+import { amountsCard } from "../ui/limits.js";
 import { answer, checkTag, look, sampleVerdict, simulated } from "../ui/marks.js";
 import { resultTable } from "../ui/results.js";
 import { complain } from "../ui/toasts.js";
@@ -16,15 +17,20 @@ import { complain } from "../ui/toasts.js";
 const POLL_MS = 1000;
 const VERDICTS = ["conforms", "does_not_conform", "inconclusive"];
 
-function replicateLook({ held, label, verdict }, claimed) {
+function replicateLook({ held, label, verdict }, claimed, hasLimits) {
   if (held) return look("on_hold");
+  // No tick where the amounts may still fail it.
+  if (claimed === null || (hasLimits && label === claimed)) return look(verdict);
   if (label === claimed) return look("conforms");
   return look(["classified", "unknown"].includes(verdict) ? "does_not_conform" : "inconclusive");
 }
 
-function progress({ replicates, planned, claimed }) {
+function progress({ replicates, planned, claimed, quantities }) {
+  const hasLimits = Object.values(quantities).some(({ required }) => required);
   const pip = (_, index) => {
-    const { tone, symbol } = replicates[index] ? replicateLook(replicates[index], claimed) : { tone: "due" };
+    const { tone, symbol } = replicates[index]
+      ? replicateLook(replicates[index], claimed, hasLimits)
+      : { tone: "due" };
     return h(`span.pip.${tone}`, symbol && icon(symbol));
   };
   return h(
@@ -32,6 +38,11 @@ function progress({ replicates, planned, claimed }) {
     Array.from({ length: planned }, pip),
     h("span", `${replicates.length} of ${format.count(planned, "replicate")}`),
   );
+}
+
+function question({ claimed, quantities }) {
+  const amounts = Object.entries(quantities).map(([name, { required }]) => required && `${name} ${required}`);
+  return `Is ${[claimed && `it ${claimed}`, ...amounts].filter(Boolean).join(", and ")}?`;
 }
 
 function verdict(sample) {
@@ -45,7 +56,7 @@ function verdict(sample) {
   return [
     answer(
       look(sampleVerdict(sample)),
-      h("p", sample.state === "open" ? `Is it ${sample.claimed}?` : sample.reason),
+      h("p", sample.state === "open" ? question(sample) : sample.reason),
       progress(sample),
     ),
     overridden,
@@ -126,8 +137,12 @@ function replicates(sample, change) {
   ];
   const gate = ["Gate score", (result) => format.score(result.gate_score), "number"];
   const measures = [
-    [`Membership of ${claimed}`, spread.membership],
-    ["Confidence", spread.confidence],
+    ...(claimed === null
+      ? []
+      : [
+          [`Membership of ${claimed}`, spread.membership],
+          ["Confidence", spread.confidence],
+        ]),
     ["Gate score", spread.gate_score],
   ];
   const statistic = (title, key) => [title, ([, values]) => format.fixed(values?.[key], 3), "number"];
@@ -138,7 +153,10 @@ function replicates(sample, change) {
     statistic("Highest", "max"),
   ];
   return [
-    card("Replicates", resultTable(replicates, number, "verdict", "class", membership, gate)),
+    card(
+      "Replicates",
+      resultTable(replicates, number, "verdict", "class", claimed !== null && membership, gate),
+    ),
     origins(sample, change),
     replicates.length > 1 && card("Spread", table([["Measure", ([name]) => name], ...statistics], measures)),
   ];
@@ -231,7 +249,7 @@ function decisions(route, sample, refresh) {
 function record(sample) {
   const model = sample.replicates[0]?.model ?? sample.model;
   return facts(
-    [sample.check ? "Known class" : "Claimed class", h("strong", sample.claimed)],
+    [sample.check ? "Known class" : "Claimed class", sample.claimed && h("strong", sample.claimed)],
     ["Lot", sample.lot && h("a", { href: to.samples({ lot: sample.lot }) }, sample.lot)],
     ["Instrument", sample.instrument],
     ["Model", h("a", { href: to.model(model) }, model)],
@@ -248,7 +266,7 @@ export async function samplePage({ signal, ids: [id] }) {
     await post(`${route}${path`/replicates/${result}/${action}`}`, given);
     await refresh();
   };
-  const body = slot((now) => [leftOut(now, change), replicates(now, change)]);
+  const body = slot((now) => [amountsCard(now), leftOut(now, change), replicates(now, change)]);
   const actions = slot((now) => decisions(route, now, refresh));
   const classes = slot(
     (names) =>

@@ -23,10 +23,17 @@ const names = (sample) => [
   sample.lot && h("small", "Lot ", h("a", { href: to.samples({ lot: sample.lot }) }, sample.lot)),
 ];
 
+const claims = ({ claimed, quantities }) => [
+  claimed,
+  Object.entries(quantities).map(
+    ([name, { required }]) => required && h("div", h("small", `${name} ${required}`)),
+  ),
+];
+
 const COLUMNS = [
   ["Time", (sample) => h("span.muted", time(sample.created_at)), "stacked"],
   ["Sample", names, "stacked breakable"],
-  ["Claimed", (sample) => sample.claimed],
+  ["Claimed", claims, "optional"],
   ["Verdict", (sample) => h("div.row", badge(sampleVerdict(sample)), sample.override && tag("Overridden"))],
 ];
 

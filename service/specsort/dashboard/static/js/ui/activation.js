@@ -4,6 +4,7 @@ import { go, to } from "../links.js";
 import { may } from "../session.js";
 import { ask, button, reasonField } from "./forms.js";
 import { notice } from "./layout.js";
+import { quantityNames } from "./quantities.js";
 import { announce } from "./toasts.js";
 
 const manifestOf = (model, version) => model.versions.find((each) => each.version === version)?.manifest;
@@ -13,7 +14,10 @@ export function cautions(model, version) {
   const { classes, no_better_than_chance } = manifestOf(model, version);
   const active = manifestOf(model, model.active_version)?.classes ?? [];
   const dropped = active.filter((name) => !classes.includes(name));
+  const given = quantityNames(manifestOf(model, version));
+  const lost = quantityNames(manifestOf(model, model.active_version)).filter((name) => !given.includes(name));
   return [
+    lost.length > 0 && notice("warn", `Version ${version} gives no value for ${lost.join(", ")}.`),
     dropped.length > 0 &&
       notice(
         "warn",

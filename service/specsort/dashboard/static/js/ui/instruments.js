@@ -54,6 +54,5 @@ export const simulateField = ({ simulates }, chosen) =>
 export const activeVersion = (model) =>
   model.versions.find(({ version }) => version === model.active_version);
 
-export async function classesOf({ model, model_version }) {
-  return model_version ? activeVersion(await get(path`/models/${model}`)).manifest.classes : [];
-}
+export const manifestOf = async ({ model, model_version }) =>
+  model_version ? activeVersion(await get(path`/models/${model}`)).manifest : null;

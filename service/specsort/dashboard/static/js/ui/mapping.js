@@ -6,6 +6,7 @@ import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
 import { may } from "../session.js";
+import { amountLines } from "./amounts.js";
 import { button, download } from "./forms.js";
 import { card, notice } from "./layout.js";
 import { outcome, resultLook, state } from "./marks.js";
@@ -15,6 +16,10 @@ const FILES = [
   ["Picture", "classes.png"],
   ["ENVI header", "classes.hdr"],
   ["ENVI data", "classes.img"],
+];
+const QUANTITY_FILES = [
+  ["Quantities' header", "quantities.hdr"],
+  ["Quantities' data", "quantities.img"],
 ];
 
 export const swatch = (colour) => h("span.swatch", { "--colour": colour });
@@ -53,6 +58,7 @@ function objectRow(found, index, viewer) {
       "div",
       found.result_id ? h("a", { href: to.result(found.result_id) }, verdict) : verdict,
       h("small", facts.filter(Boolean).join(" · ")),
+      amountLines(found.quantities),
       found.reason && h("small", found.reason),
     ),
   );
@@ -72,12 +78,14 @@ export function objectsPanel(capture, { model, version }, viewer) {
     sessionStorage.setItem(key, job.id);
     await follow();
   }
-  const progress = slot((job, { total, job: done }) => {
+  const progress = slot((job, { total, quantities, job: done }) => {
     if (["queued", "running"].includes(job?.state)) return h("progress", { "aria-label": "Mapping" });
     if (done)
       return h(
         "div.row",
-        FILES.map(([text, file]) => download(text, url(path`/jobs/${done}/maps/${capture.id}/${file}`))),
+        [...FILES, ...(quantities.length ? QUANTITY_FILES : [])].map(([text, file]) =>
+          download(text, url(path`/jobs/${done}/maps/${capture.id}/${file}`)),
+        ),
       );
     return [
       job?.error && notice("bad", job.error),
@@ -108,7 +116,7 @@ export function objectsPanel(capture, { model, version }, viewer) {
     if (ended && id) sessionStorage.removeItem(key);
     boxes.show(found.objects.map(box));
     list.show(found);
-    progress.show(job, { total: found.total, job: found.job });
+    progress.show(job, { total: found.total, quantities: found.quantities, job: found.job });
   }
   return { layers: boxes.layers, panel: card("Objects", list, progress), follow };
 }

@@ -6,6 +6,7 @@ import { icon } from "./icons.js";
 const LOOKS = {
   // No tick: "high residue" is an answer, not a pass.
   classified: ["info", "Classified", "target"],
+  measured: ["info", "Measured", "target"],
   ambiguous: ["warn", "Ambiguous"],
   unknown: ["odd", "Unknown"],
   bad_scan: ["plain", "Bad scan"],
@@ -28,7 +29,7 @@ const LOOKS = {
   never_seen: ["plain", "Never seen"],
 };
 
-export const VERDICTS = ["classified", "ambiguous", "unknown", "bad_scan"];
+export const VERDICTS = ["classified", "measured", "ambiguous", "unknown", "bad_scan"];
 
 export function look(name) {
   const [tone, text, symbol = tone] = Object.hasOwn(LOOKS, name) ? LOOKS[name] : ["plain", name];

@@ -7,22 +7,25 @@ import { go, to } from "../links.js";
 import { button, choiceNamed, field, form, input, options, select, submit } from "./forms.js";
 import { activeVersion, byName, holdNotice } from "./instruments.js";
 import { notice } from "./layout.js";
+import { amountFields, LIMITS } from "./limits.js";
 import { announce } from "./toasts.js";
 
 const REMEMBERED = "specsort.bench";
+const REMEMBERED_LIMITS = "specsort.limits";
 
 /** Where replicates can come from, by the words that the form shows. */
 export async function sources() {
   const [{ instruments }, listed] = await Promise.all([get("/instruments"), get("/models")]);
   const models = listed.models.filter(activeVersion);
-  const classes = new Map(models.map((model) => [model.name, activeVersion(model).manifest.classes]));
-  const benches = instruments.filter(({ model }) => classes.has(model)).sort(byName);
+  const manifests = new Map(models.map((model) => [model.name, activeVersion(model).manifest]));
+  const source = (model, where) => {
+    const { classes, quantities = [] } = manifests.get(model);
+    return { where, classes, quantities };
+  };
+  const benches = instruments.filter(({ model }) => manifests.has(model)).sort(byName);
   return new Map([
-    ...benches.map(({ id, model }) => [
-      `${id} (${model})`,
-      { where: { instrument: id }, classes: classes.get(model) },
-    ]),
-    ...models.map(({ name }) => [`Files (${name})`, { where: { model: name }, classes: classes.get(name) }]),
+    ...benches.map(({ id, model }) => [`${id} (${model})`, source(model, { instrument: id })]),
+    ...models.map(({ name }) => [`Files (${name})`, source(name, { model: name })]),
   ]);
 }
 
@@ -43,6 +46,11 @@ export function sampleForm(signal, known, lookUp) {
   });
   const remark = h("div.slot", { role: "alert" });
   const warning = slot(holdNotice);
+  const claim = field("Claimed class", claimed);
+  const claimAndCount = h("div.fields");
+  const count = field("Replicates", replicates);
+  const limitRows = h("div.slot");
+  let limits;
 
   // The control that the next code is for, the sample that the last id turned out to be, and whether
   // the last code was no class.
@@ -56,7 +64,23 @@ export function sampleForm(signal, known, lookUp) {
       instruments.find(({ id }) => id === known.get(source.value).where.instrument) ?? {};
     warning.show({ id, hold, overdue });
   };
-  const offerClasses = () => fill(claimed, options([["", "Choose…"], ...known.get(source.value).classes]));
+  const hasClasses = () => known.get(source.value).classes.length > 0;
+  // Limits belong to a product, so those of the last such sample are offered again.
+  const product = () => JSON.stringify([source.value, claimed.value]);
+  const remembered = () => JSON.parse(localStorage.getItem(REMEMBERED_LIMITS)) ?? {};
+  let limitsTyped = false;
+  const offerLimits = () => {
+    if (limitsTyped) return;
+    limits = amountFields(known.get(source.value).quantities, LIMITS, remembered()[product()]);
+    fill(limitRows, limits.elements);
+  };
+  const offerClasses = () => {
+    fill(claimed, options([["", "Choose…"], ...known.get(source.value).classes]));
+    fill(claimAndCount, hasClasses() && claim, count);
+    limitsTyped = false;
+    offerLimits();
+  };
+  const afterLot = () => (hasClasses() ? claimed : sample.value ? start : sample);
   const focus = () => {
     for (const control of [sample, lot, claimed, start])
       control.toggleAttribute("data-first", control === step);
@@ -73,10 +97,14 @@ export function sampleForm(signal, known, lookUp) {
   async function takeId(code) {
     if (earlier?.lot === code) {
       measureAgain();
-      step = claimed;
+      step = afterLot();
       return;
     }
-    if (step === start) lot.value = claimed.value = "";
+    if (step === start) {
+      lot.value = claimed.value = "";
+      limitsTyped = false;
+      offerLimits();
+    }
     [sample.value, step] = ["", sample];
     earlier = await lookUp(code);
     const again = () => {
@@ -101,6 +129,7 @@ export function sampleForm(signal, known, lookUp) {
 
   function takeClass(code) {
     if (code) claimed.value = choiceNamed(claimed, code) ?? "";
+    offerLimits();
     if (claimed.value) {
       fill(remark);
       step = sample.value ? start : sample;
@@ -114,7 +143,7 @@ export function sampleForm(signal, known, lookUp) {
   }
 
   async function take(code, isLast) {
-    if (step === lot) [lot.value, step, refused] = [code, claimed, false];
+    if (step === lot) [lot.value, step, refused] = [code, afterLot(), false];
     else if (step === claimed) takeClass(code);
     else if (code) await takeId(code);
     else if (step === start && isLast) element.requestSubmit();
@@ -131,7 +160,8 @@ export function sampleForm(signal, known, lookUp) {
   const open = postOnce();
   const task = async ({ source, replicates, lot, ...given }) => {
     const order = { ...given, ...known.get(source).where, lot: lot || null, replicates: Number(replicates) };
-    const { id } = await open("/samples", order);
+    const { id, limits: kept } = await open("/samples", { ...order, limits: limits.read() });
+    localStorage.setItem(REMEMBERED_LIMITS, JSON.stringify({ ...remembered(), [product()]: kept }));
     if (signal.aborted) announce(`${given.sample} is open.`);
     else go(to.sample(id));
   };
@@ -141,19 +171,25 @@ export function sampleForm(signal, known, lookUp) {
     warning,
     field("Sample id", sample),
     field("Lot", lot),
-    h("div.fields", field("Claimed class", claimed), field("Replicates", replicates)),
+    claimAndCount,
+    limitRows,
     remark,
     start,
   );
   element.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target.matches("input")) onEnter(event, event.target.value);
   });
+  limitRows.addEventListener("input", () => {
+    limitsTyped = true;
+  });
+  claimed.addEventListener("change", offerLimits);
   claimed.addEventListener("code", (event) => onEnter(event, event.detail));
   element.addEventListener("change", () =>
     localStorage.setItem(REMEMBERED, JSON.stringify({ source: source.value, replicates: replicates.value })),
   );
   source.addEventListener("change", () => {
     offerClasses();
+    if (step === claimed) step = afterLot();
     warn();
   });
   offerClasses();

@@ -8,6 +8,7 @@ import { go, to } from "../links.js";
 import { formWith } from "./dropzone.js";
 import { button, field, input, options, select, suggesting, values } from "./forms.js";
 import { card, figures, notice, table } from "./layout.js";
+import { NO_CLASS, rangeTable, realClasses, referenceChoices } from "./references.js";
 import { announce } from "./toasts.js";
 
 const MOST_MIB = 64;
@@ -48,7 +49,7 @@ export function nameFor(files) {
   return (!others.length && name.slice(0, 64).trim()) || `Files of ${format.day(new Date())}`;
 }
 
-function choices(chosen, names) {
+function choices(chosen, names, references) {
   const text = (name, placeholder) => input(name, { value: chosen[name], placeholder });
   const pick = (name, known) => select(name, known, chosen[name]);
   const columns = ["label_from", "sample_from"].map((name) =>
@@ -66,6 +67,7 @@ function choices(chosen, names) {
       field("x unit", pick("x_unit", X_UNITS), "Where the file states none."),
       field("y unit", pick("y_unit", Y_UNITS), "Where the file states none."),
     ),
+    references,
     h(
       "details",
       h("summary", "More choices"),
@@ -92,7 +94,7 @@ function choices(chosen, names) {
   return { element, offer };
 }
 
-function contents({ spectra, points, curves, classes = [], groups, note, unused, names }) {
+function contents({ spectra, points, curves, classes = [], quantities = [], groups, note, unused, names }) {
   const samples = classes.reduce((sum, each) => sum + each.samples, 0);
   const units = [format.xUnit(curves.x_unit), curves.y_unit].map((unit) => unit || "not stated");
   return [
@@ -101,7 +103,7 @@ function contents({ spectra, points, curves, classes = [], groups, note, unused,
       figures(
         ["Spectra", format.whole(spectra)],
         classes.length > 0 && ["Samples", format.whole(samples)],
-        classes.length > 0 && ["Classes", classes.length],
+        realClasses(classes).length > 0 && ["Classes", classes.length],
         ["Points", format.whole(points)],
       ),
       h(
@@ -118,7 +120,11 @@ function contents({ spectra, points, curves, classes = [], groups, note, unused,
     groups &&
       h(
         "div.columns.roomy.unstretched",
-        card("Classes", table(CLASS_COLUMNS, classes)),
+        h(
+          "div.stack",
+          quantities.length > 0 && card("Reference values", rangeTable(quantities)),
+          realClasses(classes).length > 0 && card("Classes", table(CLASS_COLUMNS, classes)),
+        ),
         card(
           [
             "Replicate groups",
@@ -134,7 +140,7 @@ function contents({ spectra, points, curves, classes = [], groups, note, unused,
 const outcome = ({ added, changed, known }) =>
   [
     `${format.count(added, "new spectrum", "new spectra")}`,
-    changed > 0 && `${format.whole(changed)} with another class, sample or unit than before`,
+    changed > 0 && `${format.whole(changed)} with another class, sample, value or unit than before`,
     known > 0 && `${format.whole(known)} in the data set already`,
   ]
     .filter(Boolean)
@@ -142,24 +148,29 @@ const outcome = ({ added, changed, known }) =>
 
 /** `drop` is `{files, chosen, skip}`, and keeps the user's choices. `onDone` follows storing or discarding. */
 export function previewPanel(drop, names, onDone) {
-  const { element: settings, offer } = choices(drop.chosen, names);
+  const references = referenceChoices(drop);
+  const { element: settings, offer } = choices(drop.chosen, names, references.element);
   const [verdict, shown] = [h("div.slot", { role: "status" }), h("div.slot")];
   const discard = button("Discard", onDone);
-  const send = (action, { name, ...reading }, skip) => {
+  const send = (action, { name, ...reading }, skip, addValues) => {
     if (!name) throw new Problem(422, { detail: "Give the data set a name." });
     if (/\/|^\.+$/.test(name)) throw new Problem(422, { detail: `“${name}” cannot be a name.` });
     if (drop.files.reduce((sum, { size }) => sum + size, 0) > MOST_MIB * 2 ** 20)
       throw new Problem(413, {
         detail: `One drop takes ${MOST_MIB} MiB. Add the files in parts, or as a zip.`,
       });
-    return post(path`/datasets/${name}/${action}`, formWith(drop.files, withoutBlanks({ ...reading, skip })));
+    return post(
+      path`/datasets/${name}/${action}`,
+      addValues(formWith(drop.files, withoutBlanks({ ...reading, skip }))),
+    );
   };
   let turn = 0;
   let timer;
 
   async function look(own) {
     const [chosen, skip] = [values(settings), drop.skip.join("\n")];
-    const found = await send("preview", chosen, skip).catch((error) => {
+    const addValues = references.adder();
+    const found = await send("preview", chosen, skip, addValues).catch((error) => {
       if (!(error instanceof Problem)) throw error;
       const hint = error.status === 0 ? " If a file has changed since it was dropped, drop it again." : "";
       return { problem: error.message + hint, passing: error.passing };
@@ -167,7 +178,7 @@ export function previewPanel(drop, names, onDone) {
     if (own !== turn) return;
     // What is stored is what was shown.
     const store = async () => {
-      announce(`Saved: ${outcome(await send("files", chosen, skip))}.`);
+      announce(`Saved: ${outcome(await send("files", chosen, skip, addValues))}.`);
       onDone();
       go(to.dataset(chosen.name.normalize()));
     };
@@ -176,9 +187,17 @@ export function previewPanel(drop, names, onDone) {
       again(0);
     };
     if (found.columns) offer(found.columns);
+    if (found.numeric_columns) references.offer(found.numeric_columns);
+    const withoutClasses = () => {
+      settings.elements.label.value = NO_CLASS;
+      again(0);
+    };
+    const lacksClasses = /^(No classes were found|It is not clear which are the classes)/.test(found.problem);
     const remedy = found.file
       ? button("Leave this file out", leaveOut)
-      : found.passing && button("Try again", () => again(0));
+      : lacksClasses
+        ? button("Go on without classes", withoutClasses)
+        : found.passing && button("Try again", () => again(0));
     fill(
       verdict,
       drop.skip.length > 0 && h("small.breakable", `Left out: ${listed(drop.skip)}.`),

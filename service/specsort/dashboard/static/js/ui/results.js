@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
+import { amountLines } from "./amounts.js";
 import { meter, table, time } from "./layout.js";
 import { badge, checkTag, simulated, tag } from "./marks.js";
 
@@ -12,6 +13,11 @@ function className({ label, nearest, held, membership }) {
   if (nearest == null) return null;
   // The only class of a model is nearest to everything.
   return Object.keys(membership ?? {}).length === 1 ? null : h("small", `nearest: ${nearest}`);
+}
+
+function answerCell(result) {
+  const [name, amounts] = [className(result), amountLines(result.quantities)];
+  return amounts.length ? [name, amounts] : name;
 }
 
 const sampleLink = (result) =>
@@ -54,7 +60,7 @@ export const COLUMNS = {
   lot: ["Lot", (result) => result.lot, "optional breakable"],
   instrument: ["Instrument", (result) => result.instrument ?? h("span.muted", "upload"), "unbroken"],
   verdict: ["Verdict", (result) => badge(result.held ? "on_hold" : result.verdict)],
-  class: ["Class", className],
+  class: ["Class", answerCell],
   confidence: ["Confidence", confidence, "optional"],
   model: ["Model", (result) => h("span.muted", modelName(result)), "optional"],
 };
@@ -63,8 +69,11 @@ export const COLUMNS = {
 export const optional = (name) => [...COLUMNS[name].slice(0, 2), `optional ${COLUMNS[name][2] ?? ""}`];
 
 /** A column is a name from `COLUMNS`, or one as `table` takes it. */
-export const resultTable = (results, ...columns) =>
-  table(
-    columns.map((column) => (typeof column === "string" ? COLUMNS[column] : column)),
+export function resultTable(results, ...columns) {
+  const known = { ...COLUMNS };
+  if (results.some(({ quantities }) => quantities)) known.class = ["Answer", answerCell];
+  return table(
+    columns.map((column) => (typeof column === "string" ? known[column] : column)),
     results,
   );
+}

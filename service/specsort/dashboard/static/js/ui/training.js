@@ -8,12 +8,17 @@ import { may } from "../session.js";
 import { ask, button, field, select, suggesting } from "./forms.js";
 import { card, notice, table, time } from "./layout.js";
 import { state } from "./marks.js";
+import { quantityNames } from "./quantities.js";
+import { realClasses, ticks } from "./references.js";
 
 export const reportUrl = (name, version) => url(path`/models/${name}/versions/${version}/report`);
 
-export function datasetSize({ classes }) {
+export function datasetSize({ classes, quantities = [] }) {
   const spectra = classes.reduce((sum, each) => sum + each.spectra, 0);
-  return `${format.count(spectra, "spectrum", "spectra")} in ${format.count(classes.length, "class", "classes")}`;
+  const kinds = realClasses(classes).length;
+  const among = kinds ? ` in ${format.count(kinds, "class", "classes")}` : "";
+  const measured = quantities.length ? ` with ${quantities.map(({ name }) => name).join(", ")}` : "";
+  return `${format.count(spectra, "spectrum", "spectra")}${among}${measured}`;
 }
 
 const USUAL = "Usually auto; for many camera pixels of few objects, pixels.";
@@ -30,9 +35,12 @@ export async function datasetOf(name) {
 }
 
 function lacking(model, dataset) {
-  const held = dataset.classes.map(({ label }) => label.toLowerCase());
+  const held = [...dataset.classes, ...dataset.quantities].map(({ label, name }) =>
+    (label ?? name).toLowerCase(),
+  );
   const active = model?.versions.find(({ version }) => version === model.active_version);
-  const lost = active?.manifest.classes.filter((label) => !held.includes(label.toLowerCase())) ?? [];
+  const known = [...(active?.manifest.classes ?? []), ...quantityNames(active?.manifest)];
+  const lost = known.filter((name) => !held.includes(name.toLowerCase()));
   const text = `The new version would not know ${lost.join(", ")}. To keep them, first add the model's training files to the data set.`;
   return lost.length > 0 && notice("warn", text);
 }
@@ -60,8 +68,12 @@ async function askToTrain(name, from) {
   );
   const named = () => models.find((model) => model.name === modelField.querySelector("input").value.trim());
   const [description, warning] = [h("span"), h("div.slot")];
+  const quantities = ticks("Quantities to train");
+  let offered = [];
   const update = () => {
     const dataset = datasets.find((each) => each.name === source.value);
+    offered = dataset?.quantities.map(({ name }) => name) ?? [];
+    quantities.offer(offered, offered);
     fill(warning, dataset && lacking(named(), dataset));
     fill(description, recipes.find((each) => each.name === recipe.value)?.description ?? USUAL);
   };
@@ -75,6 +87,7 @@ async function askToTrain(name, from) {
   const fields = [
     modelField,
     field("Train on", source, adding),
+    quantities.element,
     warning,
     field("Recipe", recipe, description),
   ];
@@ -83,7 +96,13 @@ async function askToTrain(name, from) {
   ask(
     { title: "Train a model", about, fields, confirm: "Start training" },
     async ({ name, dataset, recipe }) => {
-      await post(path`/models/${name}/train`, { dataset, recipe });
+      // With all ticked, one that has too few values is left out with a warning.
+      const chosen = quantities.chosen();
+      await post(path`/models/${name}/train`, {
+        dataset,
+        recipe,
+        quantities: chosen.length < offered.length ? chosen : null,
+      });
       go(named() ? to.model(name) : "#/models");
     },
   );

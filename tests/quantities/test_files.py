@@ -1,0 +1,127 @@
+import csv
+import json
+
+import numpy as np
+import openpyxl
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from spectral.io import envi
+
+import specsort
+from specsort.imaging import map_capture, training_set
+from specsort_models.errors import DataError
+from tests.quantities.mixtures import fat_alone, write_table
+from tests.specim.cubes import small_belt, write_cube
+from tests.support import run_cli
+
+
+@pytest.fixture
+def table(tmp_path):
+    return write_table(tmp_path / "t.csv", fat_alone(4).replace(samples=["a 1", "B", "B", "c"]))
+
+
+@pytest.mark.parametrize("heading", ["fat (%)", "Fat [%]", "FAT %", "fat in %", "fat_%"])
+def test_a_column_gives_values_and_its_unit(tmp_path, heading):
+    known = fat_alone(6)
+    known.quantities["fat"][2] = np.nan
+    spectra = specsort.read(write_table(tmp_path / "t.csv", known, ("id", heading)), quantities=["fat"])
+    assert_allclose(spectra.quantities["fat"], known.quantities["fat"])
+    assert (spectra.quantity_units, spectra.labels) == ({"fat": "%"}, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sample,fat (%)\na 1,1.5\nB,2.25\n",
+        "Lab results\n\nProbe;fat (%);Datum\r\nb;2,25;1.2.2026\r\n;;\r\nA 1 ;1,5;1.2.2026\r\nc;n/a;\r\n",
+        "\ufeffno.\tlot\tfat\n1\ta 1\t1.5%\n2\tB\t2.0 %\n3\tB\t2.5%\n4\tunscanned\t9%",
+        'id,fat %\n"a 1","1,5"\nB,"2,25"\nc,\n',
+    ],
+)
+def test_a_file_of_values_as_labs_save_it(tmp_path, table, text):
+    (values := tmp_path / "values.csv").write_text(text)
+    for names in ["fat"], []:
+        spectra = specsort.read(table, quantities=names, values=values)
+        assert_allclose(spectra.quantities["fat"], [1.5, 2.25, 2.25, np.nan])
+        assert spectra.quantity_units == {"fat": "%"}
+
+
+def test_a_workbook_of_values_in_the_folder_of_spectra(tmp_path):
+    known, book = fat_alone(3), openpyxl.Workbook()
+    for name, y in zip("abc", known.y, strict=True):
+        np.savetxt(tmp_path / f"{name}.csv", np.column_stack([known.x, y]), delimiter=",")
+    for row in ["sample", "fat"], ["c", 3.125], ["a", 1], ["b", 2]:
+        book.active.append(row)
+    book.save(tmp_path / "lab.xlsx")
+    assert specsort.read(tmp_path, values=tmp_path / "lab.xlsx").quantities["fat"].tolist() == [1, 2, 3.125]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("sample,fat\nx,1\ny,2\n", "fat", "No column holds the spectra's sample ids, which look like 'a 1'"),
+        ("sample,fat\nB,<0.1\nc,2\n", "fat", "holds '<0.1'"),
+        ("sample,fat\nB,1,5\nc,2,5\n", "fat", "decimal mark"),
+        ("sample,fat\nB,1\nc,2\n", "oil", "no columns are called 'oil'. There are: 'fat'"),
+        ("sample,fat (g/kg)\nB,1\nc,2\n", "fat (%)", "in g/kg, not in %"),
+        ("", "fat", "row of headings"),
+    ],
+)
+def test_values_that_cannot_be_used_say_why(tmp_path, table, text, name, message):
+    (values := tmp_path / "values.csv").write_text(text)
+    with pytest.raises(DataError, match=message):
+        specsort.read(table, quantities=[name], values=values)
+
+
+def test_train_classify_and_evaluate(tmp_path, capsys):
+    known, new = (write_table(tmp_path / f"{seed}.csv", fat_alone(40, seed)) for seed in (0, 1))
+    model, out = tmp_path / "m.specsort", tmp_path / "out.csv"
+    assert run_cli("train", known, "-o", model, "--label-from", "Fat (%)") == 1
+    assert "--quantity" in capsys.readouterr().err
+    assert run_cli("train", known, "-o", model, "--quantity", "fat") == 0
+    assert "fat (%): RMSECV 0." in capsys.readouterr().out
+    assert run_cli("evaluate", model, new, "--json") == 0
+    assert json.loads(capsys.readouterr().out)["quantities"]["fat"]["rmse"] < 0.2
+    assert run_cli("classify", model, new, "--csv", out) == 0
+    assert "fat (95%)" in capsys.readouterr().out
+    first = next(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
+    assert float(first["quantities.fat"]) == pytest.approx(fat_alone(40, 1).quantities["fat"][0], abs=0.4)
+
+
+@pytest.mark.parametrize("with_classes", [True, False])
+def test_a_map_and_its_objects_have_the_values(tmp_path, with_classes):
+    belt = small_belt()
+    data, names = belt.record(tmp_path / "taught", 192), "{" + ", ".join(["none", *belt.classes]) + "}"
+    labels = write_cube(tmp_path / "labels.raw", belt.truth(0, 192)[:, None], class_names=names)
+    pixels = training_set(data, labels, pixels=8)
+    level = [belt.classes.index(label) + 1 for label in pixels.labels]
+    pixels = pixels.replace(quantities={"level/kg": level}, labels=pixels.labels if with_classes else None)
+    belt.record(tmp_path / "tray", 72, first=192)
+    map_capture(specsort.train(pixels, "pca-lda" if with_classes else "pls"), tmp_path / "tray", tmp_path)
+    image, truth = envi.open(str(tmp_path / "tray_quantities.hdr")), belt.truth(192, 72)
+    with image.fid:
+        values = image.read_band(0)
+    assert np.isnan(values[truth == 0]).mean() > 0.97
+    assert_allclose([np.nanmedian(values[truth == c]) for c in (1, 2, 3, 4)], [1, 2, 3, 4], atol=0.4)
+    objects = list(csv.DictReader((tmp_path / "tray_objects.csv").read_text("utf-8-sig").splitlines()))
+    expected = [truth[int(float(row["line"])), int(float(row["sample"]))] for row in objects]
+    assert len(objects) == 12
+    assert_allclose([float(row["quantities.level/kg"]) for row in objects], expected, atol=0.6)
+    with Image.open(tmp_path / "tray_quantity1_level-kg.png") as picture:
+        assert len(picture.getcolors(9999)) > 100
+
+
+def test_subfolders_are_samples_where_the_values_list_them_and_otherwise_classes(tmp_path):
+    known = fat_alone(6)
+    for at, y in enumerate(known.y):
+        (folder := tmp_path / "scans" / ("cow", "goat")[at % 2]).mkdir(parents=True, exist_ok=True)
+        np.savetxt(folder / f"{'abcdef'[at]}.csv", np.column_stack([known.x, y]), delimiter=",")
+    (values := tmp_path / "values.csv").write_text("sample,fat\ncow,4\ngoat,3\n")
+    spectra = specsort.read(tmp_path / "scans", values=values)
+    assert (spectra.labels, spectra.quantities["fat"].tolist()) == (None, [4, 4, 4, 3, 3, 3])
+    values.write_text(
+        "sample,kind,fat\n" + "".join(f"{s},{('cow', 'goat')[n % 2]},{n}\n" for n, s in enumerate("abcdef"))
+    )
+    spectra = specsort.read(tmp_path / "scans", values=values)
+    assert (spectra.labels[0], spectra.quantities["fat"].tolist()) == ("cow", [0, 2, 4, 1, 3, 5])
