@@ -100,7 +100,7 @@ def _evaluate_classes(model: Model, spectra: Spectra) -> Evaluation:
         model.has_seen(spectra),
         sources_of(spectra),
     )
-    warnings = [*_overlap_warnings(model, spectra, seen, sources), *_foreign_warnings(untrained)]
+    warnings = [*_overlap_warnings(model, spectra, seen, sources)]
     if (truth < 0).all():
         classes = (
             f"None of the labels is a class of the model ({listing(model.classes)}), so all count as foreign."
@@ -112,7 +112,7 @@ def _evaluate_classes(model: Model, spectra: Spectra) -> Evaluation:
     result, scores = model.classify(known), model.frozen.scores(known.y)
     replicates = find_replicates(known)
     outcome = LabelledAnswers(known, truth[truth >= 0], replicates.groups, result, scores, numbers)
-    warnings += [*_test_warnings(model, outcome), *general_warnings(outcome)]
+    warnings += [*_foreign_warnings(untrained), *_test_warnings(model, outcome), *general_warnings(outcome)]
     notes = [replicates.note] if replicates.note else []
     return Evaluation(model, outcome, simulated, untrained, warnings, int(seen.sum()), sources, notes)
 

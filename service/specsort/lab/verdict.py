@@ -74,7 +74,7 @@ class SampleView(BaseModel):
     override: Override | None
     replicates: list[Replicate]
     quantities: dict[str, Quantity]
-    spread: dict[str, Spread | None] = Field(description="`membership` is that of the claimed class.")
+    spread: dict[str, Spread | None] = Field(description="Memberships and fits are to the claimed class.")
     skipped: list[Skipped] = Field(description="What arrived while it was open, and was not attached.")
     detached: list[Detached]
     warnings: list[str]
@@ -156,6 +156,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
         quantities=amounts,
         spread={
             "membership": _spread([result["membership"].get(row.claimed) for result in replicates]),
+            "conformity": _spread([result.get("conformity", {}).get(row.claimed) for result in replicates]),
             "confidence": _spread([result["confidence"] for result in replicates]),
             "gate_score": _spread([result["gate_score"] for result in replicates]),
         },

@@ -130,17 +130,17 @@ function replicates(sample, change) {
     "Replicate",
     (result) => h("a", { href: to.result(result.id) }, `Replicate ${replicates.indexOf(result) + 1}`),
   ];
-  const membership = [
-    `Membership of ${claimed}`,
-    (result) => meter(result.membership?.[claimed]),
-    "optional",
-  ];
+  // A substitute can have a membership of 1. A version 1 model gives no fit.
+  const [field, title] = spread.conformity
+    ? ["conformity", `Fit to ${claimed}`]
+    : ["membership", `Membership of ${claimed}`];
+  const likeness = [title, (result) => meter(result[field]?.[claimed]), "optional"];
   const gate = ["Gate score", (result) => format.score(result.gate_score), "number"];
   const measures = [
     ...(claimed === null
       ? []
       : [
-          [`Membership of ${claimed}`, spread.membership],
+          [title, spread[field]],
           ["Confidence", spread.confidence],
         ]),
     ["Gate score", spread.gate_score],
@@ -155,7 +155,7 @@ function replicates(sample, change) {
   return [
     card(
       "Replicates",
-      resultTable(replicates, number, "verdict", "class", claimed !== null && membership, gate),
+      resultTable(replicates, number, "verdict", "class", claimed !== null && likeness, gate),
     ),
     origins(sample, change),
     replicates.length > 1 && card("Spread", table([["Measure", ([name]) => name], ...statistics], measures)),
@@ -270,11 +270,7 @@ export async function samplePage({ signal, ids: [id] }) {
   const actions = slot((now) => decisions(route, now, refresh));
   const classes = slot(
     (names) =>
-      names.length > 0 &&
-      h(
-        "small",
-        `The model tells apart ${names.join(", ")}. It cannot see a substitute that resembles one of these.`,
-      ),
+      names.length > 0 && h("small", `The model knows ${names.join(", ")}. A close substitute can pass.`),
   );
   const step = slot((open) => {
     if (!may("operator")) return null;
