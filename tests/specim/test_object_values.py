@@ -30,5 +30,6 @@ def test_a_model_without_classes_gives_objects_the_same_values_both_ways(tmp_pat
         assert stored == mapped
         assert any(stored)
         assert "water; free" in http.get(f"/jobs/{job}/maps/{capture}/quantities.hdr").text
-        for route in ("map.png", "models"):
-            http.get(f"/captures/{capture}/{route}").raise_for_status()
+        http.get(f"/captures/{capture}/models").raise_for_status()
+        part = {"model": "m", "first_line": 0, "lines": 20}
+        http.get(f"/captures/{capture}/map.png", params=part).raise_for_status()
