@@ -67,14 +67,14 @@ def _with_values(
 ) -> tuple[Spectra, list[str]]:
     from specsort_models.training.quantities import LEAST_SAMPLES
 
-    kept = [row for row in rows if not row.excluded]
-    unclassed = [row.group for row in kept if row.label == NO_CLASS]
-    if 0 < len(unclassed) < len(kept):
+    in_use = [row for row in rows if not row.excluded]
+    unclassed = [row.group for row in in_use if row.label == NO_CLASS]
+    if 0 < len(unclassed) < len(in_use):
         raise DataError(
             f"{len(unclassed)} spectra have no class and the others have one, the first being of "
             f"{unclassed[0]!r}. Relabel or exclude them, or relabel the others as {NO_CLASS}."
         )
-    counts = {name: len({row.group for row in kept if name in (row.quantities or ())}) for name in units}
+    counts = {name: len({row.group for row in in_use if name in (row.quantities or ())}) for name in units}
     warnings = []
     if names is None:
         names = [name for name, count in counts.items() if count >= LEAST_SAMPLES]
