@@ -31,7 +31,7 @@ _FIRST_COLUMNS = (
 )
 _RESULT_COLUMNS = (
     *_FIRST_COLUMNS,
-    *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold", "quantities")),
+    *(name for name in Result.__annotations__ if name not in (*_FIRST_COLUMNS, "hold")),
     *("file", "reclassified"),
 )
 _AMOUNT_PARTS = ("", ".low", ".high", ".unit", ".in_range")
