@@ -112,9 +112,13 @@ def test_regions_outlast_back_and_can_be_changed_redrawn_and_removed(visitor, tm
         visitor.confirms("Remove")
         page.evaluate("scrollTo(0, 0)")
         draw(visitor, capture, (1, 21), (5, 31), "c")
-        visitor.button("Save regions").click()
+        with visitor.waiting_for("**/regions"):
+            visitor.button("Save regions").click()
+            page.evaluate("scrollTo(0, 0)")
+            draw(visitor, capture, (40, 2), (50, 8), "cot")
         visitor.sees("in place of 1 region")
-        expect(names).to_have_text(["1 b", *(f"{n} a" for n in range(2, 11)), "11 c"])
+        page.keyboard.type("ton")
+        expect(names).to_have_text(["1 b", *(f"{n} a" for n in range(2, 11)), "11 c", "12 cotton"])
         classes = http.get("/datasets/m").json()["classes"]
         assert {each["label"]: each["spectra"] for each in classes} == {"a": 9, "b": 1, "c": 1}
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import specsort
 from specsort.store import models
+from tests.dashboard.test_datasets import drag
 from tests.service.test_drops import APPLE, PEAR, PLUM, zipped
 from tests.serving import AXIS, fruit, running
 
@@ -22,27 +23,21 @@ def served(tmp_path, fruit_model, visitor):
         visitor.page.close()
 
 
-def drops_from_disk(visitor, *paths):
-    """A drop by the browser itself, since a script cannot make one that holds a folder."""
-    devtools = visitor.page.context.new_cdp_session(visitor.page)
-    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
-    for kind in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 300, "data": data})
-
-
 def test_files_keeps_every_drops_answers_and_refusals(visitor, served, tmp_path):
     (tmp_path / "monday" / "late").mkdir(parents=True)
     (tmp_path / "monday" / "late" / "jar.csv").write_bytes(APPLE)
     (tmp_path / "monday" / "notes.txt").write_text("Buy milk.")
     visitor.opens("Files", "Classify files")
-    drops_from_disk(visitor, tmp_path / "monday")
+    drag(visitor, tmp_path / "monday")
     visitor.sees("1 spectrum from 1 file")
+    visitor.field("Name pattern (optional)").fill("{sample}")
     visitor.drops({"more.zip": zipped({"box.csv": PEAR, "tin.csv": PLUM})})
     visitor.sees("2 spectra from 2 files")
     visitor.link("jar").click()
     visitor.arrives_at("jar")
-    for come_back in (visitor.page.go_back, visitor.page.reload):
+    for come_back, pattern in ((visitor.page.go_back, "{sample}"), (visitor.page.reload, "")):
         come_back()
+        expect(visitor.field("Name pattern (optional)")).to_have_value(pattern)
         expect(visitor.row("monday/late/jar.csv")).to_contain_text("apple")
         expect(visitor.row("more.zip/tin.csv")).to_contain_text("plum")
         expect(visitor.main.locator(".notice")).to_contain_text("monday/notes.txt")

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from playwright.sync_api import expect
 
-from tests.serving import KEY
+from tests.serving import KEY, wait_for
 
 PATIENCE_MS = 90_000
 MARKUP, FORMULA = "<img src=x onerror=alert(1)>", "=1+1"
@@ -46,6 +46,15 @@ class Visitor:
         self._expected_failures = failures
         yield
         self._expected_failures = ()
+
+    @contextmanager
+    def waiting_for(self, route):
+        """The next request to the route reaches the service only when this block ends."""
+        held = []
+        self.page.route(route, lambda call: held.append(call) if not held else call.continue_())
+        yield
+        wait_for(lambda: self.page.evaluate("true") and held)
+        held[0].continue_()
 
     def sign_in(self, url, key=KEY):
         self.page.goto(f"{url}/#key={quote(key)}")

@@ -28,19 +28,21 @@ export async function datasetsPage({ signal, query }) {
   const { datasets } = await get("/datasets");
   const [open, archived] = [false, true].map((wanted) => datasets.filter((each) => each.archived === wanted));
   const panel = h("div.slot");
-  const done = () => {
+  const done = (ended) => {
+    // Other files may have been dropped while these were being stored.
+    if (ended !== drop) return;
     drop = null;
     fill(panel);
   };
   const names = open.map(({ name }) => name);
   const show = () => fill(panel, drop && previewPanel(drop, names, done));
   const take = (files) => {
-    drop = { files, chosen: { name: query.name ?? nameFor(files) }, skip: [] };
+    drop = { files, into: query.name, chosen: { name: query.name ?? nameFor(files) }, skip: [] };
     show();
     panel.firstChild.scrollIntoView({ block: "nearest" });
   };
   if (may("manager") && strays.length) take(strays.splice(0));
-  else if (may("manager")) show();
+  else if (may("manager") && (!query.name || query.name === drop?.into)) show();
   const none = empty(
     "tag",
     "No data sets yet",

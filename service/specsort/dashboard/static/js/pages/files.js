@@ -22,6 +22,8 @@ const REMARKS = [
 
 // The latest drop's files, to try again with other settings.
 let latest = [];
+// How they were read. After Back, the next drop must be read the same way.
+let reading = {};
 
 /** The labels are the words by which a refusal asks for an option. */
 function settingsForm(models) {
@@ -135,7 +137,7 @@ export async function filesPage({ signal }) {
   const waiting = h("div.slot");
   const take = (files) => {
     const chosen = withoutBlanks(values(settings));
-    latest = files;
+    [latest, reading] = [files, chosen];
     fill(waiting);
     localStorage.setItem(REMEMBERED, chosen.model);
     classifyFiles(files, chosen);
@@ -151,7 +153,12 @@ export async function filesPage({ signal }) {
         ),
     );
   settings.oninput = offer;
-  if (!drops().length) latest = [];
+  if (!drops().length) [latest, reading] = [[], {}];
+  for (const control of settings.elements) {
+    if (control.name === "model" || !reading[control.name]) continue;
+    control.value = reading[control.name];
+    control.closest("details")?.setAttribute("open", "");
+  }
   if (strays.length) {
     latest = strays.splice(0);
     offer();

@@ -70,7 +70,7 @@ export function objectsPanel(capture, { model, version }, viewer) {
   // Kept, so that a job is still followed after Back.
   const key = `specsort.map ${capture.id} ${version} ${model}`;
   const boxes = outlines(capture);
-  let found;
+  let found, waiting;
 
   async function start() {
     if (sessionStorage.getItem(key)) return;
@@ -109,11 +109,12 @@ export function objectsPanel(capture, { model, version }, viewer) {
 
   async function follow() {
     const id = sessionStorage.getItem(key);
-    if (found && !id) return;
+    if (found && !id && !waiting) return;
     const job = id && (await get(path`/jobs/${id}`));
     const ended = !["queued", "running"].includes(job?.state);
     if (ended || !found) found = await get(route, { model, version });
     if (ended && id) sessionStorage.removeItem(key);
+    waiting = !ended;
     boxes.show(found.objects.map(box));
     list.show(found);
     progress.show(job, { total: found.total, quantities: found.quantities, job: found.job });

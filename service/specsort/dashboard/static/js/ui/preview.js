@@ -151,7 +151,7 @@ export function previewPanel(drop, names, onDone) {
   const references = referenceChoices(drop);
   const { element: settings, offer } = choices(drop.chosen, names, references.element);
   const [verdict, shown] = [h("div.slot", { role: "status" }), h("div.slot")];
-  const discard = button("Discard", onDone);
+  const discard = button("Discard", () => onDone(drop));
   const send = (action, { name, ...reading }, skip, addValues) => {
     if (!name) throw new Problem(422, { detail: "Give the data set a name." });
     if (/\/|^\.+$/.test(name)) throw new Problem(422, { detail: `“${name}” cannot be a name.` });
@@ -179,8 +179,9 @@ export function previewPanel(drop, names, onDone) {
     // What is stored is what was shown.
     const store = async () => {
       announce(`Saved: ${outcome(await send("files", chosen, skip, addValues))}.`);
-      onDone();
-      go(to.dataset(chosen.name.normalize()));
+      const watched = settings.isConnected;
+      onDone(drop);
+      if (watched) go(to.dataset(chosen.name.normalize()));
     };
     const leaveOut = () => {
       drop.skip.push(found.file);

@@ -146,10 +146,17 @@ export async function regionsPanel(capture, model, viewer) {
 
   async function store({ dataset, pixels }) {
     const regions = unsaved.slice(0, MOST_UNSAVED);
+    const sent = new Map(regions.map((region) => [region, region.label]));
     const { spectra, replaced } = await post(route, { dataset, regions, pixels: Number(pixels) });
     ({ regions: saved } = await get(route));
-    unsaved = unsaved.filter((region) => !regions.includes(region));
+    // The user may have gone on meanwhile: a changed class stays unsaved, and typing keeps its place.
+    const typing = document.activeElement;
+    const typedFor = unsaved.toReversed()[[...unsavedList.querySelectorAll("input")].indexOf(typing)];
+    unsaved = unsaved.filter((region) => sent.get(region) !== region.label);
     draw();
+    const twin = unsavedList.querySelectorAll("input")[unsaved.toReversed().indexOf(typedFor)];
+    twin?.focus({ preventScroll: true });
+    twin?.setSelectionRange(typing.selectionStart, typing.selectionEnd);
     const instead = replaced ? `, in place of ${format.count(replaced, "region")}` : "";
     const added = format.count(spectra.length, "labelled spectrum", "labelled spectra");
     announce(`Added ${added} to ${dataset}${instead}.`);

@@ -31,7 +31,9 @@ export async function datasetOf(name) {
   const versions = models.find((model) => model.name === name)?.versions ?? [];
   if (!versions.length) return name;
   const latest = Math.max(...versions.map(({ version }) => version));
-  return (await get(path`/models/${name}/versions/${latest}/provenance`)).dataset ?? name;
+  // A file that this release cannot load must not keep anyone from training its successor.
+  const unloadable = (error) => (error.status === 422 ? {} : Promise.reject(error));
+  return (await get(path`/models/${name}/versions/${latest}/provenance`).catch(unloadable)).dataset ?? name;
 }
 
 function lacking(model, dataset) {
