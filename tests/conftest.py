@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 def postgres():
     from tests.postgres import Postgres
 
-    with Postgres() as server:
+    with Postgres(fsync=False) as server:
         yield server
 
 

@@ -19,7 +19,9 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=True):
+        """Without `fsync` it is much quicker, and loses data only if the machine itself goes down."""
+        self._fsync = fsync
         debian = map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
         self._pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([os.environ["PATH"], *debian]))
         if not self._pg_ctl:
@@ -36,7 +38,7 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=200"
-        self._control("start", "--log", self.folder / "log", "-o", options)
+        self._control("start", "--log", self.folder / "log", "-o", f"{options} -c fsync={self._fsync}")
 
     def stop(self, mode="fast"):
         self._control("stop", "--mode", mode)
