@@ -182,3 +182,8 @@ def test_a_blank_sample_among_three_is_left_out_whole():
     with pytest.warns(specsort.OutlierWarning):
         model = specsort.train(few.replace(y=np.vstack([blanks, few.y[2:]])), "pca-lda")
     assert [each.spectrum for each in model.manifest.outliers][:2] == [1, 2]
+
+
+def test_two_spectra_of_one_class_are_too_few():
+    with pytest.raises(specsort.SpecsortError, match="at least 3 spectra"):
+        specsort.train(fruit()[:2].replace(samples=["a", "b"]))

@@ -233,8 +233,8 @@ def _no_labels(choices: _Columns, columns: _Columns) -> DataError:
     hint = f" For an amount, say “quantity: {amounts[0]}”." if amounts else ""
     return DataError(
         "No classes were found. Name their column or title row with “label from”, take them from names with "
-        f"“pattern: {{label}}_*”, or put each class's files in a subfolder. Columns and title rows: "
-        f"{', '.join(map(repr, list(columns)[:20])) or 'none'}.{hint}"
+        f"“pattern: {{label}}_*”, or put each class's files in a subfolder, even if there is one class. "
+        f"Columns and title rows: {', '.join(map(repr, list(columns)[:20])) or 'none'}.{hint}"
     )
 
 

@@ -144,6 +144,8 @@ class Dataset:
                 f"{', '.join(scarce[:10])}{' and more' * (len(scarce) > 10)}. "
                 "Replicates and copies count as one."
             )
+        if len(self) < 3:
+            raise DataError("Training on one class needs at least 3 spectra.")
         _, groups = np.unique(self.groups, return_inverse=True)
         # A sample with several labels counts towards the rarest of them.
         rarity = np.argsort(np.argsort(samples, kind="stable"))

@@ -34,7 +34,7 @@ export function editButtons({ name, classes }, target, onChanged, canInclude) {
       });
     });
   return [
-    edit("Relabel", "Relabelled", "Replicates stay together.", () => [
+    edit("Relabel", "Relabelled", "Sample ids stay as they are.", () => [
       suggesting("True class", "label", labels, { required: true }),
       reasonField(false),
     ]),
