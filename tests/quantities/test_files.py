@@ -36,6 +36,9 @@ def test_a_column_gives_values_and_its_unit(tmp_path, heading):
         "sample,fat (%)\na 1,1.5\nB,2.25\n",
         "Lab results\n\nProbe;fat (%);Datum\r\nb;2,25;1.2.2026\r\n;;\r\nA 1 ;1,5;1.2.2026\r\nc;n/a;\r\n",
         "\ufeffno.\tlot\tfat\n1\ta 1\t1.5%\n2\tB\t2.0 %\n3\tB\t2.5%\n4\tunscanned\t9%",
+        "Customer;Dairy\nMethod;Gerber\nlot;fat\n;%\na 1;1,5\nB;2,25\nc;-\n",
+        "Results, by Gerber\nsample,fat\uff08%\uff09\nc,n/a\nc,#DIV/0!\nc,-\na 1,1.5\nB,2.25\n",
+        "sample,fat %\na 1,1.4\n,1.6\nB,2\n,2.5\n",
         'id,fat %\n"a 1","1,5"\nB,"2,25"\nc,\n',
     ],
 )
@@ -45,6 +48,38 @@ def test_a_file_of_values_as_labs_save_it(tmp_path, table, text):
         spectra = specsort.read(table, quantities=names, values=values)
         assert_allclose(spectra.quantities["fat"], [1.5, 2.25, 2.25, np.nan])
         assert spectra.quantity_units == {"fat": "%"}
+
+
+@pytest.mark.parametrize(
+    ("ids", "text"),
+    [
+        (["1", "2", "3"], "No.,sample,fat\n1,3,3.5\n2,1,1.5\n3,9,9.5\n"),
+        (["1", "2", "3"], ",tube,fat\n1,3,3.5\n2,1,1.5\n3,9,9.5\n"),
+        (["001", "002", "100"], "sample,fat\n1,1.5\n100,3.5\n"),
+        (["1", "01", "3"], "sample,fat\n1,1.5\n3,3.5\n"),
+    ],
+)
+def test_numbered_samples_get_their_own_values(tmp_path, ids, text):
+    table = write_table(tmp_path / "t.csv", fat_alone(3).replace(samples=ids))
+    (values := tmp_path / "values.csv").write_text(text)
+    assert_allclose(specsort.read(table, values=values).quantities["fat"], [1.5, np.nan, 3.5])
+
+
+def test_values_are_not_taken_for_ids(tmp_path):
+    table = write_table(tmp_path / "t.csv", fat_alone(3).replace(samples=["1", "2", "3"]))
+    (values := tmp_path / "values.csv").write_text("sample,fat,ash\nA,1,7\nB,2.5,8\n")
+    with pytest.raises(DataError, match="No column holds"):
+        specsort.read(table, values=values)
+
+
+def test_sheets_of_different_samples_are_joined(tmp_path, table):
+    book = openpyxl.Workbook()
+    for rows in [["a 1", 1], ["B", 2]], [["c", 3]]:
+        sheet = book.create_sheet()
+        for row in ["sample", "fat"], *rows:
+            sheet.append(row)
+    book.save(tmp_path / "lab.xlsx")
+    assert specsort.read(table, values=tmp_path / "lab.xlsx").quantities["fat"].tolist() == [1, 2, 2, 3]
 
 
 def test_a_workbook_of_values_in_the_folder_of_spectra(tmp_path):
@@ -65,6 +100,8 @@ def test_a_workbook_of_values_in_the_folder_of_spectra(tmp_path):
         ("sample,fat\nB,1,5\nc,2,5\n", "fat", "decimal mark"),
         ("sample,fat\nB,1\nc,2\n", "oil", "no columns are called 'oil'. There are: 'fat'"),
         ("sample,fat (g/kg)\nB,1\nc,2\n", "fat (%)", "in g/kg, not in %"),
+        ("sample;fat\nB;1.200\nc;950\n", "fat", "may mark thousands"),
+        ("sample,analyte,result\nB,fat,1\nB,ash,2\n", "result", "several quantities"),
         ("", "fat", "row of headings"),
     ],
 )

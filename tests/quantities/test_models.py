@@ -116,6 +116,13 @@ def test_a_few_rich_samples_are_no_outliers():
     assert specsort.train(known, "pls").manifest.outliers == []
 
 
+def test_reference_values_hide_no_spike():
+    known, random = fat_alone(30), np.random.default_rng(0)
+    known.y[3] += 3 * band(1650, 20)
+    training = fit(known, "pls", quantities={name: random.normal(size=30) for name in "abcdef"})
+    assert [outlier.spectrum for outlier in training.model.manifest.outliers] == [4]
+
+
 def test_a_wrong_reference_value_is_named():
     known = fat_alone()
     known.quantities["fat"][7] += 3

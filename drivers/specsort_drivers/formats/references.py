@@ -3,12 +3,14 @@
 import logging
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from specsort_drivers.formats import headings
+from specsort_drivers.formats.merged_cells import fill_merged
 from specsort_drivers.formats.numbers import decimal_mark, number, value
 from specsort_drivers.formats.tables.plain import Columns, plain_tables
 from specsort_drivers.formats.unit_names import fold
@@ -18,7 +20,9 @@ from specsort_models.spectra import Spectra, name_key
 from specsort_models.units import Floats
 
 _log = logging.getLogger(__name__)
-_WITH_UNIT = re.compile(r"(.+?)[ _,]*(?:\(([^()]+)\)|\[([^\[\]]+)\]|(?: in )?(%))", re.S)
+_WITH_UNIT = re.compile(r"(.+?)[ _,]*(?:[(\uff08]([^()]+)[)\uff09]|\[([^\[\]]+)\]|(?: in )?(%))", re.S)
+_ROW_NUMBER = re.compile(r"|no\.?|nr\.?|row|index|column 1|unnamed: 0|序号")
+_ANALYTE = re.compile(r"analyte|parameter|component|constituent|determinand|property|quantity|analysis|test")
 
 
 @dataclass(frozen=True)
@@ -74,13 +78,11 @@ def _numbers(heading: str, texts: list[str], options: ReadOptions) -> tuple[str 
     """The unit and the values."""
     cells = [text.removesuffix("%").strip() for text in texts]
     mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(cells)
-    if (
-        not mark
-        and any("," in cell for cell in cells)
-        and any(cell.isdigit() and len(cell) == 3 for cell in cells)
-    ):
+    has_marks = any("," in cell or "." in cell for cell in cells)
+    if not mark and has_marks and any(cell.isdecimal() and len(cell) == 3 and cell > "100" for cell in cells):
         raise DataError(
-            f"The commas of {heading!r} may mark thousands. Say “decimal: point” or “decimal: comma”."
+            f"The commas or points of {heading!r} may mark thousands. "
+            "Say “decimal: point” or “decimal: comma”."
         )
     values = [value(cell, mark) for cell in cells]
     for text, each in zip(texts, values, strict=True):
@@ -97,13 +99,18 @@ def from_file(samples: Sequence[str], wanted: Wanted, options: ReadOptions) -> d
     file, keys = wanted.values[0], [name_key(sample) for sample in samples]
     known = set(keys) - {""}
     table, ids = _id_column(known, wanted.values, options)
-    rows = [name_key(text) for text in table[ids]]
-    if known.isdisjoint(rows):
+    rows = _keys(fill_merged({"sample": table[ids]})["sample"], known)
+    if known.isdisjoint(rows) or not _may_be_ids(ids, table[ids]):
         raise DataError(f"{file}: No column holds the spectra's sample ids, which look like {samples[0]!r}.")
-    if unused := [text for text, key in zip(table[ids], rows, strict=True) if key and key not in known]:
+    if unused := [text for text, key in zip(table[ids], rows, strict=True) if key not in known]:
         _log.warning("%s: %d rows have no spectrum, the first being %r.", file, len(unused), unused[0])
     used = [at for at, key in enumerate(rows) if key in known]
     columns = {heading: [texts[at] for at in used] for heading, texts in table.items() if heading != ids}
+    for heading, texts in columns.items():
+        if _ANALYTE.fullmatch(fold(heading)) and not is_quantity(heading, texts) and len(set(texts)) > 1:
+            raise DataError(
+                f"{file}: Its rows are of several quantities, as {heading!r} says. Give each its own column."
+            )
     names = wanted.quantities or [
         heading for heading, texts in columns.items() if is_quantity(heading, texts)
     ]
@@ -121,27 +128,58 @@ def from_file(samples: Sequence[str], wanted: Wanted, options: ReadOptions) -> d
     }
 
 
+def _keys(texts: Sequence[str], known: set[str]) -> list[str]:
+    """A spreadsheet turns the id 007 into 7, which is undone where only one sample can be meant."""
+    keys = [name_key(text) for text in texts]
+    padded = defaultdict[str, list[str]](list)
+    for key in filter(str.isdecimal, known):
+        padded[key.lstrip("0") or "0"].append(key)
+    listed = set(keys)
+    meant = {short: full[0] for short, full in padded.items() if len(full) == 1 and full[0] not in listed}
+    return [meant.get(key, key) for key in keys]
+
+
 def _id_column(keys: set[str], file: tuple[str, bytes], options: ReadOptions) -> tuple[Columns, str]:
-    """The table and heading under which most of those ids stand."""
+    """The table and heading under which those ids stand. Numbered ids also match row numbers and values."""
+    tables = plain_tables(*file, options)
+    found = [
+        (table, heading, keys.intersection(_keys(texts, keys)) if _may_be_ids(heading, texts) else set())
+        for table in tables
+        for heading, texts in table.items()
+    ]
+    most = max(len(matched) for *_, matched in found)
 
-    def fitness(pair: tuple[Columns, str]) -> tuple[int, bool]:
-        table, heading = pair
-        return len(keys.intersection(map(name_key, table[heading]))), headings.names_sample(heading)
+    def fitness(column: tuple[Columns, str, set[str]]) -> tuple[bool, bool, int, bool]:
+        table, heading, matched = column
+        is_named, is_row_number = headings.names_sample(heading), _ROW_NUMBER.fullmatch(fold(heading))
+        is_telling = not is_row_number and (is_named or len(set(table[heading])) == len(table[heading]))
+        return headings.is_sample(heading), is_telling, len(matched), is_named
 
-    return max(((table, heading) for table in plain_tables(*file, options) for heading in table), key=fitness)
+    best, ids, taken = max((column for column in found if 2 * len(column[2]) >= most), key=fitness)
+    for table, heading, matched in found:
+        if table is best or heading != ids or matched <= taken:
+            continue
+        if table.keys() != best.keys() or matched & taken:
+            raise DataError(f"{file[0]}: Several sheets list these samples. Put their values on one sheet.")
+        best, taken = {name: best[name] + table[name] for name in best}, taken | matched
+    return best, ids
+
+
+def _may_be_ids(heading: str, texts: Sequence[str]) -> bool:
+    return not is_quantity(heading, texts) or all((number(text) or 0) % 1 == 0 for text in texts)
 
 
 def are_ids(names: Sequence[str], file: tuple[str, bytes], options: ReadOptions) -> bool:
     """Whether a file of values lists most of these names as its samples, and not as classes."""
     keys = set(map(name_key, names))
     table, heading = _id_column(keys, file, options)
-    listed = [key for key in map(name_key, table[heading]) if key in keys]
+    listed = [key for key in _keys(table[heading], keys) if key in keys]
     return 2 * len(set(listed)) > max(len(keys), len(listed))
 
 
 def is_quantity(heading: str, texts: Sequence[str]) -> bool:
     """Whether it is a column of numbers that neither names the spectra nor says how they were taken."""
-    filled = [text.removesuffix("%") for text in texts if text]
+    filled = [text.removesuffix("%") for text in texts if not math.isnan(value(text) or 0)]
     is_numeric = 2 * sum(number(text) is not None for text in filled) > len(filled)
     is_label = headings.names_sample(heading) or headings.is_class(heading) or heading.startswith("column ")
     return is_numeric and not (is_label or headings.is_circumstance(heading))

@@ -1,7 +1,6 @@
 """Finding the gross outliers among training spectra: an empty crystal, a spike, another material."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,12 +18,17 @@ _PLAIN_LIMITS = (5.0, 5.0), (5.0, 5.0), (12.0, 5.0)
 _HELD_OUT_LIMITS, _ONE_CLASS_LIMITS = (6.5, 4.0), (3.0, 3.0)
 # More than this, unless they are of one sample, are a part of the class.
 _MOST_OF_CLASS = 0.25
+# The share of its distance that may remain of a spectrum that its reference values explain.
+_UNEXPLAINED = 0.5
 _ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 500
 
 
 def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier]]:
     """The data less their gross outliers, as judged on those points of the axis."""
-    found, ids = _find(_less_quantities(data.cropped(points))), data.spectra.samples
+    cropped, ids = data.cropped(points), data.spectra.samples
+    found = _find(cropped)
+    for row in _explained(cropped, list(found)):
+        del found[row]
     outliers = [
         Outlier(
             spectrum=row + 1,
@@ -37,14 +41,26 @@ def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier
     return data[np.setdiff1d(np.arange(len(data)), list(found))] if found else data, outliers
 
 
-def _less_quantities(data: Dataset) -> Dataset:
-    """Without what the reference values explain, so that a rare, rich sample is no outlier."""
-    if not data.spectra.quantities:
-        return data
+def _explained(data: Dataset, rows: list[int]) -> set[int]:
+    """Those that differ as their reference values say they should: a rare, rich sample is no outlier.
+
+    The effect of the values is learnt from other samples, or a spike would explain itself.
+    """
+    if not (rows and data.spectra.quantities):
+        return set()
     values = np.column_stack(list(data.spectra.quantities.values()))
-    values = np.nan_to_num(values - np.nanmedian(values, axis=0))
-    effects = np.linalg.lstsq(np.column_stack([values, np.ones(len(data))]), data.y)[0][:-1]
-    return replace(data, spectra=data.spectra.replace(y=data.y - values @ effects))
+    if not all(len(np.unique(rest[np.isfinite(rest)])) > 1 for rest in np.delete(values, rows, axis=0).T):
+        return set(rows)  # without them there would be nothing to learn
+    values = np.nan_to_num((values - np.nanmedian(values, axis=0)) / np.nanstd(values, axis=0))
+    design, explained = np.column_stack([values, np.ones(len(data))]), set()
+    for view in _views(data.y):
+        usual = np.median(view, axis=0)
+        for row in rows:
+            others = data.groups != data.groups[row]
+            expected = design[row] @ np.linalg.pinv(design * others[:, None]) @ view
+            if np.linalg.norm(view[row] - expected) < _UNEXPLAINED * np.linalg.norm(view[row] - usual):
+                explained.add(row)
+    return explained
 
 
 def _find(data: Dataset) -> dict[int, float]:

@@ -1,11 +1,12 @@
 """Tables without spectra, such as a laboratory's list of results: text or a workbook, as columns of text."""
 
 from specsort_drivers.formats.encoding import as_utf8
-from specsort_drivers.formats.headings import distinct
+from specsort_drivers.formats.headings import distinct, names_sample
 from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit, check_text_cells
-from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.numbers import number, value
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.workbook import sheets_of
+from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError, ReadError
 
@@ -35,25 +36,46 @@ def _delimited(text: bytes) -> Table:
 
 
 def _columns(table: Table) -> Columns | None:
-    """The headings are the first row of words that is as full as the usual row."""
     rows = [table.cells(row) for row in range(len(table))]
     width = max(map(len, rows), default=0)
     check_text_cells(len(rows), width)
-    filled = [sum(map(bool, cells)) for cells in rows]
-    usual = max(sorted(filled)[len(filled) // 2], 2) if rows else 2
-    heads = [
-        at
-        for at, cells in enumerate(rows[:-1])
-        if filled[at] >= usual - (not cells[0]) and all(number(cell) is None for cell in cells)
-    ]
-    if not heads and (len(rows) < 2 or filled[0] < 2):
+    found = _heading_row(rows)
+    if found is None and (len(rows) < 2 or sum(map(bool, rows[0])) < 2):
         return None
-    top = heads[0] if heads else 0
+    top = found or 0
     if any(len(cells) > len(rows[top]) and any(cells[len(rows[top]) :]) for cells in rows[top:]):
         raise ReadError(
             "A row has more cells than there are headings. Is the separator the decimal mark too?"
         )
-    if not heads:
+    if found is None:
         return None
-    names = distinct([heading or f"column {at + 1}" for at, heading in enumerate(rows[top])])
-    return {name: [cell_at(cells, at) for cells in rows[top + 1 :]] for at, name in enumerate(names)}
+    names = [heading or f"column {at + 1}" for at, heading in enumerate(rows[top])]
+    if _are_units(rows[top + 1]):
+        top += 1
+        for at, unit in enumerate(rows[top][1 : len(names)], 1):
+            names[at] += f" ({unit.strip('()[]')})" if unit else ""
+    return {
+        name: [cell_at(cells, at) for cells in rows[top + 1 :]] for at, name in enumerate(distinct(names))
+    }
+
+
+def _heading_row(rows: list[list[str]]) -> int | None:
+    """A row of words as full as the usual row. Titles may be such rows too, but stand above the headings."""
+    filled = [sum(map(bool, cells)) for cells in rows]
+    usual = max(sorted(filled)[len(filled) // 2], 2) if rows else 2
+    worded = [
+        at
+        for at, cells in enumerate(rows[:-1])
+        if filled[at] >= usual - (not cells[0]) and all(value(cell) is None for cell in cells if cell)
+    ]
+    # Further down, a digit in the first cell shows a sample with a remark in place of its value.
+    heads = worded[:1] + [
+        at for at in worded[1:] if not (_are_units(rows[at]) or any(map(str.isdigit, rows[at][0])))
+    ]
+    likeliest, every = [at for at in heads if any(map(names_sample, rows[at]))] or heads, set(heads)
+    return next((at for at in likeliest if at + 1 not in every), likeliest[0] if likeliest else None)
+
+
+def _are_units(cells: list[str]) -> bool:
+    is_worded = all(number(cell) is None and not names_sample(cell) for cell in cells)
+    return is_worded and fold(cells[0]) in ("", "unit", "units")
