@@ -1,7 +1,6 @@
 """The FX17 textiles, leaving one swatch of each class out, through the camera's float32 kernels."""
 
 import sys
-import warnings
 
 import numpy as np
 
@@ -25,7 +24,6 @@ def leave_one_swatch_out(recipe):
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", specsort.OutlierWarning)
     print("| Recipe | Nearest class right | Given a label | Label right |\n|---|--:|--:|--:|")
     for name in sys.argv[1:] or ("pixels", "auto", "pca-lda"):
         right, verdicts = leave_one_swatch_out(name)

@@ -183,7 +183,6 @@ def test_a_cube_ten_times_longer_takes_the_same_memory(tmp_path):
 
 
 @needs_data
-@pytest.mark.filterwarnings("ignore::specsort_models.errors.OutlierWarning")
 def test_textiles_leaving_one_swatch_out_match_lda():
     right, verdicts = leave_one_swatch_out(recipe=None)
     assert right.mean() >= 0.779

@@ -18,6 +18,8 @@ _PLAIN_LIMITS = (5.0, 5.0), (5.0, 5.0), (12.0, 5.0)
 _HELD_OUT_LIMITS, _ONE_CLASS_LIMITS = (6.5, 4.0), (3.0, 3.0)
 # More than this, unless they are of one sample, are a part of the class.
 _MOST_OF_CLASS = 0.25
+# A sample with this many spectra is taken for a camera's pixels.
+_LEAST_PIXELS = 100
 # The share of its distance that may remain of a spectrum that its reference values explain.
 _UNEXPLAINED = 0.5
 _ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 500
@@ -68,12 +70,19 @@ def _find(data: Dataset) -> dict[int, float]:
     ratios = np.zeros(len(data))
     for distances, limits in zip(_plain_distances(data), _PLAIN_LIMITS, strict=True):
         ratios = np.maximum(ratios, _gross(distances, data.truth, *limits))
-    ratios = _within_bounds(ratios, data)
+    ratios = _within_bounds(_without_stray_pixels(ratios, data.groups), data)
     rest = np.flatnonzero(ratios == 0)
     held_out = _held_out_distances(data[rest] if len(rest) < len(data) else data)
     limits = _HELD_OUT_LIMITS if len(data.classes) > 1 else _ONE_CLASS_LIMITS
     ratios[rest] = _gross(held_out, data.truth[rest], *limits)
+    ratios = _without_stray_pixels(ratios, data.groups)
     return {int(row): float(ratios[row]) for row in np.flatnonzero(_within_bounds(ratios, data))}
+
+
+def _without_stray_pixels(ratios: Floats, groups: Ints) -> Floats:
+    """Edges and glare are part of an object, and a model must learn them. So pixels go only by majority."""
+    sizes, odd = np.bincount(groups)[groups], np.bincount(groups, ratios > 0)[groups]
+    return np.where((sizes >= _LEAST_PIXELS) & (2 * odd < sizes), 0, ratios)
 
 
 def _views(y: Floats) -> Iterator[Floats]:
