@@ -38,6 +38,9 @@ class Limits(TypedDict):
     min: float | None
     max: float | None
     unit: str | None
+    trained: Annotated[
+        list[float], Field(min_length=2, max_length=2, description="The model's trained range.")
+    ]
 
 
 class Known(TypedDict):

@@ -39,7 +39,7 @@ def model(with_classes):
 
 
 class OilProbe(Probe):
-    simulates = ("olive 3", "olive 5", "olive 5.5", "olive 7", "rape 5", "olive 90")
+    simulates = ("olive 3", "olive 5", "olive 5.5", "olive 7", "rape 5", "olive 14", "olive 90")
 
     def scan(self, request):
         kind, fat = (request.simulate or "olive 5").split()

@@ -8,6 +8,7 @@ import pytest
 
 from specsort.backup.restoring import restore
 from specsort.backup.saving import back_up
+from specsort.lab.conformance import combine
 from specsort.lab.limits import against_limits
 from specsort.settings import Settings
 from specsort.store import checks
@@ -39,6 +40,13 @@ def answer(value, verdict="measured", unit="%"):
         ([answer(5)], 6.1, None, "does_not_conform"),
         ([answer(5)], None, 0, "does_not_conform"),
         ([answer(-2)], 0, None, "does_not_conform"),
+        ([answer(13)], 5, 15, "inconclusive"),
+        ([answer(13)], 15, None, "inconclusive"),
+        ([answer(-3)], -5, 5, "inconclusive"),
+        ([answer(13)], 5, None, "conforms"),
+        ([answer(13)], None, 8, "does_not_conform"),
+        ([answer(-1)], None, 2, "conforms"),
+        ([answer(5)], -5, 15, "conforms"),
         ([answer(2), answer(8)], 3, 7, "inconclusive"),
         ([answer(5), answer(5), answer(None, "bad_scan")], 3, 7, "conforms"),
         ([answer(5), answer(5), answer(None, "unknown")], 3, 7, "inconclusive"),
@@ -48,13 +56,22 @@ def answer(value, verdict="measured", unit="%"):
     ],
 )
 def test_the_interval_of_the_mean_decides(replicates, least, most, verdict):
-    assert against_limits(replicates, "fat", {"min": least, "max": most, "unit": "%"})[0] == verdict
+    limits = {"min": least, "max": most, "unit": "%", "trained": [0, 10]}
+    assert against_limits(replicates, "fat", limits)[0] == verdict
+
+
+def test_a_version_without_classes_does_not_count_towards_a_claimed_class():
+    fit = {"conformity": {"olive": 0.5}, "min_conformity": {"olive": 0.05}, "membership": {"olive": 1}}
+    olive = {"verdict": "classified", "label": "olive", "nearest": "olive", "reason": None, **fit}
+    measured = {"verdict": "measured", "label": None, "nearest": None, "reason": None, "membership": {}}
+    assert combine([olive, olive, measured], "olive")[0] == "inconclusive"
 
 
 def test_a_sample_without_a_class_is_judged_printed_and_exported(lab):
     assert measure(lab, "olive 7", max=6)["verdict"] == "does_not_conform"
     assert measure(lab, "olive 5", min=5)["verdict"] == "inconclusive"
     assert measure(lab, "olive 90", min=5)["verdict"] == "inconclusive"
+    assert measure(lab, "olive 14", max=13.5)["verdict"] == "inconclusive"  # it reads 13.0 to 13.4
     sample = measure(lab, "olive 5", "olive 5", min=4, max=6)
     fat = sample["quantities"]["fat"]
     assert (sample["verdict"], sample["claimed"], fat["required"]) == ("conforms", None, "4 to 6%")

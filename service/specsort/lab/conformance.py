@@ -19,7 +19,8 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
     count = len(replicates)
     if not count:
         return "inconclusive", "No replicate was measured."
-    if any(answer["membership"] and claimed not in answer["membership"] for answer in replicates):
+    judged = (answer for answer in replicates if answer["membership"] or answer["verdict"] == "measured")
+    if any(claimed not in answer["membership"] for answer in judged):
         return "inconclusive", f"The model version that judged it has no class {claimed}."
     agreeing = sum(answer["label"] == claimed for answer in replicates)
     against = [a["label"] or "unknown to the model" for a in replicates if _is_against(a, claimed)]

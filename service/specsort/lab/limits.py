@@ -40,9 +40,9 @@ class NewKnown(BaseModel, extra="forbid"):
 
 
 def limits_for(version: ModelVersion, given: Mapping[str, NewLimits]) -> dict[str, Limits]:
-    units = {each.name: each.unit for each in version.model.manifest.quantities}
+    own = {each.name: each for each in version.model.manifest.quantities}
     return {
-        name: Limits(min=new.min, max=new.max, unit=units[name])
+        name: Limits(min=new.min, max=new.max, unit=own[name].unit, trained=[own[name].low, own[name].high])
         for name, new in zip(_spelled(version, given), given.values(), strict=True)
     }
 
@@ -85,6 +85,8 @@ def against_limits(replicates: Sequence[Answer], name: str, limits: Limits) -> F
     if not mean or mean["low"] is None or mean["high"] is None or 2 * len(amounts) <= len(replicates):
         return "inconclusive", f"Too few replicates have a value for {name}."
     least, most = limits["min"], limits["max"]
+    if _is_extrapolated((mean["low"] + mean["high"]) / 2, limits):
+        return "inconclusive", f"The amount of {name} and a limit lie beyond the trained range ({span})."
     if least is not None and mean["high"] < least:
         return "does_not_conform", f"The amount of {name} is too low ({span})."
     if most is not None and mean["low"] > most:
@@ -95,6 +97,13 @@ def against_limits(replicates: Sequence[Answer], name: str, limits: Limits) -> F
     if len(amounts) < sum(answer["verdict"] != "bad_scan" for answer in replicates):
         return "inconclusive", f"A replicate has no value for {name}."
     return "conforms", f"The amount of {name} is within its limits ({span})."
+
+
+def _is_extrapolated(value: float, limits: Limits) -> bool:
+    """Past an end of the trained range the interval is too narrow, so it cannot settle a limit out there."""
+    low, high = limits["trained"]
+    ends = [end for end in (limits["min"], limits["max"]) if end is not None]
+    return max(value, ends[0]) < low or min(value, ends[-1]) > high
 
 
 def against_known(replicates: Sequence[Answer], name: str, known: Known) -> Finding:
