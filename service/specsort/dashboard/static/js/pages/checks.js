@@ -91,13 +91,15 @@ function record(checks) {
   ];
 }
 
-function runCheck(route, manifest, version, last) {
+function runCheck(route, manifest, instrument, last) {
   if (!manifest) return h("p.muted", "This instrument has no model to check.");
   const { classes, quantities = [] } = manifest;
   // A tolerance that was derived from another version's error must not carry over.
   const earlier = Object.entries(last?.known ?? {}).map(([name, given]) => [
     name,
-    last.model_version === version ? given : { ...given, tolerance: null },
+    last.model === instrument.model && last.model_version === instrument.model_version
+      ? given
+      : { ...given, tolerance: null },
   ]);
   const known = amountFields(quantities, KNOWN, Object.fromEntries(earlier));
   const open = postOnce();
@@ -190,7 +192,7 @@ export async function checksPage({ signal, query }) {
   const run = slot((open, last) =>
     open
       ? linkButton("Go to the open sample", to.sample(open), "sample")
-      : runCheck(route, manifest, local?.model_version, last),
+      : runCheck(route, manifest, local, last),
   );
   const refresh = refresher(
     () => get("/checks", { instrument: id }),

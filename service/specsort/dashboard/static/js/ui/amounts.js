@@ -1,8 +1,22 @@
 // How a value and its interval are written, as `specsort_models.amounts` writes them.
 
+import { Problem } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { state } from "./marks.js";
+
+/** Of a text field, or null if it is empty. A number field would read "3,5" as 35 in some browsers. */
+export function numberIn(control, name = control.labels[0].textContent) {
+  const text = control.value.trim();
+  if (!text) return null;
+  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text))
+    throw new Problem(422, {
+      detail: `${name}: the comma of “${text}” may mark thousands. Use a point, or none.`,
+    });
+  if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?$/i.test(text))
+    throw new Problem(422, { detail: `${name}: “${text}” is not a number.` });
+  return Number(text.replace(",", "."));
+}
 
 /** Enough to show two digits of a margin. */
 export const decimals = (margin) =>

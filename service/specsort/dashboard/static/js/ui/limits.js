@@ -1,8 +1,7 @@
 // Limits and known values: the fields that ask for them, and a sample's amounts beside them.
 
-import { Problem } from "../api.js";
 import { h } from "../dom.js";
-import { amount } from "./amounts.js";
+import { amount, numberIn } from "./amounts.js";
 import { field, input } from "./forms.js";
 import { card, table } from "./layout.js";
 import { badge, sampleVerdict } from "./marks.js";
@@ -10,16 +9,6 @@ import { badge, sampleVerdict } from "./marks.js";
 // The keys that the service takes, with their labels.
 export const LIMITS = { min: "Lowest", max: "Highest" };
 export const KNOWN = { value: "Known", tolerance: "Tolerance for" };
-
-/** A number field would read "3,5" as 35 in some browsers. */
-function number({ value, labels }) {
-  const text = value.trim();
-  if (/^-?[1-9]\d{0,2},\d{3}$/.test(text))
-    throw new Problem(422, { detail: `${labels[0].textContent}: write “${text}” without a comma.` });
-  if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(text))
-    throw new Problem(422, { detail: `${labels[0].textContent}: “${text}” is not a number.` });
-  return Number(text.replace(",", "."));
-}
 
 /** A row of fields for each of a manifest's quantities. `read()` gives those that were filled in. */
 export function amountFields(quantities, keys, given = {}) {
@@ -34,7 +23,7 @@ export function amountFields(quantities, keys, given = {}) {
   const filled = ({ name, controls }) => {
     const typed = controls.filter(([, control]) => control.value.trim());
     return typed.length
-      ? [[name, Object.fromEntries(typed.map(([key, control]) => [key, number(control)]))]]
+      ? [[name, Object.fromEntries(typed.map(([key, control]) => [key, numberIn(control)]))]]
       : [];
   };
   return {

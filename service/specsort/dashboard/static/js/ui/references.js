@@ -1,9 +1,9 @@
 // Reference values on a data set's page: what it has, a file of values, and typing them.
 
-import { Problem, path, post, withoutBlanks } from "../api.js";
+import { path, post, withoutBlanks } from "../api.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
-import { withUnit } from "./amounts.js";
+import { numberIn, withUnit } from "./amounts.js";
 import { formWith } from "./dropzone.js";
 import { ask, button, field, input, reasonField, suggesting } from "./forms.js";
 import { table } from "./layout.js";
@@ -47,17 +47,6 @@ function tell(counts) {
   );
 }
 
-function parse(text, sample) {
-  if (!text) return null;
-  if (/^-?[1-9]\d{0,2},\d{3}$/.test(text))
-    throw new Problem(422, {
-      detail: `${sample}: the comma of “${text}” may mark thousands. Use a point, or none.`,
-    });
-  const cleaned = text.replace(",", ".");
-  if (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?$/i.test(cleaned)) return Number(cleaned);
-  throw new Problem(422, { detail: `${sample}: “${text}” is no number.` });
-}
-
 function askForValues({ name, quantities }, rows, onChanged) {
   const samples = [...new Map(rows.map((row) => [row.sample, row])).values()];
   const which = suggesting(
@@ -83,7 +72,7 @@ function askForValues({ name, quantities }, rows, onChanged) {
   };
   which.oninput();
   for (const [at, box] of boxes.entries())
-    box.onkeydown = ({ key }) => key === "Enter" && boxes[at + 1]?.focus();
+    box.addEventListener("keydown", ({ key }) => key === "Enter" && boxes[at + 1]?.focus());
   const columns = [
     ["Sample", ({ sample }) => sample, "breakable"],
     ["Value", (row) => boxes[samples.indexOf(row)]],
@@ -97,7 +86,7 @@ function askForValues({ name, quantities }, rows, onChanged) {
   ask({ title: "Type reference values", about, fields, confirm: "Save values" }, async (given) => {
     const values = Object.fromEntries(
       samples.flatMap(({ sample }, at) =>
-        untouched(boxes[at]) ? [] : [[sample, parse(boxes[at].value.trim(), sample)]],
+        untouched(boxes[at]) ? [] : [[sample, numberIn(boxes[at], sample)]],
       ),
     );
     tell(await post(path`/datasets/${name}/values`, { ...withoutBlanks(given), values }));
