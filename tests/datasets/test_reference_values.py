@@ -118,3 +118,37 @@ def test_a_model_without_classes_in_every_route(tmp_path):
         assert loads(api.http.get("/models/d/versions/2").content).quantities == ["fat"]
         [shift] = api.http.get("/models/d/versions/2/comparison").json()["quantities"]
         assert (shift["spectra"], shift["outside"], shift["mean"]) == (5, 5, pytest.approx(1, abs=0.02))
+
+
+def replicates(api, **columns):
+    """Two scans each of the samples a and b, and their ids."""
+    content = table(mixtures(4)[0], **columns)
+    for old, new in zip([b"m00", b"m01", b"m02", b"m03"], [b"a", b"a", b"b", b"b"], strict=True):
+        content = content.replace(old, new)
+    return add(api, content, quantity="fat (g/100 g)").json()["spectrum_ids"]
+
+
+def test_a_value_can_be_typed_again_after_the_scan_that_had_it_is_excluded(api):
+    ids = replicates(api, fat=[3, "", 7, ""])
+    exclusion = {"spectrum_ids": ids[:1], "excluded": True, "reason": "A bubble."}
+    api.http.post("/datasets/d/changes", json=exclusion).raise_for_status()
+    assert values_of(api)["a"] == {}
+    assert typed(api, a=3).json()["added"] == 1
+    assert values_of(api)["a"] == {"fat": 3}
+
+
+def test_a_scan_that_leaves_its_sample_leaves_that_samples_value(api):
+    ids = replicates(api, fat=[3, 3, 7, 7])
+    api.http.post("/datasets/d/changes", json={"spectrum_ids": ids[:1], "sample": "b"}).raise_for_status()
+    assert values_of(api) == {"a": {"fat": 3}, "b": {"fat": 7}}
+    whole = {"samples": [{"sample": "a", "label": "(no class)"}], "sample": "c"}
+    api.http.post("/datasets/d/changes", json=whole).raise_for_status()
+    assert values_of(api) == {"b": {"fat": 7}, "c": {"fat": 3}}
+
+
+def test_a_quantity_keeps_its_unit_as_first_spelled(api):
+    replicates(api, fat=[3, 3, 7, 7])
+    typed(api, "fat (g/100g)", a=4).raise_for_status()
+    assert api.http.get("/datasets/d").json()["quantities"][0]["unit"] == "g/100 g"
+    two_units = {"quantity": "fat (g/kg)", "unit": "g/100 g", "values": {"a": 40}}
+    assert api.http.post("/datasets/d/values", json=two_units).status_code == 422

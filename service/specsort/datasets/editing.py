@@ -47,7 +47,8 @@ def apply(connection: Connection, dataset: str, change: Change, actor: str) -> N
     news = change.model_dump(include={"label", "sample"}, exclude_none=True)
     if change.excluded is not None:
         news["excluded"] = change.reason if change.excluded else None
-    changed = [member | news for member in chosen if member | news != member]
+    own = _own_values(connection, dataset, chosen, change.sample) if change.sample else {}
+    changed = [m | news | own.get(m["spectrum_id"], {}) for m in chosen if m | news != m]
     if not changed:
         return
     labels.keep(connection, dataset, changed, actor, change.reason or None)
@@ -69,6 +70,24 @@ def apply(connection: Connection, dataset: str, change: Change, actor: str) -> N
             samples=was["sample"],
             spectrum_ids=ids,
         )
+
+
+def _own_values(
+    connection: Connection, dataset: str, chosen: list[Member], sample: str
+) -> dict[str, dict[str, object]]:
+    """What each spectrum takes to that sample: no value that it shared with the scans that stay behind."""
+    leaving = {member["spectrum_id"]: member for member in chosen if member["sample"] != sample}
+    staying = {
+        (member["sample"], *pair)
+        for member in members.having(connection, dataset, "sample", {m["sample"] for m in leaving.values()})
+        if member["label"] and not member["excluded"] and member["spectrum_id"] not in leaving
+        for pair in (member["quantities"] or {}).items()
+    }
+    return {
+        id_: {"quantities": dict(p for p in m["quantities"].items() if (m["sample"], *p) not in staying)}
+        for id_, m in leaving.items()
+        if m["quantities"]
+    }
 
 
 def _chosen(connection: Connection, dataset: str, change: Change) -> list[Member]:

@@ -51,11 +51,12 @@ def enter(
     for given, own in values.items():
         name = names[given]
         for sample, value in own.items():
-            was = {m["quantities"][name] for m in spectra[sample] if name in (m["quantities"] or ())}
-            if was == {value} - {None}:
+            held = {(member["quantities"] or {}).get(name) for member in spectra[sample]}
+            if held == {value}:
                 counts["known"] += 1
                 continue
-            counts["removed" if value is None else "changed" if was else "added"] += 1
+            was = held - {None}
+            counts["removed" if value is None else "changed" if was - {value} else "added"] += 1
             touched.add(sample)
             trail.append({"sample": sample, "quantity": name, "value": value, "was": sorted(was)})
             for member in spectra[sample]:

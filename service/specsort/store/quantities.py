@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from specsort.store.database import reads, upsert
 from specsort.store.members import PRESENT, batches, datasets, members, quantities_of
 from specsort_models.errors import DataError, LimitError
-from specsort_models.spectra import name_key
+from specsort_models.spectra import MAX_QUANTITIES, name_key
 
-MAX_QUANTITIES, LONGEST_NAME = 50, 64
+LONGEST_NAME = 64
 Units = Mapping[str, str | None]
 
 
@@ -36,12 +36,12 @@ def spellings(connection: sa.Connection, dataset: str, given: Units) -> dict[str
 
 
 def declare(connection: sa.Connection, dataset: str, units: Units) -> None:
-    """Before their values are saved. Without a unit, a quantity keeps the one that it has."""
+    """Before their values are saved. A unit keeps its spelling, since limits are matched by it."""
     if units:
         found = quantities_of(connection, dataset)
         for name, unit in units.items():
             own = found.setdefault(name, {"unit": None, "samples": 0, "held": 0})
-            own["unit"] = unit or (own["unit"] if own["held"] else None)
+            own["unit"] = (own["held"] and own["unit"]) or unit
         upsert(connection, datasets, name=dataset, quantities=found)
 
 

@@ -35,6 +35,8 @@ class Typed(Reason):
 def enter_values(dataset: DatasetName, given: Typed, service: TheService, caller: Manager) -> Any:
     """The values that these replace stay in the audit trail."""
     name, unit = name_and_unit(given.quantity)
+    if unit and given.unit not in (None, unit):
+        raise DataError(f"The quantity's name says {unit}, and its unit is {given.unit}. Give one of them.")
     units = {name: given.unit or unit}
     return enter(service.database, dataset, {name: given.values}, units, caller.name, given.reason)
 
