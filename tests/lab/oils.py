@@ -14,13 +14,13 @@ from tests.serving import AXIS, running
 _seeds = itertools.count(1)
 
 
-def oils(fat, kinds, noise):
+def oils(fat, kinds, noise, seed=None):
     def band(centre):
         return np.exp(-(((AXIS - centre) / 40) ** 2))
 
     y = 0.5 + 0.3 * np.sin(AXIS / 90) + 0.02 * np.outer(fat, band(1300))
     y += 0.1 * np.outer(np.equal(kinds, "olive"), band(1100))
-    y += np.random.default_rng(next(_seeds)).normal(0, noise, y.shape)
+    y += np.random.default_rng(seed or next(_seeds)).normal(0, noise, y.shape)
     return specsort.Spectra(AXIS, y, x_unit="cm-1", y_unit="absorbance")
 
 
@@ -28,7 +28,7 @@ def oils(fat, kinds, noise):
 def model(with_classes):
     """The reference values are off by 0.1, so an interval is about 0.2 to each side."""
     fat, kinds = np.linspace(1, 9, 60), ["olive", "rape"] * 30
-    spectra = oils(fat, kinds, 0.001).replace(
+    spectra = oils(fat, kinds, 0.001, seed=49).replace(
         quantities={"fat": fat + np.random.default_rng(0).normal(0, 0.1, 60)},
         quantity_units={"fat": "%"},
         samples=[f"oil-{index}" for index in range(60)],

@@ -55,7 +55,7 @@ def enter(
             if held == {value}:
                 counts["known"] += 1
                 continue
-            was = held - {None}
+            was = {each for each in held if each is not None}
             counts["removed" if value is None else "changed" if was - {value} else "added"] += 1
             touched.add(sample)
             trail.append({"sample": sample, "quantity": name, "value": value, "was": sorted(was)})
