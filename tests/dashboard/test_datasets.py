@@ -48,10 +48,8 @@ def test_from_a_folder_of_vendor_files_to_a_classified_file(visitor, tmp_path, d
         expect(visitor.main.get_by_role("img", name="Score plot").locator("canvas")).to_be_visible()
         visitor.button("Train a model").click()
         visitor.confirms("Start training")
-        visitor.sees("was not made active")  # seven files are too few to beat chance
+        visitor.sees("Made version 1")
         visitor.link("Äpfel 2027").click()
-        visitor.button("Activate").click()
-        visitor.confirms("Activate", {"Reason": "A trial"})
         visitor.sees("Active: version 1")
         assert api.http.get("/history").json()["results"] == []
         visitor.opens("Files", "Classify files")

@@ -31,7 +31,7 @@ def test_dat_and_csv_of_one_scan_agree(name):
     assert_allclose(dat.x, csv.x, rtol=0, atol=1e-6)
     assert_allclose(dat.y, csv.y, rtol=0, atol=2e-4)
     assert (dat.x_unit, dat.y_unit, dat.simulated) == (csv.x_unit, csv.y_unit, False)
-    shared = dat.metadata[0].keys() & csv.metadata[0].keys() - {"file", "format"}
+    shared = dat.metadata[0].keys() & csv.metadata[0].keys() - {"file", "format", "sha256"}
     assert len(shared) >= 8
     assert all(dat.metadata[0][key] == csv.metadata[0][key] for key in shared)
 

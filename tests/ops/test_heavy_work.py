@@ -1,5 +1,6 @@
 """Heavy work through the API, on local processes and on a real Dask cluster."""
 
+import hashlib
 import os
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from specsort.jobs.executors import JobContext, open_executor
 from specsort.store import captures, jobs
 from specsort.store.history import Filters
 from specsort_models.errors import DataError
+from specsort_models.model import loads
 from tests.lab.bench import open_lab
 from tests.ops.stored import rows_of
 from tests.serving import all_results, fruit, running, wait_for
@@ -82,8 +84,10 @@ def test_the_model_search_gives_the_same_file_on_two_dask_workers(tmp_path, sche
     for name, where in {"local": {"job_workers": 1}, "dask": {"dask_scheduler": scheduler}}.items():
         with running(tmp_path / name, **where) as api:
             result_of(api.http, api.http.post("/models/m/train", files={"file": ("fruit.csv", table)}))
-            files.append(api.http.get("/models/m/versions/1").content)
-    assert files[0] == files[1]
+            model = loads(api.http.get("/models/m/versions/1").content)
+        model.manifest = model.manifest.model_copy(update={"trained_at": None})
+        files.append(model.to_bytes())
+    assert hashlib.sha256(files[0]).digest() == hashlib.sha256(files[1]).digest()
 
 
 def test_both_workers_work_and_the_works_own_errors_come_back(scheduler):

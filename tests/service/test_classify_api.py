@@ -163,4 +163,4 @@ def test_a_cursor_from_another_database_is_refused_rather_than_left_to_skip(api)
     assert api.http.get("/results", params={"after": last}).json() == {"results": [], "next": last}
     for route in ("/results", "/events"):
         reply = api.http.get(route, params={"after": last + 1})
-        assert reply.status_code == 409 and "restored" in reply.json()["detail"]
+        assert reply.status_code == 409 and "replaced" in reply.json()["detail"]

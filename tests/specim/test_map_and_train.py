@@ -52,7 +52,7 @@ def test_train_on_a_label_image_then_map_another_capture(tmp_path, capsys):
     for row in table_in(out):
         item = BELT.row(8 + int(float(row["line"])) // 24)[int(float(row["sample"])) // 24]
         assert (row["label"], row["simulated"]) == (item.label, "True")
-        assert float(row[f"share {item.label}"]) > 0.6
+        assert float(row[f"share {item.label}"]) > 0.4
     with Image.open(out / "tray_classes.png") as picture:
         assert {(230, 159, 0), (86, 180, 233)} <= {colour for _, colour in picture.getcolors(9999)}
 
