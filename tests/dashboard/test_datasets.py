@@ -54,7 +54,7 @@ def test_from_a_folder_of_vendor_files_to_a_classified_file(visitor, tmp_path, d
         assert api.http.get("/history").json()["results"] == []
         visitor.opens("Files", "Classify files")
         drag(visitor, DATA / "ftir/a2r/mof90_2021-04-28T16-55-48.a2r")
-        expect(visitor.row("mof90").get_by_text("MOF", exact=True)).to_be_visible()
+        expect(visitor.row("mof90")).to_contain_text("nearest: MOF")  # two samples earn no label
 
 
 def test_a_table_is_previewed_corrected_and_trained_on(visitor, tmp_path):
