@@ -19,8 +19,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import Figure, side_by_side
-from benchmarks.inputs import POINTS, synthetic
-from specsort_models.recipes import builtin_recipes, parse_recipe
+from benchmarks.inputs import CLASS_RECIPES, POINTS, synthetic
+from specsort_models.recipes import parse_recipe
 from specsort_models.training import train
 from tests.auto.samples import crossed
 
@@ -174,6 +174,6 @@ def with_kernel_models():
 
 
 def run() -> Iterator[Figure]:
-    yield from measure(POINTS, BATCH, builtin_recipes())
+    yield from measure(POINTS, BATCH, CLASS_RECIPES)
     yield from with_kernel_models()
     yield from measure(10 * POINTS, BATCH // 10, ["auto"])

@@ -18,8 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.harness import Figure
-from benchmarks.inputs import synthetic
-from specsort_models.recipes import builtin_recipes
+from benchmarks.inputs import CLASS_RECIPES, synthetic
 from specsort_models.training import Dataset, train
 
 
@@ -51,9 +50,9 @@ def figure(spectra, recipe, watch_memory=False):
 
 
 def run() -> Iterator[Figure]:
-    for recipe in builtin_recipes():
+    for recipe in CLASS_RECIPES:
         train(synthetic(16, 60), recipe)  # loads the kernels
-    for recipe in builtin_recipes():
+    for recipe in CLASS_RECIPES:
         yield figure(synthetic(160), recipe)
         yield figure(synthetic(320 if recipe == "fruit" else 1600), recipe)
     large = synthetic(10_000, 2000)

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from specsort_models.recipes import builtin_recipes
 from specsort_models.spectra import Spectra
+
+CLASS_RECIPES = [name for name, recipe in builtin_recipes().items() if recipe.serves_classes]
 
 POINTS = 971
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import specsort
 from benchmarks.accuracy.sets import ALL, labelled, print_heading, print_row, splits
-from specsort_models.recipes import builtin_recipes
+from benchmarks.inputs import CLASS_RECIPES
 
 _FOREIGN_PER_SET = 20
 
@@ -40,7 +40,7 @@ def gate(count):
 def labels(count):
     print_heading("Recipe", "Classified, %", "Of those, right, %", "On its worst set")
     # DD-SIMCA needs more spectra of each class than the drinks have.
-    for recipe in (name for name in builtin_recipes() if name != "dd-simca"):
+    for recipe in (name for name in CLASS_RECIPES if name != "dd-simca"):
         tallies = {name: _tally(name, recipe, count) for name in ALL}
         spectra, classified, right = np.sum(list(tallies.values()), axis=0)
         worst = min(ALL, key=lambda name: tallies[name][2] / tallies[name][1] if tallies[name][1] else 1)
