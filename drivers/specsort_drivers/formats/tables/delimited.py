@@ -142,13 +142,15 @@ def _plain_cells(line: bytes, separator: bytes, mark: str) -> list[bytes]:
     if b'"' not in line:
         return line.translate(_to_points(separator, mark)).split(b"\n")
     pieces = line.split(b'"')
-    # Every quotation mark opens or closes a cell, and no cell holds a separator.
+    # Every quotation mark opens or closes a cell.
     outside = {*pieces[2:-1:2], separator + pieces[0], pieces[-1] + separator}
     if len(pieces) % 2 == 0 or any(piece[:1] != separator or piece[-1:] != separator for piece in outside):
         return []
-    quoted = b"".join(pieces[1::2])
+    quoted = b'"'.join(pieces[1::2])
     if separator in quoted or b"\n" in quoted:
-        return []
+        # Such a cell stays one cell, and is no plain number.
+        pieces[1::2] = quoted.replace(separator, b"?").replace(b"\n", b"?").split(b'"')
+        line = b"".join(pieces)
     return line.translate(_to_points(separator, mark), b'"').split(b"\n")
 
 
