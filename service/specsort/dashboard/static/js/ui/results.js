@@ -33,7 +33,6 @@ const sampleLink = (result) =>
 const modelName = (result) => format.modelName(result.model, result.model_version);
 
 // Confidence compares the known classes, so it says nothing of a spectrum that is like none of them.
-// Results of release 0.1 have one all the same.
 function confidence(result) {
   const { verdict, confidence, conformity, nearest, held } = result;
   if (held || !["classified", "ambiguous"].includes(verdict)) return null;
