@@ -1,0 +1,8 @@
+"""The feed of events."""
+
+revision = "013"
+down_revision = "012"
+
+
+def upgrade() -> None:
+    pass
