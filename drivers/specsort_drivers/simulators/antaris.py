@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw
 from specsort_drivers.formats.marks import SIMULATED
 from specsort_drivers.simulators.pieces import file_safe, write_in_pieces
 from specsort_drivers.simulators.synthetic import MILK
+from specsort_drivers.simulators.unit import IDEAL, Unit
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, YUnit
 
@@ -30,19 +31,22 @@ class AntarisSimulator:
 
     classes = MILK.classes
 
-    def __init__(self, folder: str | PathLike[str], seed: int = 0, *, pause: float = 0.02) -> None:
+    def __init__(
+        self, folder: str | PathLike[str], seed: int = 0, *, pause: float = 0.02, unit: Unit = IDEAL
+    ) -> None:
         self.folder = Path(folder)
         self.pause = pause
+        self.unit = unit
         self.archive: Literal["csv", "spa"] = "csv"
         self._seed = seed
         self._random = np.random.default_rng(seed)
 
     def training_set(self) -> Spectra:
-        return MILK.training_set(GRID, YUnit.LOG_INVERSE_REFLECTANCE, self._seed)
+        return MILK.training_set(GRID, YUnit.LOG_INVERSE_REFLECTANCE, self._seed, unit=self.unit)
 
     def measure(self, label: str, sample: str) -> list[Path]:
         """Write the spectrum, its plot and its report, and return when they are whole."""
-        y = MILK.absorbance(GRID, label, sample, self._random)
+        y = MILK.absorbance(GRID, label, sample, self._random, self.unit)
         content = csv(GRID, y) if self.archive == "csv" else spa(y, YUnit.LOG_INVERSE_REFLECTANCE, sample)
         plot_name = f"Results Report Plot {_guid()}.png"
         files = {

@@ -3,8 +3,9 @@
 The dark level and noise are a real FX10's. The spectra are invented, and say nothing about real residues.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from specsort_drivers.simulators.unit import IDEAL, Unit
 from specsort_drivers.specim.frames import FrameInfo, Frames
 from specsort_drivers.specim.recording import Recorder
 from specsort_drivers.specim.references import Reference, References
@@ -44,17 +46,28 @@ class Item:
 
 
 class Belt:
-    """An endless belt; the same seed always carries the same things. One in `stones` of them is no fruit."""
+    """An endless belt; the same seed always carries the same things, under any unit.
+
+    One in `stones` of them is no fruit.
+    """
 
     classes = CLASSES
 
     def __init__(
-        self, model: str = "FX10e", columns: int = 1024, binning: int = 2, *, seed: int = 0, stones: int = 0
+        self,
+        model: str = "FX10e",
+        columns: int = 1024,
+        binning: int = 2,
+        *,
+        seed: int = 0,
+        stones: int = 0,
+        unit: Unit = IDEAL,
     ) -> None:
         wavelengths = nominal_wavelengths(model, binning)
         if wavelengths is None:
             raise ValueError(f"{model} is not a camera that can be simulated")
         self.wavelengths, self.columns, self._seed, self._stones = wavelengths, columns, seed, stones
+        self._unit = unit
         self.info = FrameInfo(
             len(wavelengths),
             columns,
@@ -135,17 +148,17 @@ class Belt:
         return items
 
     def _spectrum(self, label: str, rng: np.random.Generator) -> Floats:
-        def band(centre: float, width: float) -> Floats:
-            return np.exp(-0.5 * ((self._position - centre) / width) ** 2)
+        reflectance: Callable[[Floats], Floats] = _stone
+        if label != FOREIGN:
+            amounts = rng.normal(1, (0.03, 0.05, 0.04, 0.05))
+            reflectance = partial(_fruit, amounts, _DOSES[label] + rng.normal(0, 0.02))
+        if self._unit == IDEAL:
+            return reflectance(self._position)
 
-        if label == FOREIGN:
-            return 0.25 + 0.2 * self._position - 0.08 * band(0.8, 0.15)
-        carotenoid, chlorophyll, water, brightness = rng.normal(1, (0.03, 0.05, 0.04, 0.05))
-        absorbance = 1.3 * carotenoid * band(0.04, 0.13) + 0.7 * chlorophyll * band(0.47, 0.035)
-        absorbance += water * (0.35 * band(0.95, 0.06) + 0.04 * band(0.73, 0.04))
-        residue = band(0.26, 0.025) + 0.8 * band(0.34, 0.02) + 0.7 * band(0.58, 0.025) + band(0.83, 0.025)
-        absorbance += 0.25 * (_DOSES[label] + rng.normal(0, 0.02)) * residue
-        return np.asarray(0.68 * brightness * np.exp(-absorbance))
+        def absorbance(wavelengths: Floats) -> Floats:
+            return -np.log10(reflectance(np.interp(wavelengths, self.wavelengths, self._position)))
+
+        return np.asarray(10 ** -self._unit.sees(absorbance, self.wavelengths))
 
     def _off_centre(self, item: Item, line: int) -> Floats:
         """Each column's squared distance from the item's centre, in radii."""
@@ -163,6 +176,25 @@ class Belt:
             shade[0, inside] = 3.0 * item.glossy * (distance[inside] < 0.01)
             shade[1, inside] = 1 - 0.35 * distance[inside]
         return spectra, shade
+
+
+def _band(position: Floats, centre: float, width: float) -> Floats:
+    return np.exp(-0.5 * ((position - centre) / width) ** 2)
+
+
+def _stone(position: Floats) -> Floats:
+    return 0.25 + 0.2 * position - 0.08 * _band(position, 0.8, 0.15)
+
+
+def _fruit(amounts: Floats, dose: float, position: Floats) -> Floats:
+    """The reflectance, where `position` runs from 0 to 1 along the axis."""
+    band = partial(_band, position)
+    carotenoid, chlorophyll, water, brightness = amounts
+    absorbance = 1.3 * carotenoid * band(0.04, 0.13) + 0.7 * chlorophyll * band(0.47, 0.035)
+    absorbance += water * (0.35 * band(0.95, 0.06) + 0.04 * band(0.73, 0.04))
+    residue = band(0.26, 0.025) + 0.8 * band(0.34, 0.02) + 0.7 * band(0.58, 0.025) + band(0.83, 0.025)
+    absorbance += 0.25 * dose * residue
+    return np.asarray(0.68 * brightness * np.exp(-absorbance))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

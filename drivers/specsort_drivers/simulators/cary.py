@@ -14,6 +14,7 @@ from specsort_drivers.formats.marks import SIMULATED
 from specsort_drivers.formats.microlab import A2R_EPOCH
 from specsort_drivers.simulators.pieces import file_safe, write_in_pieces
 from specsort_drivers.simulators.synthetic import CABBAGE
+from specsort_drivers.simulators.unit import IDEAL, Unit
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, XUnit, YUnit, convert_y
 
@@ -33,9 +34,12 @@ class CarySimulator:
 
     classes = CABBAGE.classes
 
-    def __init__(self, folder: str | PathLike[str], seed: int = 0, *, pause: float = 0.02) -> None:
+    def __init__(
+        self, folder: str | PathLike[str], seed: int = 0, *, pause: float = 0.02, unit: Unit = IDEAL
+    ) -> None:
         self.folder = Path(folder)
         self.pause = pause
+        self.unit = unit
         self.resolution: Resolution = 4
         self.y_unit = YUnit.ABSORBANCE
         self.decimal_comma = False
@@ -44,12 +48,14 @@ class CarySimulator:
         self._random = np.random.default_rng(seed)
 
     def training_set(self) -> Spectra:
-        return CABBAGE.training_set(grid(self.resolution), YUnit.ABSORBANCE, self._seed)
+        return CABBAGE.training_set(grid(self.resolution), YUnit.ABSORBANCE, self._seed, unit=self.unit)
 
     def measure(self, label: str, sample: str) -> list[Path]:
         """Write one measurement's three files, and return when they are whole."""
         x = grid(self.resolution)
-        y = convert_y(CABBAGE.absorbance(x, label, sample, self._random), YUnit.ABSORBANCE, self.y_unit)
+        y = convert_y(
+            CABBAGE.absorbance(x, label, sample, self._random, self.unit), YUnit.ABSORBANCE, self.y_unit
+        )
         result = Spectra(x, y, x_unit=XUnit.WAVENUMBER, y_unit=self.y_unit, samples=sample)
         now = datetime.now()  # noqa: DTZ005
         stem = self._free_stem(file_safe(sample), now)

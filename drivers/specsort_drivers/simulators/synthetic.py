@@ -3,16 +3,23 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from specsort_drivers.simulators.unit import IDEAL, Unit
 from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, XUnit, YUnit
 
 # A material that no training set holds, to show the verdict `unknown`.
 FOREIGN = "plastic"
+
+
+def nature_of(label: str, sample: str) -> np.random.Generator:
+    """The same name is the same physical sample, on any unit and with any seed."""
+    return np.random.default_rng(zlib.crc32(f"{label}/{sample}".encode()))
 
 
 class Constituent(NamedTuple):
@@ -46,7 +53,7 @@ class Produce:
         """A sample's name fixes it."""
         if label not in self.mixtures:
             raise DataError(f"The simulator has no {label!r}; it has: {', '.join(self.mixtures)}.")
-        nature = np.random.default_rng(zlib.crc32(f"{label}/{sample}".encode()))
+        nature = nature_of(label, sample)
         mixture = self.mixtures[label].items()
         return {name: amount * nature.normal(1, self.constituents[name].spread) for name, amount in mixture}
 
@@ -55,18 +62,26 @@ class Produce:
         error = np.random.default_rng(zlib.crc32(f"{label}/{sample}/{name}".encode())).normal(0, 0.02)
         return round(self.percentages[name] * self.composition(label, sample)[name] + error, 2)
 
-    def absorbance(self, x: Floats, label: str, sample: str, scan: np.random.Generator) -> Floats:
-        """One scan. Contact, baseline and noise change each time."""
+    def _bands(self, composition: Mapping[str, float], x: Floats) -> Floats:
         y: Floats = np.zeros_like(x)
-        for name, amount in self.composition(label, sample).items():
+        for name, amount in composition.items():
             y += amount * self.constituents[name].profile(x)
+        return y
+
+    def absorbance(
+        self, x: Floats, label: str, sample: str, scan: np.random.Generator, unit: Unit = IDEAL
+    ) -> Floats:
+        """One scan. Contact, baseline and noise change each time."""
+        y = unit.sees(partial(self._bands, self.composition(label, sample)), x)
         tilt = (x - x.mean()) / np.ptp(x)
         y *= scan.normal(1, 0.04)
         y += self.baseline * (scan.normal(1, 0.1) + scan.normal(0, 0.02) * tilt)
         y += scan.normal(0, np.interp(x, *np.transpose(self.noise)))
         return y
 
-    def training_set(self, x: Floats, y_unit: YUnit, seed: int, samples: int = 20, scans: int = 2) -> Spectra:
+    def training_set(
+        self, x: Floats, y_unit: YUnit, seed: int, samples: int = 20, scans: int = 2, unit: Unit = IDEAL
+    ) -> Spectra:
         random = np.random.default_rng([seed, 1])
         rows = [
             (label, f"{label} {seed}-{number:02}")
@@ -76,7 +91,7 @@ class Produce:
         ]
         return Spectra(
             x,
-            [self.absorbance(x, label, sample, random) for label, sample in rows],
+            [self.absorbance(x, label, sample, random, unit) for label, sample in rows],
             x_unit=XUnit.WAVENUMBER,
             y_unit=y_unit,
             labels=[label for label, _ in rows],

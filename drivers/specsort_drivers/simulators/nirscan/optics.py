@@ -1,16 +1,13 @@
 """The lamp, mirrors and detector: from what lies on the window to a scan's blob."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from specsort_drivers.nirscan import tpl
 from specsort_drivers.nirscan.configuration import Configuration, Section
 from specsort_drivers.nirscan.patterns import FACTORY_SHUFFLE, Calibration, Layout, lay_out, s_matrix
 from specsort_drivers.nirscan.scan import BLOB_SIZE, FULL_SCALE, GAINS, Head, RawScan, Scan
+from specsort_drivers.simulators.unit import Absorbance
 from specsort_models.units import Floats
-
-Absorbance = Callable[[Floats], Floats]
 
 CALIBRATION = Calibration(1770.0, -0.92, -0.000237)
 FACTORY_CONFIGURATION = Configuration("SystemTest", (Section(),), repeats=30)

@@ -11,14 +11,17 @@ from specsort_drivers.nirscan.configuration import Configuration, Section
 from specsort_drivers.nirscan.scan import Scan
 from specsort_drivers.nirscan.transports import Transport, libusb
 from specsort_drivers.simulators.nirscan.firmware import Firmware
-from specsort_drivers.simulators.nirscan.optics import FACTORY_CONFIGURATION, Absorbance, white
+from specsort_drivers.simulators.nirscan.optics import FACTORY_CONFIGURATION, white
 from specsort_drivers.simulators.nirscan.usb import UsbBackend
+from specsort_drivers.simulators.synthetic import nature_of
+from specsort_drivers.simulators.unit import IDEAL, Absorbance, Unit
 from specsort_models.errors import DataError
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats, XUnit, YUnit
 
 _CONFIGURATION = Configuration("tea", (Section(points=400),))
 _SAMPLES_PER_GRADE = 80
+_ENDS = (900.0, 1700.0)
 # Centre and width in nm: O-H and C-H overtones, a C-H combination, water, N-H, cellulose and C-H again.
 _BANDS = np.array([[975, 35], [1200, 42], [1365, 28], [1450, 48], [1510, 40], [1580, 55], [1700, 35]])
 _GRADES = {
@@ -36,7 +39,8 @@ class TeaSimulator:
     samples = (*classes, "plastic")
     settings = Settings(points=_CONFIGURATION.sections[0].points, scans=3)
 
-    def __init__(self, seed: int | None = 0, speed: float = 1.0) -> None:
+    def __init__(self, seed: int | None = 0, speed: float = 1.0, *, unit: Unit = IDEAL) -> None:
+        self.unit = unit
         self.firmware = Firmware(innospectra=True, speed=speed, seed=seed)
         self.backend = UsbBackend(self.firmware)
         self._random = np.random.default_rng(seed)
@@ -44,12 +48,15 @@ class TeaSimulator:
     def transports(self) -> Sequence[Transport]:
         return libusb.find(self.backend)
 
-    def present(self, label: str | None) -> None:
-        """Put a new sample on the window: one of `samples`, "white", or None for any grade."""
+    def present(self, label: str | None, sample: str | None = None) -> None:
+        """Put a sample on the window: one of `samples`, "white", or None for any grade.
+
+        Without a name in `sample`, it is a new one each time.
+        """
         if label not in (None, "white", *self.samples):
             raise DataError(f"The simulator has no {label!r}; it has: {', '.join(self.samples)}, white.")
         label = label or str(self._random.choice(self.classes))
-        self.firmware.optics.sample = white if label == "white" else self._sample(label)
+        self.firmware.optics.sample = white if label == "white" else self._sample(label, sample)
 
     def training_set(self) -> Spectra:
         """Measured as the routine does, against references of both kinds, so that a model suits either."""
@@ -75,11 +82,12 @@ class TeaSimulator:
         optics = self.firmware.optics
         return Scan.decode(optics.blob(optics.expose(configuration, times * configuration.repeats, None)))
 
-    def _sample(self, label: str) -> Absorbance:
+    def _sample(self, label: str, sample: str | None) -> Absorbance:
         heights = np.array(_GRADES.get(label, _PLASTIC))
-        composition = heights * self._random.normal(1, 0.012, len(heights))
+        nature = nature_of(label, sample) if sample else self._random
+        composition = heights * nature.normal(1, 0.012, len(heights))
         packing, offset, tilt = self._random.normal((1, 0.16, 0.03), (0.05, 0.015, 0.002))
-        return partial(_absorbance, packing * composition, offset, tilt)
+        return partial(self.unit.sees, partial(_absorbance, packing * composition, offset, tilt), ends=_ENDS)
 
 
 def _absorbance(heights: Floats, offset: float, tilt: float, wavelengths: Floats) -> Floats:
