@@ -6,7 +6,7 @@ from specsort.edge import measurements
 from specsort.edge.batches import Batch
 from specsort.errors import NotFoundError
 from specsort.ingest import Arrival
-from specsort.store import deltas, spectra
+from specsort.store import deltas, originals, spectra
 from tests.edge.pair import BOX_KEY, drained, ids
 from tests.service.watched import HEADING, apple, row
 from tests.serving import all_results, fruit, running, wait_for
@@ -26,7 +26,7 @@ def test_only_the_new_rows_travel_and_the_hub_gives_every_original(hub, relay, t
     assert [hub.http.get(f"/spectra/{each['spectrum_id']}/original").content for each in there] == states
     assert (corrected["sample"], corrected["corrects"]) == ("lot-9", there[2]["id"])
     with hub.service.database.read() as connection:
-        assert sum(len(each.original) for each in connection.execute(spectra.arrivals.select())) < 1.1 * len(
+        assert sum(each.size for each in connection.execute(originals.originals.select())) < 1.1 * len(
             states[-1]
         )
 
@@ -44,6 +44,6 @@ def test_an_original_is_never_built_on_other_bytes_than_its_own(api):
     api.service.ingest(Arrival([fruit()[0]], None, packed=first._replace(original=b"b" * 99)))
     [result] = api.service.ingest(Arrival([fruit()[1]], None, packed=second, file_name="day.csv"))
     with pytest.raises(NotFoundError, match="earlier state"):
-        spectra.original(api.service.database, result["spectrum_id"])
+        originals.of_spectrum(api.service.database, result["spectrum_id"])
     api.service.ingest(Arrival([fruit()[0]], None, packed=first))
-    assert spectra.original(api.service.database, result["spectrum_id"]) == ("day.csv", b"a" * 100)
+    assert originals.of_spectrum(api.service.database, result["spectrum_id"]) == ("day.csv", b"a" * 100)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specsort.review.recomputation import recompute
-from specsort.store import audit, deltas, logs, spectra
+from specsort.store import audit, deltas, logs, originals, spectra
 from specsort_drivers.exports import tables
 from specsort_drivers.formats import ReadOptions, read_bytes
 from tests.service.watched import HEADING, Watched, apple, row
@@ -58,7 +58,7 @@ def test_a_growing_table_costs_its_rows_and_every_state_comes_back(watched, habi
         assert watched.samples()[1:] == ids(30)[1:]
         assert [watched.original(result) for result in watched.results()] == states
         assert {recomputed(watched, result) for result in watched.results()[::7]} == {(True, "original")}
-        stored = connection.scalar(sa.select(sa.func.sum(sa.func.length(spectra.arrivals.c.original))))
+        stored = connection.scalar(sa.select(sa.func.sum(originals.originals.c.size)))
         assert stored < 2.5 * len(states[-1])
 
 

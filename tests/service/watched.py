@@ -12,7 +12,7 @@ import numpy as np
 from specsort.acquisition import editions, export_clock, folder
 from specsort.service import Service
 from specsort.settings import Settings
-from specsort.store import results, spectra
+from specsort.store import originals, results, spectra
 from specsort_drivers.exports import scanner
 from tests.serving import AXIS, fruit
 
@@ -104,7 +104,7 @@ class Watched:
         return [spectra.unpack(each.y).tolist() for each in rows]
 
     def original(self, result):
-        return spectra.original(self.service.database, result["spectrum_id"])[1]
+        return originals.of_spectrum(self.service.database, result["spectrum_id"])[1]
 
     def listed(self):
         return {file.path: file.reason for file in self.instrument.state().unreadable}

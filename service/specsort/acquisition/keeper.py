@@ -12,7 +12,7 @@ from specsort.acquisition.repeats import RECENT_UNDER_ONE_STEM, Repeats
 from specsort.ingest import fingerprint
 from specsort.ingest.corrections import correct_id
 from specsort.records import Result
-from specsort.store import deltas, ledger, spectra
+from specsort.store import deltas, ledger, originals, spectra
 from specsort.store.database import Connection, reads
 from specsort_drivers.exports.software import ExportSoftware
 from specsort_drivers.exports.tables import Reading, Table
@@ -76,7 +76,7 @@ class Keeper:
         results = []
         if found.new:
             if base is None and found.holders:
-                base = spectra.export_of(self._database, max(found.holders))
+                base = originals.export_of(self._database, max(found.holders))
             packed = deltas.pack(edition.content, base)
             results, base = (
                 self._store(edition, entry, found, packed),

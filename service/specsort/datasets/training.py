@@ -9,7 +9,7 @@ from operator import attrgetter
 import numpy as np
 
 from specsort.errors import NotFoundError
-from specsort.store import datasets, members, quantities, spectra
+from specsort.store import datasets, members, originals, quantities, spectra
 from specsort.store.database import Connection, Row, reads
 from specsort.store.members import NO_CLASS
 from specsort_drivers.formats.joining import join
@@ -122,7 +122,7 @@ def _sources(connection: Connection, rows: Sequence[Row]) -> list[Source]:
     found = []
     for own in arrivals.values():
         try:
-            name, content = spectra.original(connection, own[0].id)
+            name, content = originals.of_spectrum(connection, own[0].id)
         except NotFoundError:
             name, content = None, b"".join(row.y for row in own)
         found.append(Source(name or file_of(own[0]), hashlib.sha256(content).hexdigest()))

@@ -13,7 +13,7 @@ import numpy as np
 from specsort.errors import ConflictError, NotFoundError
 from specsort.ingest.json_spectra import parse_spectra
 from specsort.records import Result, withhold
-from specsort.store import results, spectra
+from specsort.store import originals, results, spectra
 from specsort.store.database import Database
 from specsort.store.models import Models, ModelVersion, digest
 from specsort_drivers.exports.tables import read_export
@@ -44,7 +44,7 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
     original = reread = None
     # A camera's object has no file of its own, and a table may have needed reading options.
     with suppress(NotFoundError, DataError):
-        name, original = spectra.original(database, result["spectrum_id"])
+        name, original = originals.of_spectrum(database, result["spectrum_id"])
         parts = _read_file(original, name, spectrum) if name else [parse_spectra(original, version.model)]
         reread = next(_matches(parts, spectrum), None)
     # Release 0.1 recorded a vote only where it went against the mean, and with the spectrum.

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from specsort.errors import ConflictError
 from specsort.records import Result
-from specsort.store import results, spectra
+from specsort.store import compression, originals, results, spectra
 from specsort.store.database import insert_rows, reads
 
 Fields = dict[str, Any]
@@ -20,13 +21,29 @@ class ArrivalRows:
     axes: list[Fields] = field(default_factory=list)
     spectra: list[Fields] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
+    _compressed: tuple[list[Fields], list[bytes]] | None = None
+
+    def compress(self) -> tuple[list[Fields], list[bytes]]:
+        """Its row of `originals`, if any, and each spectrum's `y`, as they are stored.
+
+        It is done once. Call it before the transaction, and no other writer has to wait for it.
+        """
+        if self._compressed is None:
+            original, own = self.arrival["original"], []
+            if original is not None:
+                values = [row["y"] for row in sorted(self.spectra, key=itemgetter("id"))]
+                own.append(originals.to_row(self.arrival["id"], original, values))
+            self._compressed = own, [compression.compress_values(row["y"]) for row in self.spectra]
+        return self._compressed
 
 
 def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
     axes = {axis["id"]: axis for rows in new for axis in rows.axes}
     insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
-    insert_rows(connection, spectra.arrivals, [rows.arrival for rows in new])
-    insert_rows(connection, spectra.spectra, [row for rows in new for row in rows.spectra])
+    insert_rows(connection, spectra.arrivals, [rows.arrival | {"original": None} for rows in new])
+    insert_rows(connection, originals.originals, [row for rows in new for row in rows.compress()[0]])
+    measured = (pair for rows in new for pair in zip(rows.spectra, rows.compress()[1], strict=True))
+    insert_rows(connection, spectra.spectra, [row | {"y": y} for row, y in measured])
     results.add(connection, (result for rows in new for result in rows.results))
 
 

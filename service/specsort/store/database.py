@@ -107,6 +107,18 @@ def upsert(connection: sa.Connection, table: sa.Table, changed: Iterable[str] = 
     connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=news))
 
 
+def blank(connection: sa.Connection, column: sa.Column[Any], empty: bytes | None, *where: Any) -> None:
+    """Empty a large column of some rows, so that new rows can use its space."""
+    if connection.dialect.name == "sqlite":
+        # SQLite joins pages that are left nearly empty only when it has to take a row out.
+        table = sa.table(column.table.name, sa.column("rowid"), sa.column(column.name))
+        rows = sa.select(sa.column("rowid")).select_from(column.table).where(*where)
+        values = {column.name: empty, "rowid": table.c.rowid}
+        connection.execute(table.update().where(table.c.rowid.in_(rows)).values(values))
+    else:
+        connection.execute(column.table.update().where(*where).values({column: empty}))
+
+
 def insert_rows(
     connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, skip_known: bool = False
 ) -> None:

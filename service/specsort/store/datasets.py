@@ -10,7 +10,7 @@ from specsort.store import audit
 from specsort.store.columns import timestamp
 from specsort.store.database import reads, writes
 from specsort.store.members import IN_USE, PRESENT, batches, counts_of, datasets, members
-from specsort.store.spectra import axes, spectra
+from specsort.store.spectra import axes, read_values, spectra
 
 Rows = list[sa.Row[Any]]
 
@@ -119,4 +119,4 @@ def _with_spectra(connection: sa.Connection, chosen: sa.Select[Any]) -> Rows:
     """Rows of `SPECTRA_WITH_AXES`, with each one's `label`, `excluded`, `digest` and `group`."""
     own = chosen.subquery()
     query = sa.select(spectra, axes.c.x, own).join_from(own, spectra, own.c.spectrum_id == spectra.c.id)
-    return sorted(connection.execute(query.join(axes)), key=lambda row: row.id)
+    return sorted(read_values(connection, query.join(axes)), key=lambda row: row.id)

@@ -11,7 +11,7 @@ from specsort.store.columns import Text, new_id, timestamp
 from specsort.store.database import insert_rows, reads, writes
 from specsort.store.members import Member
 from specsort.store.results import results
-from specsort.store.spectra import spectra
+from specsort.store.spectra import read_values, spectra
 
 # Only of spectra that have a result: training material stays on the service that was given it.
 labels = logs.log_table(
@@ -112,7 +112,7 @@ def _as_members(connection: sa.Connection, dataset: str, spectrum_ids: Iterable[
     }
     query = sa.select(*spectra.c["id", "sample", "axis_id", "y"])
     for some in members.batches([each for each in ids if each not in found]):
-        for row in connection.execute(query.where(spectra.c.id.in_(some))):
+        for row in read_values(connection, query.where(spectra.c.id.in_(some))):
             digest = members.digest_of(row.axis_id, row.y)
             found[row.id] = {"spectrum_id": row.id, "sample": row.sample or row.id, "digest": digest}
     if unknown := [each for each in ids if each not in found]:

@@ -4,9 +4,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from specsort.store import originals
 from specsort.store.database import reads
 from specsort.store.results import from_row, results
-from specsort.store.spectra import arrivals, axes, spectra
+from specsort.store.spectra import VALUES_SIZE, arrivals, axes, read_values, spectra
 from specsort.store.streams import RESULTS, STREAMS, Row, Stream, travelling
 
 # With its rows' other columns, a batch still fits in one piece.
@@ -49,7 +50,7 @@ def batch_end(connection: sa.Connection, stream: Stream, after: int, head: int, 
     waiting = sa.select(seq).where(seq > after, seq <= head).order_by(seq).limit(most)
     if stream is not RESULTS:
         return max(connection.scalars(waiting), default=head)
-    sizes = sa.func.length(spectra.c.y), sa.func.length(arrivals.c.original)
+    sizes = VALUES_SIZE, originals.SIZE
     query = waiting.add_columns(arrivals.c.id, _IS_FIRST, *sizes).join_from(results, spectra).join(arrivals)
     end, open_arrival, size = head, None, 0
     with connection.execute(query) as rows:
@@ -71,13 +72,16 @@ def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> di
         query = sa.select(*travelling(stream.table)).where(span).order_by(seq)
         return {"rows": _rows(connection, query)}
     found = [from_row(row) for row in connection.execute(results.select().where(span).order_by(seq))]
-    new = _rows(
-        connection, sa.select(spectra).join_from(results, spectra).where(span, _IS_FIRST).order_by(seq)
-    )
+    firsts = sa.select(spectra).join_from(results, spectra).where(span, _IS_FIRST).order_by(seq)
+    names = list(map(str, spectra.c.keys()))
+    new = [dict(zip(names, row, strict=True)) for row in read_values(connection, firsts)]
+    contents = originals.read(connection, ids := {row["arrival_id"] for row in new})
     return {
         "rows": found,
         "spectra": new,
-        "arrivals": _referred_to(connection, arrivals, {row["arrival_id"] for row in new}),
+        "arrivals": [
+            row | {"original": contents.get(row["id"])} for row in _referred_to(connection, arrivals, ids)
+        ],
         "axes": _referred_to(connection, axes, {row["axis_id"] for row in new}),
     }
 

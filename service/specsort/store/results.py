@@ -12,7 +12,7 @@ from specsort.store.columns import Serial, Text, metadata
 from specsort.store.cursors import Cursors
 from specsort.store.database import insert_rows, reads, upsert
 from specsort.store.search_keys import facet_key, text_key
-from specsort.store.spectra import spectra
+from specsort.store.spectra import VALUES_SIZE, spectra
 
 _KEYS = ("facet", "sample_key", "lot_key")
 
@@ -179,7 +179,7 @@ def unjudged(
 ) -> dict[str, int]:
     """The size in bytes of each of those spectra that has no result from the version."""
     given = sa.select(results.c.seq).filter_by(spectrum_id=spectra.c.id, model=model, model_version=version)
-    query = sa.select(spectra.c.id, sa.func.length(spectra.c.y)).where(~given.exists())
+    query = sa.select(spectra.c.id, VALUES_SIZE).where(~given.exists())
     return {row[0]: row[1] for row in connection.execute(query.where(spectra.c.id.in_(list(spectrum_ids))))}
 
 

@@ -14,7 +14,7 @@ from specsort.store.columns import Text, metadata
 from specsort.store.database import insert_rows
 from specsort.store.instrument_names import all_of
 from specsort.store.results import results
-from specsort.store.spectra import arrivals, spectra, unpack
+from specsort.store.spectra import arrivals, read_values, spectra, unpack
 from specsort_models.units import Floats
 
 _POINTS = 64
@@ -63,9 +63,10 @@ def from_file(connection: sa.Connection, instrument: str, name: str, ys: Iterabl
     """The id of a noted result for each of these that the instrument has brought in a file of this name."""
     levels = {float(sketch.mean()) for y in ys if (sketch := _sketch(y)) is not None}
     noted = sketches.join(results, sketches.c.result_id == results.c.id).join(spectra).join(arrivals)
-    query = sa.select(spectra.c.y, results.c.id).select_from(noted).where(sketches.c.level.in_(levels))
+    query = sa.select(spectra.c.id, spectra.c.y, sketches.c.result_id).select_from(noted)
+    query = query.where(sketches.c.level.in_(levels))
     query = query.where(spectra.c.instrument.in_(all_of(instrument)), arrivals.c.file_name == name)
-    return {bytes(y): id_ for y, id_ in connection.execute(query)}
+    return {row.y: row.result_id for row in read_values(connection, query)}
 
 
 def _sketch(packed: bytes) -> Floats | None:

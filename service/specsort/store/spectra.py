@@ -1,4 +1,4 @@
-"""Raw data: each arrival with its original bytes, and the unconverted spectra that it held."""
+"""Raw data: each arrival, and the unconverted spectra that it held."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.store import deltas
+from specsort.store import compression
 from specsort.store.columns import Text, metadata
-from specsort.store.database import reads
-from specsort_drivers.exports.scanner import MAX_FILE_BYTES
+from specsort.store.database import blank, reads
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats
 
@@ -19,6 +18,17 @@ from specsort_models.units import Floats
 LOCAL_PART = "\n\n"
 # Both databases limit the parameters of a query.
 _IDS_AT_ONCE = 10_000
+
+
+class _Values(sa.TypeDecorator[bytes]):
+    """Read as `pack` made them, whether they were stored compressed or not."""
+
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def process_result_value(self, value: bytes | None, dialect: Any) -> bytes | None:
+        return value and compression.decompress_values(value)
+
 
 arrivals = sa.Table(
     "arrivals",
@@ -30,6 +40,7 @@ arrivals = sa.Table(
     sa.Column("created_at", Text, nullable=False),
     sa.Column("actor", Text),
     sa.Column("file_name", Text),
+    # Only until it is in `originals`: on its way from a box, or as an earlier release stored it.
     sa.Column("original", sa.LargeBinary),
     # For an export, as in `deltas.Packed`.
     sa.Column("digest", Text),
@@ -39,6 +50,12 @@ arrivals = sa.Table(
         "digest",
         sqlite_where=sa.text("digest IS NOT NULL"),
         postgresql_where=sa.text("digest IS NOT NULL"),
+    ),
+    sa.Index(
+        "ix_arrivals_uncompressed",
+        "id",
+        sqlite_where=sa.text("original IS NOT NULL"),
+        postgresql_where=sa.text("original IS NOT NULL"),
     ),
     sa.Index(
         "ix_arrivals_key",
@@ -67,10 +84,12 @@ spectra = sa.Table(
     sa.Column("y_unit", Text),
     sa.Column("simulated", sa.Boolean, nullable=False),
     sa.Column("metadata", sa.JSON, nullable=False),
-    sa.Column("y", sa.LargeBinary, nullable=False),
+    sa.Column("y", _Values, nullable=False),
 )
 
 SPECTRA_WITH_AXES = sa.select(spectra, axes.c.x).join_from(spectra, axes).order_by(spectra.c.id)
+# For a query on `spectra`: the length of the packed values, however they are stored.
+VALUES_SIZE = sa.select(sa.func.length(axes.c.x)).where(axes.c.id == spectra.c.axis_id).scalar_subquery()
 
 
 def pack(values: Floats) -> bytes:
@@ -85,17 +104,28 @@ def axis_id(packed: bytes) -> str:
     return hashlib.sha256(packed).hexdigest()[:32]
 
 
+def read_values(connection: sa.Connection, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+    """The rows of a query that selects the `id` and `y` of spectra. All values are read here."""
+    return list(connection.execute(query))
+
+
+def remove_values(connection: sa.Connection, spectrum_ids: Iterable[str]) -> None:
+    """Free their space for new rows. The spectra stay, with an empty `y`."""
+    for some in in_batches(spectrum_ids):
+        blank(connection, spectra.c.y, b"", spectra.c.id.in_(some))
+
+
 @reads
 def get(connection: sa.Connection, spectrum_id: str) -> sa.Row[Any]:
     """A row of `SPECTRA_WITH_AXES`."""
-    if row := connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id)).first():
-        return row
+    if rows := read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id)):
+        return rows[0]
     raise NotFoundError(f"There is no spectrum {spectrum_id!r}.")
 
 
 @reads
 def with_ids(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[sa.Row[Any]]:
-    return list(connection.execute(SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids)))))
+    return read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids))))
 
 
 def units_of(connection: sa.Connection, spectrum_ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
@@ -104,47 +134,13 @@ def units_of(connection: sa.Connection, spectrum_ids: Iterable[str]) -> dict[str
 
 
 def of_arrivals(connection: sa.Connection, arrival_ids: Iterable[str]) -> list[sa.Row[Any]]:
-    ids = sorted(arrival_ids)
-    batches = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
-    queries = (SPECTRA_WITH_AXES.where(spectra.c.arrival_id.in_(batch)) for batch in batches)
-    return [row for query in queries for row in connection.execute(query)]
+    queries = (SPECTRA_WITH_AXES.where(spectra.c.arrival_id.in_(some)) for some in in_batches(arrival_ids))
+    return [row for query in queries for row in read_values(connection, query)]
 
 
-@reads
-def original(connection: sa.Connection, spectrum_id: str) -> tuple[str | None, bytes]:
-    """The name and bytes of what the spectrum arrived in."""
-    query = sa.select(arrivals).join_from(spectra, arrivals)
-    row = connection.execute(query.where(spectra.c.id == spectrum_id)).first()
-    if row is None or row.original is None:
-        raise NotFoundError(f"There is no original file for spectrum {spectrum_id!r}.")
-    return row.file_name, _content(connection, row)
-
-
-@reads
-def export_of(connection: sa.Connection, arrival_id: str) -> deltas.Original | None:
-    """The arrival's original, if a later one can build on it."""
-    row = connection.execute(arrivals.select().filter_by(id=arrival_id)).one()
-    return deltas.Original(row.digest, _content(connection, row)) if row.digest else None
-
-
-def _content(connection: sa.Connection, arrival: sa.Row[Any]) -> bytes:
-    if arrival.base is None:
-        return bytes(arrival.original)
-    wanted = sa.select(sa.cast(arrival.base, Text).label("digest")).cte("wanted", recursive=True)
-    wanted = wanted.union(sa.select(arrivals.c.base).join(wanted, arrivals.c.digest == wanted.c.digest))
-    query = arrivals.select().join(wanted, arrivals.c.digest == wanted.c.digest)
-    # Worked out again, since on a hub the column is only a box's word.
-    found = {deltas.digest_of(row.original or b"", row.base): row for row in connection.execute(query)}
-    chain = [arrival]
-    try:
-        while chain[-1].base is not None:
-            chain.append(found[chain[-1].base])
-        first, *later = (row.original or b"" for row in reversed(chain))
-        return deltas.unpack(first, later, MAX_FILE_BYTES)
-    except (KeyError, ValueError):
-        raise NotFoundError(
-            f"{arrival.file_name} builds on an earlier state that is not here. Get it from its box."
-        ) from None
+def in_batches(ids: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(ids)
+    return (ordered[start : start + _IDS_AT_ONCE] for start in range(0, len(ordered), _IDS_AT_ONCE))
 
 
 def regroup(rows: Iterable[sa.Row[Any]]) -> Iterator[tuple[list[sa.Row[Any]], Spectra]]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from specsort.api.access import TheService, Viewer
 from specsort.api.replies import Download, Json, attachment
 from specsort.records import Result
-from specsort.store import results, spectra
+from specsort.store import originals, results, spectra
 
 router = APIRouter(tags=["spectra"])
 
@@ -39,5 +39,5 @@ def get_spectrum(spectrum_id: str, service: TheService, _: Viewer) -> Json:
 @router.get("/spectra/{spectrum_id}/original", response_class=Download)
 def download_original(spectrum_id: str, service: TheService, _: Viewer) -> Download:
     """The file or request body that the spectrum arrived in, byte for byte."""
-    name, content = spectra.original(service.database, spectrum_id)
+    name, content = originals.of_spectrum(service.database, spectrum_id)
     return Download(content, headers=attachment(name or f"{spectrum_id}.json"))

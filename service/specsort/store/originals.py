@@ -1,0 +1,116 @@
+"""The file or request body that each arrival came in: compressed, and apart from what stays for good."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from specsort.errors import NotFoundError
+from specsort.store import compression, deltas, spectra
+from specsort.store.columns import Text, metadata
+from specsort.store.database import blank, reads
+from specsort.store.spectra import arrivals
+from specsort_drivers.exports.scanner import MAX_FILE_BYTES
+
+originals = sa.Table(
+    "originals",
+    metadata,
+    # No foreign key: it is written with its arrival, and Postgres would look that up for each row.
+    sa.Column("arrival_id", Text, primary_key=True),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    # If so, `content` leaves out the arrival's packed values, with which a NumPy file ends.
+    sa.Column("ends_in_values", sa.Boolean, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# For a query on `arrivals`: the length of what `read` gives, or NULL where the database has no original.
+SIZE = sa.func.coalesce(
+    sa.func.length(arrivals.c.original),
+    sa.select(originals.c.size).where(originals.c.arrival_id == arrivals.c.id).scalar_subquery(),
+)
+
+
+def to_row(arrival_id: str, original: bytes, values: Sequence[bytes] = ()) -> dict[str, Any]:
+    """`values` are those of the arrival's spectra, in the order of their ids."""
+    ends_in_values = bool(values) and original.endswith(values[-1]) and original.endswith(b"".join(values))
+    own = original[: len(original) - sum(map(len, values))] if ends_in_values else original
+    return {
+        "arrival_id": arrival_id,
+        "size": len(original),
+        "ends_in_values": ends_in_values,
+        "content": compression.compress(own),
+    }
+
+
+def read(connection: sa.Connection, arrival_ids: Collection[str]) -> dict[str, bytes]:
+    """The `original` that each arrival was stored with, if any: for one with a `base`, only its steps.
+
+    Every original is read here.
+    """
+    query = sa.select(arrivals.c.id, arrivals.c.original, originals.c.ends_in_values, originals.c.content)
+    query = query.outerjoin_from(arrivals, originals, originals.c.arrival_id == arrivals.c.id)
+    found = {}
+    for some in spectra.in_batches(arrival_ids):
+        for row in connection.execute(query.where(arrivals.c.id.in_(some))).all():
+            if row.content is not None:
+                values = spectra.of_arrivals(connection, [row.id]) if row.ends_in_values else ()
+                found[row.id] = b"".join([compression.decompress(row.content), *(each.y for each in values)])
+            elif row.original is not None:
+                found[row.id] = row.original
+    return found
+
+
+def remove(connection: sa.Connection, arrival_ids: Collection[str]) -> None:
+    """Free their space for new rows. The arrivals stay."""
+    for some in spectra.in_batches(arrival_ids):
+        connection.execute(originals.delete().where(originals.c.arrival_id.in_(some)))
+        blank(
+            connection, arrivals.c.original, None, arrivals.c.id.in_(some), arrivals.c.original.is_not(None)
+        )
+
+
+@reads
+def of_spectrum(connection: sa.Connection, spectrum_id: str) -> tuple[str | None, bytes]:
+    """The name and bytes of what the spectrum arrived in."""
+    query = _ARRIVALS.join_from(spectra.spectra, arrivals).where(spectra.spectra.c.id == spectrum_id)
+    arrival = connection.execute(query).first()
+    if arrival is None or (content := _whole(connection, arrival)) is None:
+        raise NotFoundError(f"There is no original file for spectrum {spectrum_id!r}.")
+    return arrival.file_name, content
+
+
+@reads
+def export_of(connection: sa.Connection, arrival_id: str) -> deltas.Original | None:
+    """The arrival's original, if a later one can build on it."""
+    arrival = connection.execute(_ARRIVALS.where(arrivals.c.id == arrival_id)).one()
+    content = _whole(connection, arrival) if arrival.digest else None
+    return None if content is None else deltas.Original(arrival.digest, content)
+
+
+_ARRIVALS = sa.select(*arrivals.c["id", "file_name", "digest", "base"])
+
+
+def _whole(connection: sa.Connection, arrival: sa.Row[Any]) -> bytes | None:
+    own = read(connection, [arrival.id]).get(arrival.id)
+    if own is None or arrival.base is None:
+        return own
+    wanted = sa.select(sa.cast(arrival.base, Text).label("digest")).cte("wanted", recursive=True)
+    wanted = wanted.union(sa.select(arrivals.c.base).join(wanted, arrivals.c.digest == wanted.c.digest))
+    query = sa.select(arrivals.c.id, arrivals.c.base).join(wanted, arrivals.c.digest == wanted.c.digest)
+    bases = {row.id: row.base for row in connection.execute(query)}
+    # Worked out again, since on a hub the column is only a box's word.
+    found = {
+        deltas.digest_of(original, bases[id_]): (original, bases[id_])
+        for id_, original in read(connection, bases).items()
+    }
+    chain, base = [own], arrival.base
+    try:
+        while base is not None:
+            original, base = found[base]
+            chain.append(original)
+        first, *later = reversed(chain)
+        return deltas.unpack(first, later, MAX_FILE_BYTES)
+    except (KeyError, ValueError):
+        raise NotFoundError(
+            f"{arrival.file_name} builds on an earlier state that is not here. Get it from its box."
+        ) from None
