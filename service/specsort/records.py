@@ -1,6 +1,6 @@
 """What the service keeps and reports. The API's schema, the hub's checks and the exports derive from here."""
 
-from typing import Annotated, Literal, NotRequired, cast
+from typing import Annotated, Any, Literal, NotRequired, cast
 
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
@@ -17,6 +17,7 @@ Timestamp = Annotated[str, Field(pattern=TIMESTAMP_PATTERN)]
 HoldCause = Literal["failed_check", "overdue_check"]
 Conformance = Literal["conforms", "does_not_conform", "inconclusive"]
 SampleVerdict = Conformance | Literal["pending", "on_hold", "cancelled"]
+EventType = Literal["result", "sample.verdict", "hold.began", "hold.released", "instrument.state"]
 
 
 class Release(TypedDict):
@@ -103,6 +104,13 @@ class Belonging(TypedDict, total=False):
     claimed: str
     check: bool
     measured_by: str
+
+
+class Event(TypedDict):
+    id: Id
+    type: EventType
+    created_at: Timestamp
+    data: Annotated[dict[str, Any], Field(description="What the matching GET route gave at that time.")]
 
 
 def withheld(result: Result) -> Result:

@@ -39,6 +39,7 @@ class Database:
         self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
+        self._wakers: list[Callable[[], object]] = []
         self._begin = (
             "BEGIN IMMEDIATE"
             if self.is_sqlite
@@ -75,6 +76,17 @@ class Database:
                 connection.commit()
         finally:
             self._turn.release()
+        for wake in self._wakers.copy():
+            wake()
+
+    @contextmanager
+    def waking(self, wake: Callable[[], object]) -> Iterator[None]:
+        """Within the block, `wake` is called after each commit of this process. It must return at once."""
+        self._wakers.append(wake)
+        try:
+            yield
+        finally:
+            self._wakers.remove(wake)
 
     def close(self) -> None:
         self.engine.dispose()
