@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 _WORTH_RETRYING = {408, 429, 502, 503, 504}
+_WAIT_SECONDS = 2
 
 # With structlog installed, stamina would print each retry among the calling script's own output.
 stamina.instrumentation.set_on_retry_hooks([stamina.instrumentation.LoggingOnRetryHook])
@@ -92,14 +93,17 @@ class Client(AbstractContextManager["Client"]):
 
     def results(self, after: int | str = 0, *, follow: bool = False) -> Iterator[Record]:
         """Every result after a cursor, oldest first. With `follow` it waits for more, for ever."""
-        while True:
-            page = self.request("GET", "/results", params={"after": after, "limit": 1000}).json()
-            after = page["next"]
+        for page in self._pages("/results", "results", after, follow):
             yield from page["results"]
-            if not page["results"]:
-                if not follow:
-                    return
-                time.sleep(0.5)
+
+    def feed(
+        self, after: int | str = 0, *, types: Iterable[str] = (), follow: bool = False
+    ) -> Iterator[Record]:
+        """Every event after a cursor, of these types or of all. To go on later, keep an event's `cursor`."""
+        wanted = [types] if isinstance(types, str) else list(types)
+        for page in self._pages("/feed", "events", after, follow, type=wanted, wait=_WAIT_SECONDS * follow):
+            for event, cursor in zip(page["events"], page["cursors"], strict=True):
+                yield event | {"cursor": cursor}
 
     def spectrum(self, spectrum_id: str) -> Spectra:
         stored = self.request("GET", _path("spectra", spectrum_id)).json()
@@ -144,6 +148,16 @@ class Client(AbstractContextManager["Client"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _pages(self, path: str, listed: str, after: int | str, follow: bool, **more: Any) -> Iterator[Record]:
+        while True:
+            page = self.request("GET", path, params={"after": after, "limit": 1000, **more}).json()
+            after = page["next"]
+            yield page
+            if not page[listed]:
+                if not follow:
+                    return
+                time.sleep(0 if more.get("wait") else 0.5)
 
     def _results(self, path: str, **sent: Any) -> list[Record]:
         return list(self.request("POST", path, repeatable=True, **sent).json()["results"])

@@ -43,4 +43,4 @@ def files_of(data_dir):
 
 def without_restores(tables):
     entries = [row for row in tables["audit"] if row["action"] != "backup restored"]
-    return tables | {"audit": entries, "cursor_jumps": []}
+    return tables | {"audit": entries, "cursor_jumps": [], "feed_jumps": []}

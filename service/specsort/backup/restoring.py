@@ -15,7 +15,7 @@ from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.lab.restores import distrust
 from specsort.settings import Settings
-from specsort.store import audit, bulk, cursors, keys, owners, results, schema, sessions
+from specsort.store import audit, bulk, feed, keys, owners, schema, sessions
 from specsort.store.database import Connection, Database, Table
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
@@ -51,7 +51,7 @@ def restore(
                 schema.upgrade(connection, manifest.schema)
                 _load(connection, backup, manifest, tables, progress)
                 schema.upgrade(connection)
-                cursors.jump(connection, results.last_seq(connection))
+                feed.jump(connection)
                 if not move:
                     _allow_for_lost_time(connection, manifest.created_at, actor)
                 facts: dict[str, Any] = {"made_at": manifest.created_at, "move": move}

@@ -5,7 +5,7 @@ from typing import cast
 
 import msgspec
 
-from specsort.edge import events, measurements
+from specsort.edge import events, measurements, news
 from specsort.edge.batches import MAX_ROWS, Batch
 from specsort.edge.messages import MAX_TEXT, BatchReceipt
 from specsort.lab import replicates
@@ -68,6 +68,7 @@ def _store_records(connection: Connection, box: str, stream: Stream, rows: list[
         _follow_moves(connection, rows)
     elif stream.table is labels.labels:
         labels.follow(connection, rows)
+    news.announce(connection, stream, rows)
 
 
 def _follow_moves(connection: Connection, rows: list[Row]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from specsort.edge.events import check_details
+from specsort.lab import announcing
 from specsort.records import Id, Timestamp
 from specsort.store import audit, checks
 from specsort.store.database import Connection, Database
@@ -42,6 +43,8 @@ def take_back(database: Database, standing: list[Standing]) -> None:
         for event in _lost(connection, standing):
             check_details([row := event.model_dump()])
             checks.put_back(connection, row)
+            if event.kind == "hold":
+                announcing.hold_began(connection, event.id)
             audit.record(connection, "hub", f"{event.kind} taken back", event.instrument, event=event.id)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from specsort.ingest.arrival import Arrival
 from specsort.ingest.corrections import completing
+from specsort.lab import announcing
 from specsort.lab.intake import Intake
 from specsort.records import Result, withheld
 from specsort.store import arrivals, ledger, results
@@ -57,6 +58,8 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
         else:
             new.append((arrival, intake.admit(connection, rows, quiet)))
     arrivals.insert(connection, [rows for _, rows in new])
+    joined = {result["sample_id"] for _, rows in new for result in rows.results if "sample_id" in result}
+    announcing.verdicts(connection, joined)
     for arrival, rows in new:
         if arrival.export:
             ledger.note(connection, arrival.export, rows.arrival["id"])

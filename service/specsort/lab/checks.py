@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from specsort.errors import ConflictError
+from specsort.lab import announcing
 from specsort.lab.findings import weigh
 from specsort.lab.limits import amounts_of
 from specsort.records import Hold, HoldCause, Known, Result, withheld
@@ -63,7 +64,7 @@ def status(connection: Connection, instrument: str) -> Checks:
         overdue=now.overdue,
         overdue_reason=now.doubt and _DOUBTS[now.doubt],
         last_check=Check.of(now.check) if now.check else None,
-        hold=OpenHold.model_validate({**_describe(now.open_hold), "releasable": now.releasable})
+        hold=OpenHold.model_validate({**checks.describe(now.open_hold), "releasable": now.releasable})
         if now.open_hold
         else None,
         open_sample=sample.row.id if sample else None,
@@ -124,7 +125,7 @@ def hold_on(connection: Connection, instrument: str) -> Hold | None:
     """The hold that a result of this moment falls under."""
     now = checks.status(connection, instrument)
     hold = now.open_hold or (_begin_hold(connection, instrument, "overdue_check") if now.overdue else None)
-    return _describe(hold) if hold else None
+    return checks.describe(hold) if hold else None
 
 
 @writes
@@ -137,14 +138,12 @@ def release(connection: Connection, instrument: str, actor: str, reason: str) ->
     for hold in checks.open_holds(connection, instrument):
         checks.add(connection, instrument, "release", actor, hold.id, reason=reason)
         audit.record(connection, actor, "hold released", instrument, reason, hold=hold.id)
+        announcing.hold_released(connection, hold.id)
     return status(connection, instrument)
 
 
 def _begin_hold(connection: Connection, instrument: str, cause: HoldCause) -> checks.Event:
     hold = checks.add(connection, instrument, "hold", "specsort", cause=cause)
     audit.record(connection, "specsort", "hold began", instrument, cause.replace("_", " "), hold=hold.id)
+    announcing.hold_began(connection, hold.id)
     return hold
-
-
-def _describe(hold: checks.Event) -> Hold:
-    return Hold(id=hold.id, cause=hold.details["cause"], since=hold.created_at, released=None)

@@ -1,7 +1,7 @@
 """Replicates that a person attaches or detaches. One measurement counts once, for one sample."""
 
 from specsort.errors import ConflictError, NotFoundError
-from specsort.lab import checks
+from specsort.lab import announcing, checks
 from specsort.lab.samples import note_in_audit, own, require_manager_if_decided
 from specsort.lab.verdict import SampleView, view
 from specsort.store import results, samples, sketches, spectra
@@ -55,7 +55,7 @@ def attach(connection: Connection, sample_id: str, result_id: str, caller: Calle
     note_in_audit(connection, sample, caller.name, "replicate attached", None, result_id=result_id)
     if sample.row.is_check:
         checks.conclude(connection, sample, [result])
-    return view(connection, sample_id)
+    return announcing.verdict(connection, sample_id)
 
 
 @writes
@@ -80,7 +80,7 @@ def detach(connection: Connection, sample_id: str, result_id: str, caller: Calle
         sample.add(connection, "closed", caller.name)
     follow(connection, sample, result_id)
     note_in_audit(connection, sample, caller.name, "replicate detached", reason, result_id=result_id)
-    return view(connection, sample_id)
+    return announcing.verdict(connection, sample_id)
 
 
 def follow(connection: Connection, sample: samples.Sample, result_id: str) -> None:

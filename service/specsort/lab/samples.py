@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from specsort.errors import ConflictError, ForbiddenError
+from specsort.lab import announcing
 from specsort.lab.limits import NewKnown, NewLimits, known_for, limits_for
 from specsort.lab.verdict import SampleView, view
 from specsort.records import MAX_SAMPLE_LENGTH, Conformance
@@ -90,7 +91,7 @@ def begin(
     sample = Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])
     if limits or known:
         sample.add(connection, "limits" if limits else "known", actor, quantities=limits or known)
-    return view(connection, sample.row.id)
+    return announcing.verdict(connection, sample.row.id)
 
 
 def _check_id(connection: Connection) -> str:
@@ -112,8 +113,7 @@ def require_open(sample: Sample) -> None:
 def own(connection: Connection, sample_id: str) -> Sample:
     """Records travel only from a box to its hub, so a change here would leave the two at odds."""
     sample = samples.get(connection, sample_id)
-    box, slash, _ = (sample.row.instrument or "").partition("/")
-    if slash:
+    if box := samples.box_of(connection, sample.row):
         raise ConflictError(f"{sample.row.sample} belongs to the box {box}; change it there.")
     return sample
 
@@ -128,7 +128,7 @@ def close(connection: Connection, sample_id: str, actor: str) -> SampleView:
             )
         sample.add(connection, "closed", actor)
         note_in_audit(connection, sample, actor, "sample closed early", None, missing=sample.missing)
-    return view(connection, sample_id)
+    return announcing.verdict(connection, sample_id)
 
 
 @writes
@@ -139,7 +139,7 @@ def cancel(connection: Connection, sample_id: str, caller: Caller, reason: str) 
         require_manager_if_decided(sample, caller, "cancel")
         sample.add(connection, "cancelled", caller.name, reason=reason)
         note_in_audit(connection, sample, caller.name, "sample cancelled", reason)
-    return view(connection, sample_id)
+    return announcing.verdict(connection, sample_id)
 
 
 @writes
@@ -152,7 +152,7 @@ def override(
         raise ConflictError(f"{sample.row.sample} is {state}, so it has no verdict to override.")
     sample.add(connection, "override", actor, verdict=verdict, reason=reason)
     note_in_audit(connection, sample, actor, "verdict overridden", reason, verdict=verdict)
-    return view(connection, sample_id)
+    return announcing.verdict(connection, sample_id)
 
 
 def note_in_audit(

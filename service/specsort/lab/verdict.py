@@ -83,7 +83,7 @@ class SampleView(BaseModel):
 
 @reads
 def view(connection: Connection, sample_id: str) -> SampleView:
-    return _views(connection, [samples.get(connection, sample_id)])[0]
+    return views(connection, [samples.get(connection, sample_id)])[0]
 
 
 @reads
@@ -92,10 +92,10 @@ def page(
 ) -> tuple[list[SampleView], int | None]:
     """Samples and checks, newest first, and the cursor of the older ones."""
     rows, more = logs.page(connection, samples.samples, before, limit, **wanted)
-    return _views(connection, samples.with_events(connection, rows)), more
+    return views(connection, samples.with_events(connection, rows)), more
 
 
-def _views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
+def views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
     ids = [event.details["result_id"] for sample in wanted for event in sample.replicates]
     ids += [id_ for sample in wanted if sample.has_room for id_ in _left_out(sample)]
     found = {result["id"]: result for result in results.as_judged(connection, ids)}

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from specsort.records import Release
+from specsort.errors import NotFoundError
+from specsort.records import Hold, Release
 from specsort.store import logs
 from specsort.store.columns import Text, in_the_future, timestamp
 from specsort.store.instrument_names import all_of, latest_seq
@@ -100,6 +101,20 @@ def last_checks(connection: sa.Connection, instrument: str, most: int) -> list[E
 def open_holds(connection: sa.Connection, instrument: str) -> list[Event]:
     """More than one only where a restored box began a hold before its hub told it of another."""
     return list(connection.execute(_newest_first(instrument, "hold").where(_unreleased(check_events))))
+
+
+def is_hold(connection: sa.Connection, event_id: str | None) -> bool:
+    return connection.scalar(sa.select(check_events.c.kind).filter_by(id=event_id)) == "hold"
+
+
+def hold(connection: sa.Connection, hold_id: str) -> Event:
+    if found := connection.execute(check_events.select().filter_by(id=hold_id, kind="hold")).first():
+        return found
+    raise NotFoundError(f"There is no hold {hold_id!r}.")
+
+
+def describe(began: Event) -> Hold:
+    return Hold(id=began.id, cause=began.details["cause"], since=began.created_at, released=None)
 
 
 def instruments(connection: sa.Connection) -> list[str]:

@@ -1,26 +1,30 @@
-"""A polling cursor is a result's serial number, but jumps at each restore past all that were ever given.
+"""A polling cursor is a record's serial number, but jumps at each restore past all that were ever given.
 
-So a client whose cursor belongs to a result that the restore lost gets every result stored since.
+So a client whose cursor belongs to a record that the restore lost gets every record stored since.
 """
 
+import functools
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
+from specsort.errors import ConflictError
 from specsort.store.columns import metadata
 
 # For a machine whose clock has been reset. Cursors stay below 2**53, where JavaScript's integers end.
 _BLIND_JUMP = 10**10
 
-jumps = sa.Table(
-    "cursor_jumps",
-    metadata,
-    # The results that follow `after_seq` count on from `cursor`.
-    sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("after_seq", sa.BigInteger, nullable=False),
-)
-_JUMPS = jumps.select().order_by(jumps.c.cursor)
+
+def jump_table(name: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        # The records that follow `after_seq` count on from `cursor`.
+        sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("after_seq", sa.BigInteger, nullable=False),
+    )
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,8 @@ class Cursors:
     jumps: list[tuple[int, int]]
 
     @classmethod
-    def read(cls, connection: sa.Connection) -> "Cursors":
-        return cls([(0, 0), *((row.cursor, row.after_seq) for row in connection.execute(_JUMPS))])
+    def read(cls, connection: sa.Connection, jumps: sa.Table) -> "Cursors":
+        return cls([(0, 0), *sorted((row.cursor, row.after_seq) for row in connection.execute(_all(jumps)))])
 
     def of(self, seq: int) -> int:
         return max((cursor + seq - after for cursor, after in self.jumps if after < seq), default=0)
@@ -39,10 +43,22 @@ class Cursors:
         start, after = max(jump for jump in self.jumps if jump[0] <= cursor)
         return min([after + cursor - start, *(end for later, end in self.jumps if later > cursor)])
 
+    def require_given(self, cursor: int, last_seq: int) -> None:
+        if self.seq_at(cursor) > last_seq:
+            raise ConflictError(
+                f"The cursor {cursor} is past the last one, {self.of(last_seq)}: the database was replaced. "
+                "Start again from an earlier cursor, and skip the ids that you know."
+            )
 
-def jump(connection: sa.Connection, last_seq: int) -> None:
+
+@functools.cache
+def _all(jumps: sa.Table) -> sa.Select[Any]:
+    return jumps.select()
+
+
+def jump(connection: sa.Connection, jumps: sa.Table, last_seq: int) -> None:
     """To the time in microseconds: a backup cannot know of earlier restores from it, but the clock does."""
-    known = Cursors.read(connection)
+    known = Cursors.read(connection, jumps)
     now, last = time.time_ns() // 1000, max(known.of(last_seq), known.jumps[-1][0])
     connection.execute(
         jumps.insert().values(cursor=now if now > last else last + _BLIND_JUMP, after_seq=last_seq)

@@ -5,11 +5,11 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import NotFoundError
 from specsort.records import Belonging, Result, withheld
 from specsort.store import checks
 from specsort.store.columns import Serial, Text, metadata
-from specsort.store.cursors import Cursors
+from specsort.store.cursors import Cursors, jump_table
 from specsort.store.database import insert_rows, reads, upsert
 from specsort.store.search_keys import facet_key, text_key
 from specsort.store.spectra import VALUES_SIZE, spectra
@@ -55,6 +55,7 @@ moved = sa.Table(
     sa.Column("belonging", sa.JSON, nullable=False),
     *(sa.Column(name, Text, index=True) for name in ("sample_key", "lot_key")),
 )
+jumps = jump_table("cursor_jumps")
 _MOVED_BETWEEN = moved.select().where(moved.c.result_seq.between(sa.bindparam("first"), sa.bindparam("last")))
 _SEARCHABLE = [str(column.name) for column in results.c if column.name not in ("seq", "details", *_KEYS)]
 
@@ -76,6 +77,15 @@ def from_row(row: sa.Row[Any]) -> Result:
     """The result in a row of `results.select()`, as it was stored: a hold shows no release."""
     *searchable, details = row[1 : -len(_KEYS)]
     return cast(Result, dict(zip(_SEARCHABLE, searchable, strict=True), **details))
+
+
+def at_first(row: sa.Row[Any]) -> Result:
+    """As it stood before any move or release, with the model's whole answer."""
+    result = from_row(row)
+    # Release 0.1 stored a confidence for these too, which means nothing.
+    if result["verdict"] in ("unknown", "bad_scan"):
+        result["confidence"] = None
+    return result
 
 
 def from_rows(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Result]:
@@ -117,11 +127,7 @@ def _as_they_stand(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> li
     moves = (
         {row.result_seq: row.belonging for row in connection.execute(_MOVED_BETWEEN, span)} if span else {}
     )
-    found = [_moved(from_row(row), moves[row.seq]) if row.seq in moves else from_row(row) for row in rows]
-    for result in found:
-        # Release 0.1 stored a confidence for these too, which means nothing.
-        if result["verdict"] in ("unknown", "bad_scan"):
-            result["confidence"] = None
+    found = [_moved(at_first(row), moves[row.seq]) if row.seq in moves else at_first(row) for row in rows]
     holds = [result for result in found if "hold" in result]
     releases = checks.releases(connection, {result["hold"]["id"] for result in holds}) if holds else {}
     for result in holds:
@@ -144,22 +150,19 @@ def with_ids(connection: sa.Connection, result_ids: Iterable[str]) -> list[Resul
 @reads
 def after(connection: sa.Connection, cursor: int, limit: int) -> list[tuple[int, Result]]:
     """The next results, oldest first, each with the cursor that follows it."""
-    cursors = Cursors.read(connection)
+    cursors = Cursors.read(connection, jumps)
     seq = cursors.seq_at(cursor)
     query = results.select().where(results.c.seq > seq).order_by(results.c.seq).limit(limit)
     rows = connection.execute(query).all()
-    if not rows and seq > (last := last_seq(connection)):
-        raise ConflictError(
-            f"The cursor {cursor} is past the last one, {cursors.of(last)}: the database was replaced. "
-            "Start again from an earlier cursor, and skip the result ids that you know."
-        )
+    if not rows:
+        cursors.require_given(cursor, last_seq(connection))
     found = from_rows(connection, rows)
     return [(cursors.of(row.seq), result) for row, result in zip(rows, found, strict=True)]
 
 
 @reads
 def latest_cursor(connection: sa.Connection) -> int:
-    return Cursors.read(connection).of(last_seq(connection))
+    return Cursors.read(connection, jumps).of(last_seq(connection))
 
 
 @reads

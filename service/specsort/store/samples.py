@@ -9,10 +9,12 @@ import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
 from specsort.records import Belonging, Known, Limits
+from specsort.roles import Role
 from specsort.store import logs
 from specsort.store.columns import Text, in_the_future, timestamp
 from specsort.store.database import reads
 from specsort.store.instrument_names import all_of, latest_seq
+from specsort.store.keys import keys
 from specsort.store.search_keys import text_key
 
 # A sample that somebody walked away from must not take the next person's measurements.
@@ -143,6 +145,18 @@ class Sample:
         self.events.append(
             logs.append(connection, sample_events, actor, sample_id=self.row.id, kind=kind, details=details)
         )
+
+
+def box_of(connection: sa.Connection, row: sa.Row[Any]) -> str | None:
+    """On a hub, the box that a sample came from. A person's name may hold a slash too."""
+    box, slash, _ = str(row.instrument or row.actor).partition("/")
+    is_box = sa.select(keys.c.name).filter_by(name=box, role=Role.EDGE).limit(1)
+    return box if slash and (row.instrument or connection.scalar(is_box)) else None
+
+
+def with_ids(connection: sa.Connection, ids: Sequence[str]) -> list[Sample]:
+    query = samples.select().where(samples.c.id.in_(ids)).order_by(samples.c.seq)
+    return with_events(connection, connection.execute(query).all())
 
 
 def with_events(connection: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Sample]:

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.schemas import Justification, Reason
-from specsort.lab import checks
+from specsort.lab import announcing, checks
+from specsort.lab.announcing import HoldView
 from specsort.lab.chart import MOST_POINTS, Chart, control_chart
 from specsort.lab.checks import Checks
 
@@ -44,3 +45,8 @@ def release_hold(instrument_id: str, why: Justification, service: TheService, ca
     """End the hold and release its results. A check must have passed since it began."""
     name = service.instruments[instrument_id].name
     return checks.release(service.database, name, caller.name, why.reason)
+
+
+@router.get("/holds/{hold_id}")
+def get_hold(hold_id: str, service: TheService, _: Viewer) -> HoldView:
+    return announcing.hold(service.database, hold_id)

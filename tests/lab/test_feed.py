@@ -1,0 +1,133 @@
+"""The feed, as a LIMS and an output read it."""
+
+import json
+import random
+import threading
+from datetime import timedelta
+
+import pytest
+
+import specsort
+from specsort.errors import ConflictError
+from specsort.store import feed, samples
+from specsort.store.columns import timestamp
+from specsort.store.results import results
+from tests.lab.bench import spectrum
+from tests.serving import wait_for
+
+LAB_TYPES = ["sample.verdict", "hold.began", "hold.released"]
+
+
+def told(lab, **more):
+    events = lab.get("/feed", type=LAB_TYPES, **more)["events"]
+    return [
+        (e["data"]["sample"], e["data"]["verdict"]) if "verdict" in e["data"] else e["type"] for e in events
+    ]
+
+
+def test_a_verdict_follows_its_results_and_only_a_change_is_news(small_lab):
+    lab = small_lab
+    sample = lab.measure("apple", "apple")
+    events = lab.get("/feed", type=["result", "sample.verdict"])["events"]
+    assert [event["data"] for event in events] == [*lab.get("/results")["results"], sample]
+    path, replicate = f"/samples/{sample['id']}", sample["replicates"][0]["id"]
+    lab.post(f"{path}/replicates/{replicate}/detach", reason="Wrong cup")
+    lab.post(f"{path}/replicates/{replicate}/attach")
+    for _ in range(2):
+        lab.post(f"{path}/override", verdict="does_not_conform", reason="Smell")
+    lab.post(f"{path}/cancel", reason="Wrong lot")
+    verdicts = ["conforms", "pending", "conforms", "does_not_conform", "cancelled"]
+    assert told(lab) == [("S-1", verdict) for verdict in verdicts]
+    assert lab.get("/feed", type=["result", "sample.verdict"], limit=3)["events"] == events
+
+
+def test_a_hold_and_its_release(lab):
+    lab.check("pear")
+    held = lab.measure("apple")
+    before = lab.get("/feed", type=["result", *LAB_TYPES])["events"]
+    lab.check("apple")
+    lab.post("/instruments/probe/release", reason="Cleaned")
+    assert told(lab) == [
+        "hold.began",
+        ("CHECK-1", "does_not_conform"),
+        ("S-1", "on_hold"),
+        ("CHECK-2", "conforms"),
+        "hold.released",
+        ("S-1", "conforms"),
+    ]
+    after = lab.get("/feed", type=["result", *LAB_TYPES])["events"]
+    assert after[: len(before)] == before
+    assert (before[-2]["data"]["held"], before[-2]["data"]["label"]) == (True, None)
+    assert after[-2]["data"] == lab.get(f"/holds/{held['replicates'][0]['hold']['id']}")
+    assert after[-1]["data"] == lab.get(f"/samples/{held['id']}")
+
+
+def test_an_expiry_and_an_instruments_state_come_by_themselves(small_lab, monkeypatch):
+    monkeypatch.setattr(samples, "IDLE_LIMIT", timedelta(seconds=0.2))
+    small_lab.post("/samples", sample="S-1", claimed="apple", instrument="probe")
+    assert wait_for(lambda: told(small_lab)) == [("S-1", "inconclusive")]
+    small_lab.service.watch.turn()
+    small_lab.service.instruments._crashes["probe"] = "Unplugged"
+    small_lab.service.watch.turn()
+    states = [event["data"] for event in small_lab.get("/feed", type="instrument.state")["events"]]
+    assert [state["status"] for state in states if state["id"] == "probe"] == ["connected", "fault"]
+    assert states[-1] == small_lab.get("/instruments/probe")
+    assert len(told(small_lab)) == 1
+
+
+def test_polling_the_stream_and_the_client_agree(small_lab):
+    lab = small_lab
+    lab.measure("apple")
+    page = lab.get("/feed", type=["result", "sample.verdict"])
+    with specsort.Client(lab.url, lab.http.headers["Authorization"].split()[1]) as client:
+        first, second = client.feed(types=["result", "sample.verdict"])
+        assert [first, second] == [
+            e | {"cursor": c} for e, c in zip(page["events"], page["cursors"], strict=True)
+        ]
+        threading.Timer(0.1, lab.scan, ["pear"]).start()
+        assert next(client.feed(second["cursor"], types="result", follow=True))["data"]["label"] == "pear"
+    resumed = {"Last-Event-ID": str(first["cursor"])}
+    with lab.http.stream("GET", "/feed/events?type=sample.verdict", headers=resumed) as reply:
+        lines = reply.iter_lines()
+        assert next(lines) == f"id: {second['cursor']}"
+        assert json.loads(next(lines).removeprefix("data: ")) == page["events"][1]
+    assert lab.http.get("/feed?after=999").status_code == 409
+    assert lab.http.get("/feed?type=verdict").status_code == 422
+
+
+def test_any_page_agrees_with_a_plain_list(lab):
+    """Results and other events in random order, with gaps in the serial numbers, and restores."""
+    lab.service.watch.close()
+    database, chance = lab.service.database, random.Random(7)
+    lab.service.ingest(lab.service.instruments["probe"].arrival([spectrum("apple")]))
+    with database.write() as connection:
+        row = connection.execute(results.select()).one()._asdict()
+        for step in range(60):
+            if (kind := chance.choice(["result", "result", "hold.began", "hold.released"])) == "result":
+                row |= {"seq": row["seq"] + chance.choice([1, 1, 4]), "id": f"{step:032}"}
+                connection.execute(results.insert(), row | {"created_at": timestamp()})
+            else:
+                feed.add(connection, kind, "", str(step), {"id": f"{step:032}"})
+            if step % 25 == 24:
+                feed.jump(connection)
+    whole = feed.after(database, 0, 1000).entries[-60:]
+    assert [int(event["data"]["id"]) for _, event in whole] == list(range(60))
+    assert [cursor for cursor, _ in whole] == sorted({cursor for cursor, _ in whole})
+    with database.read() as connection:
+        for at, (cursor, event) in enumerate(whole):
+            types, limit = (
+                chance.choice([[], ["result"], LAB_TYPES, ["result", "hold.began"]]),
+                chance.randint(1, 9),
+            )
+            rest = [entry for entry in whole[at + 1 :] if not types or entry[1]["type"] in types]
+            page = feed.after(connection, cursor, limit, types)
+            assert page.entries == rest[:limit]
+            assert feed.after(connection, page.next, 99, types).entries == rest[limit:]
+            assert feed.backlog(connection, cursor, LAB_TYPES) == sum(
+                e["type"] != "result" for _, e in whole[at + 1 :]
+            )
+            since = feed.cursor_at(connection, event["created_at"])
+            assert feed.after(connection, since, 1).entries == [(cursor, event)]
+        assert feed.backlog(connection, feed.latest(connection)) == 0
+        with pytest.raises(ConflictError, match="past the last"):
+            feed.after(connection, feed.latest(connection) + 1, 1)
