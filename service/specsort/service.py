@@ -7,6 +7,7 @@ import structlog
 
 from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
+from specsort.acquisition.watch import Watch
 from specsort.edge.link import Link
 from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
@@ -53,6 +54,8 @@ class Service(AbstractContextManager["Service"]):
             self.host = Host(self.ingest, self.models, self.database, settings.data_dir, self.stopping)
             self.instruments = Instruments(self.host, settings)
             parts.callback(self.instruments.close)
+            self.watch = Watch(self.instruments)
+            parts.callback(self.watch.close)
             self.jobs = Jobs(self.database, settings)
             parts.callback(self.jobs.close)
             self.link = None
@@ -74,6 +77,7 @@ class Service(AbstractContextManager["Service"]):
             except UnusableModelError as error:
                 log.error("model cannot be loaded", model=name, reason=str(error))
         self.instruments.start()
+        self.watch.start()
         if self.link:
             self.link.start()
 

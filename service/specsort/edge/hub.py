@@ -2,7 +2,7 @@
 
 import threading
 
-from specsort.edge import batches, standing
+from specsort.edge import batches, news, standing
 from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError, ForbiddenError, UnavailableError
@@ -28,6 +28,7 @@ def check_in(connection: Connection, box: str, report: BoxReport) -> Instruction
     boxes.note_report(connection, box, report.model_dump())
     for each in report.instruments:
         instrument_names.join(connection, f"{box}/{each.id}", [f"{box}/{name}" for name in each.former_names])
+    news.announce_report(connection, box, report)
     answer = instructions(connection, box)
     answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
     answer.standing = standing.on_hub(connection, box, (each.id for each in report.instruments))
