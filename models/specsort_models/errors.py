@@ -33,6 +33,14 @@ class ModelFileError(DataError):
     """A model file that is damaged, inconsistent or of an unknown version."""
 
 
+class TransferError(DataError):
+    """Standards that are too few, or do not help."""
+
+
+class NeedlessTransferError(TransferError):
+    """Standards which show that the model suits their instrument as it is."""
+
+
 class InstrumentError(SpecsortError):
     """An instrument that is missing, busy or failed to measure."""
 

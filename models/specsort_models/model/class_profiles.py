@@ -25,7 +25,7 @@ def unexplained(gate: Gate, corrected: Floats) -> Floats:
 def plot_inputs(frozen: Frozen, y: Floats) -> Floats:
     """(n, classes + 1): the class scores less their mean, and the gate's widest component."""
     scores, gate = frozen.scores(y).T, frozen.gate
-    widest = (gate.corrected(y[:, frozen.kept]) - gate.centre) @ gate.loadings[gate.precision.argmin()]
+    widest = (gate.corrected(frozen.in_use(y)) - gate.centre) @ gate.loadings[gate.precision.argmin()]
     return np.column_stack([scores - scores.mean(axis=1, keepdims=True), widest])
 
 
@@ -64,7 +64,7 @@ class ClassProfiles(Part):
         nearest = int(answers.nearest[0])
         if nearest < 0 or not np.isfinite(answers.gate_score[0]):
             return picture
-        corrected = frozen.gate.corrected(y[:, frozen.kept])
+        corrected = frozen.gate.corrected(frozen.in_use(y))
         mean, margin = self.means[nearest], _BAND_DEVIATIONS * self.deviations[nearest]
         band = {"mean": mean.tolist(), "low": (mean - margin).tolist(), "high": (mean + margin).tolist()}
         return picture | {

@@ -1,5 +1,6 @@
 """A trained model as users hold it."""
 
+import hashlib
 import os
 from functools import lru_cache
 from pathlib import Path
@@ -25,7 +26,8 @@ from specsort_models.runtime.manifest import Manifest, OutputEntry, Quantity
 from specsort_models.runtime.outputs import ClassOutput, Decision, Interval, QuantityOutput
 from specsort_models.runtime.part import require
 from specsort_models.runtime.projection import Projection
-from specsort_models.spectra import Spectra, as_floats, describe_axis
+from specsort_models.runtime.standardisation import Standardisation
+from specsort_models.spectra import Spectra, as_floats, as_spectra, describe_axis
 from specsort_models.spectra.frames import Frame, is_frame, row_names
 from specsort_models.units import NEVER_CLASSIFIED, Floats, XUnit, convert_y
 
@@ -53,8 +55,9 @@ class Model:
         probes: Probes,
         provenance: Provenance | None = None,
         fingerprints: Fingerprints | None = None,
+        sha256: str | None = None,
     ) -> None:
-        self.provenance, self._fingerprints = provenance, fingerprints
+        self.provenance, self._fingerprints, self._sha256 = provenance, fingerprints, sha256
         self.manifest, self.frozen, self._profiles, self._probes = manifest, frozen, profiles, probes
         self.classes, self.simulated = manifest.classes, manifest.simulated
         self.quantities = [quantity.name for quantity in manifest.quantities]
@@ -120,6 +123,40 @@ class Model:
         importance[self.frozen.kept] = self._profiles.importance
         return importance
 
+    def transfer(self, standards: Spectra, original: Spectra | None = None) -> "Model":
+        """This model, moved to the instrument or the season of `standards`.
+
+        Args:
+            standards: a few samples as the new instrument measures them. Without `original` they need
+                their labels and reference values.
+            original: the same samples as this model's instrument measures them, paired by sample id.
+
+        Raises:
+            TransferError: the standards are too few, or do not help.
+        """
+        from specsort_models.transfer import moving  # serving does without SciPy
+
+        new, kept = as_spectra(standards), self.frozen.kept
+        covered = moving.covered_by(new, self.x[kept], self.x_unit, paired=original is not None)
+        y = self._convert(new, covered).take(kept, axis=1)
+        if original is None:
+            training = self._probes.spectra[:, kept]
+            moved = moving.by_references(self.manifest, self.frozen, new, y, self._profiles.means, training)
+        else:
+            first = as_spectra(original)
+            moved = moving.by_pairs(self.manifest, self.frozen, new, y, first, self.align(first), covered)
+        parent = self._sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
+        manifest = moved.manifest(self.manifest, parent, new.simulated)
+        probes = Probes.of(moved.frozen, self._probes.spectra)
+        return Model(manifest, moved.frozen, self._profiles, probes, self.provenance, self._fingerprints)
+
+    def suggest_standards(self, spectra: Spectra, count: int = 10) -> list[str]:
+        """The ids of the samples among these that make the best standards, best first."""
+        from specsort_models.transfer.suggesting import suggest
+
+        spectra = as_spectra(spectra)
+        return suggest(self.frozen, spectra, self.align(spectra), count)
+
     def for_camera(
         self, wavelengths: ArrayLike, dark: ArrayLike, white: ArrayLike | None = None, **options: Any
     ) -> "LineClassifier":
@@ -143,6 +180,8 @@ class Model:
             parts["outputs/0/conformity"] = frozen.classes.conformity
         for number, output in enumerate(frozen.quantities, 1):
             parts |= {f"outputs/{number}/head": output.head, f"outputs/{number}/interval": output.interval}
+        if frozen.standardisation:
+            parts["standardisation"] = frozen.standardisation
         if self._fingerprints:
             parts["fingerprints"] = self._fingerprints
         return pack(self.manifest, self.provenance, parts)
@@ -160,7 +199,7 @@ class Model:
         rounded = any(np.array_equal(spectra.x, self.x.round(digits)) for digits in range(4))
         return spectra.replace(x=self.x) if rounded else spectra
 
-    def _convert(self, spectra: Spectra) -> Floats:
+    def _convert(self, spectra: Spectra, covered: slice | None = None) -> Floats:
         if spectra.y_unit in NEVER_CLASSIFIED:
             raise AxisError(f"This is a background or raw scan ({spectra.y_unit}), not a sample's spectrum.")
         y = convert_y(spectra.y, spectra.y_unit, self.y_unit)
@@ -168,7 +207,10 @@ class Model:
         same_unit = spectra.x_unit == self.x_unit or None in (spectra.x_unit, self.x_unit)
         if same_unit and axis == self.x.tobytes():
             return y
-        values = _resampler(axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit)(y)
+        needed = covered or self.frozen.covered
+        values = _resampler(
+            axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit, needed.start, needed.stop
+        )(y)
         if len(kept) == len(self.x):
             return values
         whole = np.full((len(y), len(self.x)), np.nan)
@@ -178,10 +220,12 @@ class Model:
 
 @lru_cache(maxsize=16)
 def _resampler(
-    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None
+    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None, first: int, stop: int
 ) -> Resampler:
     """An instrument sends the same axis every time."""
-    return Resampler(np.frombuffer(source), source_unit, np.frombuffer(target), target_unit)
+    return Resampler(
+        np.frombuffer(source), source_unit, np.frombuffer(target), target_unit, slice(first, stop)
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -210,15 +254,18 @@ def loads(data: bytes) -> Model:
     sizes["fingerprints"] = manifest.spectra
     provenance = source.provenance()
     fingerprints = source.part("fingerprints", Fingerprints) if provenance else None
-    for part in filter(None, (axis, gate, projection, profiles, probes, fingerprints)):
+    standardisation = source.part("standardisation", Standardisation) if manifest.transfer else None
+    for part in filter(None, (axis, gate, projection, profiles, probes, fingerprints, standardisation)):
         part.check(sizes)
     quantities = [_read_quantity(source, number, each) for number, each in enumerate(manifest.quantities, 1)]
     class_output = _read_classes(source, manifest.outputs[0], sizes["points"])
     require(sum(entry.features for entry in manifest.outputs) == sizes["features"], "a feature has no output")
     with np.errstate(all="ignore"):
-        frozen = Frozen(axis, gate, projection, class_output, quantities)
+        frozen = Frozen(axis, gate, projection, class_output, quantities, standardisation)
         probes.verify(frozen)
-    return Model(manifest, frozen, profiles, probes, provenance, fingerprints)
+    return Model(
+        manifest, frozen, profiles, probes, provenance, fingerprints, hashlib.sha256(data).hexdigest()
+    )
 
 
 def _check_outputs(manifest: Manifest) -> None:

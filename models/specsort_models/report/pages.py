@@ -80,7 +80,7 @@ def evaluation_report(evaluation: "Evaluation") -> str:
         )
     usable = (outcome.nearest >= 0) & np.isfinite(outcome.result.gate_score)
     corrected, truth = (
-        model.frozen.gate.corrected(outcome.spectra.y[usable][:, model.frozen.kept]),
+        model.frozen.gate.corrected(model.frozen.in_use(outcome.spectra.y[usable])),
         outcome.truth[usable],
     )
     drawn = {}

@@ -40,7 +40,7 @@ def of(model: Model, found: Predictions) -> Pictures | None:
     for members, style in (~outside, Style.of(0)), (outside, Style.of(1)):
         agreement.dots(reference[members], predicted[members], style)
         residuals.dots(predicted[members], errors[members], style)
-    corrected = model.frozen.gate.corrected(found.spectra.y[np.ix_(rows, model.frozen.kept)])
+    corrected = model.frozen.gate.corrected(model.frozen.in_use(found.spectra.y[rows]))
     strength = np.zeros(len(model.x))
     strength[model.frozen.kept] = np.abs((predicted - predicted.mean()) @ corrected)
     return Pictures(agreement, residuals, *importance(model, strength / (strength.max() or 1)))

@@ -13,26 +13,33 @@ _ONE_STEP = 1.01
 class Resampler:
     """Maps values on one axis to an ascending other: `y[left] * (1 - share) + y[right] * share`.
 
-    An end of the source that falls short by at most one step of the target holds its edge value.
+    An end of the source that falls short by at most one step of the target holds its edge value. So
+    do the points outside the `needed` ones.
     """
 
     def __init__(
-        self, source: Floats, source_unit: XUnit | None, target: Floats, target_unit: XUnit | None
+        self,
+        source: Floats,
+        source_unit: XUnit | None,
+        target: Floats,
+        target_unit: XUnit | None,
+        needed: slice = slice(None),
     ) -> None:
         converted = convert_x(source, source_unit, target_unit)
         order = np.argsort(converted)
         ascending = converted[order]
+        whole, target = target, target[needed]
         short_start = ascending[0] - target[0] > _ONE_STEP * (target[1] - target[0])
         short_end = target[-1] - ascending[-1] > _ONE_STEP * (target[-1] - target[-2])
         if short_start or short_end:
-            covered, needed = describe_axis(source, source_unit), describe_axis(target, target_unit)
+            covered, wanted = describe_axis(source, source_unit), describe_axis(target, target_unit)
             if converted is not source:
                 covered += f" ({describe_axis(converted, target_unit)})"
             hint = (
                 "" if source_unit and target_unit else " If the two are in different units, state both units."
             )
-            raise AxisError(f"The spectrum covers {covered}, but the model needs {needed}.{hint}")
-        position = np.interp(target, ascending, np.arange(len(ascending)))
+            raise AxisError(f"The spectrum covers {covered}, but the model needs {wanted}.{hint}")
+        position = np.interp(whole.clip(target[0], target[-1]), ascending, np.arange(len(ascending)))
         # Where a point is hit exactly both indices name it, so a NaN beside it does not spread.
         self.left, self.right = order[np.floor(position).astype(int)], order[np.ceil(position).astype(int)]
         self.share: Floats = position % 1

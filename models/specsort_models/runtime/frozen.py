@@ -15,6 +15,7 @@ from specsort_models.runtime.measuring import examine, filtered_spreads, judge, 
 from specsort_models.runtime.outputs import ClassOutput, QuantityOutput
 from specsort_models.runtime.part import Ints, Part, Sizes, require, within
 from specsort_models.runtime.projection import Projection
+from specsort_models.runtime.standardisation import Standardisation
 from specsort_models.units import Floats
 
 # Spectra per kernel call: enough to hide the call, few enough that intermediate arrays stay in cache.
@@ -61,6 +62,8 @@ class Axis(Part):
 class Frozen:
     """Attributes:
     bank: every row that is multiplied with a spectrum: gate components, MSC slopes, folded rows.
+    covered: those of the points in use that an instrument must measure.
+    ends: where the features of the classes end, and then those of each quantity.
     kept: indices of the points of the axis that the model uses.
     """
 
@@ -71,10 +74,13 @@ class Frozen:
         projection: Projection,
         classes: ClassOutput,
         quantities: Sequence[QuantityOutput] = (),
+        standardisation: Standardisation | None = None,
     ) -> None:
-        self.quantities = quantities
-        # The classes take the first features, and each quantity the next.
-        self._ends = len(projection.offset) - np.cumsum([0, *(q.features for q in quantities[::-1])])[::-1]
+        self.quantities, self.standardisation = quantities, standardisation
+        self.covered = (
+            slice(*standardisation.covered.tolist()) if standardisation else slice(0, len(axis.kept))
+        )
+        self.ends = len(projection.offset) - np.cumsum([0, *(q.features for q in quantities[::-1])])[::-1]
         self.axis, self.gate, self.projection, self.classes = axis, gate, projection, classes
         self.x, self.kept, self.head, decision = axis.x, axis.kept, classes.head, classes.decision
         self.bank = np.vstack([gate.loadings, projection.slopes, projection.rows])
@@ -104,7 +110,11 @@ class Frozen:
             self.projection.astype(dtype),
             self.classes.astype(dtype),
             [each.astype(dtype) for each in self.quantities],
+            self.standardisation and self.standardisation.astype(dtype),
         )
+
+    def standardised_by(self, standardisation: Standardisation | None) -> "Frozen":
+        return Frozen(self.axis, self.gate, self.projection, self.classes, self.quantities, standardisation)
 
     def answer(self, y: Floats) -> AnswerArrays:
         """Judge float64 spectra of shape (n, points of the whole axis)."""
@@ -120,11 +130,11 @@ class Frozen:
     def scores(self, y: Floats) -> Floats:
         """The head's class scores (classes, n), before calibration."""
         chunks = (self._examine(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK))
-        return np.hstack([self.head.apply(features[: self._ends[0]]).scores for _, _, features, _ in chunks])
+        return np.hstack([self.head.apply(features[: self.ends[0]]).scores for _, _, features, _ in chunks])
 
     def features(self, y: Floats) -> Floats:
         """What the head sees of the spectra: (features, n)."""
-        return self._examine(y)[2][: self._ends[0]]
+        return self._examine(y)[2][: self.ends[0]]
 
     def conclude(self, moments: Floats, products: Floats, whitened: Floats) -> AnswerArrays:
         """From spectra measured elsewhere (see `measure` and `whiten`) to answers, at this precision."""
@@ -136,21 +146,26 @@ class Frozen:
         y, spreads = self._inputs(y)
         return examine(y, spreads, *self._examining)
 
-    def _inputs(self, y: Floats) -> tuple[Floats, Floats]:
+    def in_use(self, y: Floats) -> Floats:
+        """The points that the model uses, standardised if it was moved."""
         if y.shape[1] != len(self.kept):
             y = y.take(self.kept, axis=1)
         elif not y.flags.carray:
             y = y.copy()  # a read-only or strided array would make the kernels compile again
+        return self.standardisation.apply(y) if self.standardisation else y
+
+    def _inputs(self, y: Floats) -> tuple[Floats, Floats]:
+        y = self.in_use(y)
         windows = self.projection.windows
         return y, np.array([filtered_spreads(y, window) for window in windows]) if windows else _NO_SPREADS
 
     def _decide(
         self, gate_score: Floats, code: kernels.Codes, features: Floats, distances: Floats
     ) -> AnswerArrays:
-        scores, membership, log_typicality, noise, own_distances = self.head.apply(features[: self._ends[0]])
+        scores, membership, log_typicality, noise, own_distances = self.head.apply(features[: self.ends[0]])
         values = np.empty((len(self.quantities), len(code)), features.dtype)
         for row, each in enumerate(self.quantities):
-            values[row] = each.head.apply(features[self._ends[row] : self._ends[row + 1]]).scores[0]
+            values[row] = each.head.apply(features[self.ends[row] : self.ends[row + 1]]).scores[0]
         shares = scores if membership is None else membership
         ranking = shares if log_typicality is None else log_typicality
         nearest, confidence, probabilities = kernels.decide(scores, ranking, shares, *self._deciding, code)

@@ -142,6 +142,40 @@ class Outlier(BaseModel):
         return f"{name} ({label and f'{label}, '}{self.distance:,.0f} times the usual distance)"
 
 
+class Effect(BaseModel):
+    """What a model says of the standards' spectra from the new instrument.
+
+    The reference is the known class or value, or else the answer for the first instrument's spectrum.
+    `share_agreeing` goes by the nearest class, and `errors` are root mean squares.
+    Both include unknown spectra.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    share_answered: float
+    share_labelled: float | None
+    share_agreeing: float | None
+    errors: dict[str, float]
+
+
+class Transfer(BaseModel):
+    """How a model was moved. `parent` is the SHA-256 of the file that it was moved from.
+
+    `after` comes from transfers that did not see the standard. `methods` weights those of each step.
+    `left_out` names the standards that were unusable, or lacked a partner or a reference.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    parent: str
+    standards: list[str]
+    left_out: list[str]
+    paired: bool
+    methods: dict[str, float]
+    before: Effect
+    after: Effect
+
+
 class Manifest(BaseModel):
     """`notes` say how the recipe was adapted to the data; `validation` comes from grouped folds.
 
@@ -165,6 +199,7 @@ class Manifest(BaseModel):
     samples: int
     validation: Figures | None
     outliers: list[Outlier] = []
+    transfer: Transfer | None = None
     camera: dict[str, bool | float | str | None] = {}
     no_better_than_chance: bool = False
     # Version 1 did not record these. The time is ISO 8601, in UTC.

@@ -31,11 +31,16 @@ _LINE = 8
 
 
 def stencil(slope: Floats, centre: Floats, bank: Floats) -> Floats:
-    """The rows that `measure` applies to a spectrum, padded with zeros to whole cache lines."""
-    rows = _aligned(2 + len(bank), -(-len(slope) // _LINE) * _LINE)
-    rows[:] = 0
-    rows[:, : len(slope)] = np.vstack([slope, centre, bank])
-    return rows
+    """The rows that `measure` applies to a spectrum."""
+    return padded(np.vstack([slope, centre, bank]))
+
+
+def padded(rows: Floats) -> Floats:
+    """With zeros up to whole cache lines."""
+    room = _aligned(len(rows), -(-rows.shape[1] // _LINE) * _LINE)
+    room[:] = 0
+    room[:, : rows.shape[1]] = rows
+    return room
 
 
 @kernel
@@ -168,6 +173,51 @@ def measure(y: Floats, rows: Floats, fixed_scale: float) -> tuple[Floats, Floats
         else:
             _multiply_each(bank, tile, products, first)
     return moments, products
+
+
+@kernel
+def standardise(y: Floats, taps: Floats, ends: Floats, sensors: Floats, patterns: Floats) -> Floats:
+    """What `Standardisation` describes, from its `padded` arrays. `ends` holds the offset and the centre."""
+    (count, points), width, half = y.shape, taps.shape[1], len(taps) // 2
+    out, amounts = np.empty(y.shape), np.empty((len(sensors), count))
+    tile, row, last = _aligned(min(count, 4), width), np.empty(width + len(taps) + 1), len(patterns) - 1
+    for first in range(0, count, 4):
+        size = min(4, count - first)
+        for slot in range(size):
+            values, inner, deviation = y[first + slot], row[half:], tile[slot]
+            row[:half], inner[points:] = values[0], values[-1]
+            for j in range(points):
+                inner[j] = values[j]
+            for j in range(width):
+                deviation[j] = ends[0, j] + taps[0, j] * row[j]
+            for tap in range(1, len(taps), 2):
+                near, far = row[tap:], row[tap + 1 :]
+                for j in range(width):
+                    deviation[j] += taps[tap, j] * near[j] + taps[tap + 1, j] * far[j]
+        if size == 4:
+            _multiply_four(sensors, tile, amounts, first)
+        else:
+            _multiply_each(sensors, tile, amounts, first)
+        for slot in range(size):
+            n, deviation = first + slot, tile[slot]
+            for a in range(0, len(patterns), 3):
+                b, c = min(a + 1, last), min(a + 2, last)
+                u, v, w = amounts[a, n], amounts[b, n] * (b > a), amounts[c, n] * (c > b)
+                for j in range(width):
+                    deviation[j] += u * patterns[a, j] + v * patterns[b, j] + w * patterns[c, j]
+            for j in range(points):
+                out[n, j] = deviation[j] + ends[1, j]
+            if _is_flat(y[n]):
+                out[n] = y[n, 0]  # a bad scan must stay one
+    return out
+
+
+@kernel
+def _is_flat(values: Floats) -> bool:
+    same = 1
+    while same < len(values) and values[same] == values[0]:
+        same += 1
+    return same == len(values)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Moving a frozen model to another instrument, or into another season."""

@@ -1,0 +1,173 @@
+"""From a user's spectra to the standards that a transfer can use."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from specsort_models.errors import LimitError, TransferError
+from specsort_models.runtime.manifest import Manifest
+from specsort_models.runtime.part import Ints
+from specsort_models.spectra import Spectra, name_key, sample_names
+from specsort_models.transfer.space import TrainingSpace
+from specsort_models.units import Floats
+
+LEAST_STANDARDS, MAX_STANDARDS = 3, 500
+_LEAST_LIKENESS = 0.6
+# Squared distances of a pair, against the usual pair's: suspect if another original is nearer; and anyway.
+_SUSPECT, _WRONG = 4.0, 100.0
+
+
+@dataclass(frozen=True)
+class Standards:
+    """`scans` are from the new instrument, on the points in use, and `owner` gives each one's standard.
+
+    Each standard has its `original`, or else its class in `truth` (-1 if unknown) and its `values`
+    (quantities, standards; NaN if unknown).
+    """
+
+    names: list[str]
+    scans: Floats
+    owner: Ints
+    left_out: list[str]
+    original: Floats | None = None
+    truth: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def means(self) -> Floats:
+        return _means(self.scans, self.owner)
+
+    def folds(self, most: int = 20) -> list[NDArray[np.bool_]]:
+        """Masks of the standards to leave out."""
+        return [np.arange(len(self)) % most == fold for fold in range(min(len(self), most))]
+
+    def only(self, wanted: NDArray[np.bool_]) -> Self:
+        rows, names = wanted[self.owner], np.array(self.names)
+        return type(self)(
+            names[wanted].tolist(),
+            self.scans[rows],
+            (np.cumsum(wanted) - 1)[self.owner[rows]],
+            self.left_out + names[~wanted].tolist(),
+            None if self.original is None else self.original[wanted],
+            self.truth[wanted] if len(self.truth) else self.truth,
+            self.values[:, wanted] if self.values.size else self.values,
+        )
+
+
+def paired(new: Spectra, y: Floats, first: Spectra, original: Floats, space: TrainingSpace) -> Standards:
+    """`y` and `original` are the values of `new` and `first` on the points in use."""
+    if (new.samples is None or first.samples is None) and len(new) == len(first):
+        new, first = new.replace(samples=None), first.replace(samples=None)
+    found, partners = grouped(new, y), grouped(first, original, limit=None)
+    place = {name_key(name): number for number, name in enumerate(partners.names)}
+    found = found.only(np.array([name_key(name) in place for name in found.names], bool))
+    if len(found) < LEAST_STANDARDS and found.left_out:
+        raise TransferError(
+            f"A transfer needs at least {LEAST_STANDARDS} standards with good spectra from both "
+            f"instruments, but there are {len(found)}. They are paired by sample id: the new instrument has "
+            f"{_some(found.names + found.left_out)}, and the first {_some(partners.names)}."
+        )
+    _check_enough(found)
+    original = partners.means[[place[name_key(name)] for name in found.names]]
+    found = Standards(found.names, found.scans, found.owner, found.left_out, original)
+    check_alike(found.means, original, "the first instrument's")
+    return found.only(~_mismatched(found.means, original, space))
+
+
+def known(new: Spectra, y: Floats, manifest: Manifest) -> Standards:
+    found = grouped(new, y)
+    _check_enough(found)
+    rows, classes = _usable(y), {name_key(name): c for c, name in enumerate(manifest.classes)}
+    truth = np.full(len(found), 0 if len(classes) < 2 and new.labels is None else -1)
+    if new.labels is not None and classes:
+        np.maximum.at(truth, found.owner, [classes.get(name_key(name), -1) for name in new.labels[rows]])
+    elif not classes:
+        truth[:] = 0
+    given = {name_key(name): values[rows] for name, values in new.quantities.items()}
+    values = np.full((len(manifest.quantities), len(found)), np.nan)
+    for row, quantity in zip(values, manifest.quantities, strict=True):
+        np.fmax.at(row, found.owner, given.get(name_key(quantity.name), np.nan))
+    lacking = [f"a class of the model ({_some(manifest.classes)})"] * int(
+        (truth >= 0).sum() < LEAST_STANDARDS
+    )
+    lacking += [
+        f"a value of {quantity.name}"
+        for row, quantity in zip(values, manifest.quantities, strict=True)
+        if np.isfinite(row[truth >= 0]).sum() < LEAST_STANDARDS
+    ]
+    if lacking:
+        raise TransferError(
+            f"Without their spectra from the first instrument, at least {LEAST_STANDARDS} standards need "
+            f"{' and '.join(lacking)}."
+        )
+    return Standards(found.names, found.scans, found.owner, found.left_out, None, truth, values).only(
+        truth >= 0
+    )
+
+
+def check_alike(source: Floats, target: Floats, other: str) -> None:
+    """An offset can turn any material into any other, and the moved model would then accept it."""
+    slopes = [np.diff(gaussian_filter1d(y.mean(axis=0), 1 + y.shape[1] / 300)) for y in (source, target)]
+    a, b = (each - each.mean() for each in slopes)
+    if a @ b <= _LEAST_LIKENESS * np.linalg.norm(a) * np.linalg.norm(b):
+        raise TransferError(
+            f"The standards' spectra do not resemble {other}. They are another material, or in another unit."
+        )
+
+
+def grouped(spectra: Spectra, y: Floats, limit: int | None = MAX_STANDARDS) -> Standards:
+    names, usable = sample_names(spectra, range(1, len(spectra) + 1)), _usable(y)
+    keys = [name_key(name) for name in names]
+    if spectra.labels is not None:
+        # Ids may start again in each class.
+        clashing = len(set(zip(keys, map(name_key, spectra.labels), strict=True))) > len(set(keys))
+        if clashing and all(spectra.labels):
+            names = [f"{label}/{name}" for label, name in zip(spectra.labels, names, strict=True)]
+            keys = [name_key(name) for name in names]
+    spelling = dict(zip(keys, names, strict=True))
+    good = [key for key, sound in zip(keys, usable, strict=True) if sound]
+    number = {key: place for place, key in enumerate(dict.fromkeys(good))}
+    if limit and len(number) > limit:
+        raise LimitError(f"There are {len(number)} standards; the limit is {limit}. Train on that many.")
+    left_out = [name for key, name in spelling.items() if key not in number]
+    owner = np.array([number[key] for key in good], np.int64)
+    return Standards([spelling[key] for key in number], y[usable], owner, left_out)
+
+
+def _usable(y: Floats) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(y) < 1e100).all(axis=1) & (y != y[:, :1]).any(axis=1))
+
+
+def _check_enough(found: Standards) -> None:
+    if len(found) < LEAST_STANDARDS:
+        raise TransferError(
+            f"A transfer needs at least {LEAST_STANDARDS} standards, and about ten do best, but there are "
+            f"{len(found)}. Replicates count as one, and flat or incomplete spectra not at all."
+        )
+
+
+def _mismatched(source: Floats, target: Floats, space: TrainingSpace) -> NDArray[np.bool_]:
+    """Pairs that are two samples, or of which one is a bad scan. It takes five to tell."""
+    centre = target.mean(axis=0)
+    source, target = source - np.median(source - target, axis=0) - centre, target - centre
+    squares = space.squares(source)[:, None] + space.squares(target) - 2 * space.weigh(source) @ target.T
+    own = space.squares(source - target)
+    usual = np.median(own) + 1e-6 * np.median(squares)
+    wrong = (own > _SUSPECT * np.maximum(squares.min(axis=1), usual)) | (own > _WRONG * usual)
+    return np.asarray(wrong & (len(source) >= 5) & (len(source) - wrong.sum() >= LEAST_STANDARDS))
+
+
+def _means(y: Floats, owner: Ints) -> Floats:
+    sums = np.zeros((owner.max(initial=-1) + 1, y.shape[1]))
+    np.add.at(sums, owner, y)
+    return np.asarray(sums / np.bincount(owner)[:, None])
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:4]) + ", …" * (len(names) > 4) or "none"
