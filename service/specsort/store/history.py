@@ -104,7 +104,7 @@ class Search:
         """Results before a position, and the position to go on from if there are more."""
         time, seq = min(before or self._start, self._start)
         with self.database.read() as connection:
-            query = _page(self._keys, connection.dialect.name)
+            query = page_query(self._keys, connection.dialect.name)
             rows = connection.execute(
                 query, self._values | {"time": time, "seq": seq, "limit": limit + 1}
             ).all()
@@ -183,14 +183,17 @@ def _facets(keys: tuple[str, ...]) -> sa.Select[Any]:
 
 
 @functools.cache
-def _page(keys: tuple[str, ...], dialect: str) -> sa.Select[Any]:
-    def newest(query: sa.Select[Any]) -> sa.Select[Any]:
-        columns = query.selected_columns
-        return query.order_by(columns.created_at.desc(), columns.seq.desc()).limit(sa.bindparam("limit"))
+def page_query(keys: tuple[str, ...], dialect: str, *, forward: bool = False) -> sa.Select[Any]:
+    """The rows of some facets that are nearest before a position, or after it."""
+
+    def nearest(query: sa.Select[Any]) -> sa.Select[Any]:
+        order = map(sa.asc if forward else sa.desc, query.selected_columns["created_at", "seq"])
+        return query.order_by(*order).limit(sa.bindparam("limit"))
 
     position = sa.tuple_(sa.bindparam("time", type_=Text), sa.bindparam("seq", type_=Serial))
     entries = sa.select(results.c.created_at, results.c.seq)
-    entries = newest(entries.where(*_bounds(keys), sa.tuple_(results.c.created_at, results.c.seq) < position))
+    own = sa.tuple_(results.c.created_at, results.c.seq)
+    entries = nearest(entries.where(*_bounds(keys), own > position if forward else own < position))
     if dialect == "sqlite":  # it leaves a facet by itself once the facet's entries are too old for the page
         merged = entries.where(results.c.facet.in_(sa.bindparam("facets", expanding=True)))
     else:
@@ -198,5 +201,5 @@ def _page(keys: tuple[str, ...], dialect: str) -> sa.Select[Any]:
             sa.func.unnest(sa.bindparam("facets", type_=ARRAY(sa.Text))).table_valued("key").render_derived()
         )
         each = entries.where(results.c.facet == facet.c.key).lateral()
-        merged = newest(sa.select(each).select_from(facet.join(each, sa.true())))
-    return newest(results.select().where(results.c.seq.in_(sa.select(merged.subquery().c.seq))))
+        merged = nearest(sa.select(each).select_from(facet.join(each, sa.true())))
+    return nearest(results.select().where(results.c.seq.in_(sa.select(merged.subquery().c.seq))))
