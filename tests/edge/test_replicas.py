@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from specsort.acquisition import instruments, leases
+from specsort.acquisition import instruments
 from specsort.roles import Role
-from specsort.store import owners
+from specsort.store import leases, owners
 from tests.serving import AXIS, all_results, api_client, fruit, running, two_columns, wait_for
 
 FTIR = "/instruments/ftir"

@@ -8,18 +8,29 @@ from importlib import metadata
 from typing import Any
 
 import structlog
+from pydantic import BaseModel
 
 from specsort.acquisition.instrument import Host, Instrument, InstrumentSettings, State
-from specsort.acquisition.leases import Leases, OwnerReport
 from specsort.acquisition.renaming import follow_renames
 from specsort.errors import ConfigError, NotFoundError, UnavailableError
 from specsort.settings import Settings, check_table
+from specsort.store.leases import SEATS, Leases, Report
 from specsort_models.errors import SpecsortError
 
 ENTRY_POINTS = "specsort.instruments"
 _RETRY_SECONDS = 2.0
 _STOP_SECONDS = 30.0
 _TURN_SECONDS = 1.0
+
+
+class OwnerReport(BaseModel):
+    """What an owner tells the other services of an instrument."""
+
+    owner: str = ""
+    state: State
+    view: dict[str, Any] | None = None
+
+
 _UNCLAIMED = OwnerReport(
     state=State(status="fault", message="It starts once the database can be written to.")
 )
@@ -80,7 +91,7 @@ class Instruments:
 
     def start(self) -> None:
         if self._instruments:
-            leases = Leases(self.host.database, self.host.data_dir, self._report)
+            leases = Leases(self.host.database, self.host.data_dir / SEATS, self._report)
             self.elsewhere = dict.fromkeys(self._instruments, _UNCLAIMED)
             try:
                 self._take_turn(leases)
@@ -99,9 +110,11 @@ class Instruments:
         crash = self._crashes.get(name)
         return State(status="fault", message=crash) if crash else self[name].state()
 
-    def _report(self, name: str) -> OwnerReport:
-        view = self[name].view()
-        return OwnerReport(state=self._own_state(name), view=view.model_dump(mode="json") if view else None)
+    def _report(self, name: str) -> Report:
+        state, view = self._own_state(name), self[name].view()
+        report = OwnerReport(state=state, view=view.model_dump(mode="json") if view else None)
+        # An instrument at fault may be plugged into the machine that is asking for it.
+        return Report(report.model_dump(mode="json", exclude={"owner"}), yields=state.status == "fault")
 
     def _keep(self, leases: Leases) -> None:
         # Uneven turns, so that each waiting replica gets its chance at an instrument that is at fault.
@@ -120,7 +133,8 @@ class Instruments:
         with suppress(UnavailableError):  # a running instrument goes on, and keeps what it measures
             if not self._names:
                 self._names = follow_renames(self.host.database, {each.name: each.settings for each in self})
-            before, self.elsewhere = self.elsewhere, leases.turn(self._instruments.keys())
+            before, others = self.elsewhere, leases.turn(self._instruments.keys())
+            self.elsewhere = {name: OwnerReport(**its.report, owner=its.name) for name, its in others.items()}
             for name, instrument in self._instruments.items():
                 if report := self.elsewhere.get(name):
                     instrument.stopping.set()

@@ -1,4 +1,4 @@
-"""Which of the services on a database drives each instrument, and what it last said of it."""
+"""Which of the services on a database drives each instrument or output, and what it last said of it."""
 
 from typing import Any
 

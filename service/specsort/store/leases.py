@@ -1,6 +1,6 @@
-"""One owner for each instrument, among the services that share a database.
+"""One owner for each instrument or output, among the services that share a database.
 
-A service that lacks an instrument asks its owner for a beat at every turn, and takes over after a number of
+A service that lacks one asks its owner for a beat at every turn, and takes over after a number of
 turns without one. So no clock is compared with another, an outage of the database unseats nobody, and a
 service that is alone never has to write.
 """
@@ -11,12 +11,10 @@ import socket
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
-from pydantic import BaseModel
 
-from specsort.acquisition.instrument import State
 from specsort.errors import UnavailableError
 from specsort.store import owners
 from specsort.store.columns import new_id
@@ -24,29 +22,30 @@ from specsort.store.database import Connection, Database
 from specsort.store.owners import Lease
 
 SILENT_TURNS = 10
+# Hidden, so that no backup copies an identity.
+SEATS = ".seats"
 
 
-class OwnerReport(BaseModel):
-    """What an owner tells the other services of an instrument."""
+class Report(NamedTuple):
+    """What an owner tells the other services. One that `yields` gives no beat, so that they take over."""
 
-    owner: str = ""
-    state: State
-    view: dict[str, Any] | None = None
+    facts: dict[str, Any]
+    yields: bool = False
 
 
 class Leases:
     """For one thread at a time."""
 
-    def __init__(self, database: Database, data_dir: Path, report: Callable[[str], OwnerReport]) -> None:
+    def __init__(self, database: Database, seats: Path, report: Callable[[str], Report]) -> None:
         self._database, self._report = database, report
-        self._lock, seat = _take_seat(data_dir / ".seats")  # hidden, so that no backup copies an identity
+        self._lock, seat = _take_seat(seats)
         self._me = {"seat": seat, "run": new_id(), "name": f"process {os.getpid()} on {socket.gethostname()}"}
         self._restarted = True
-        # For each instrument that is elsewhere: its last beat, and the turns since.
+        # For each one that is elsewhere: its last beat, and the turns since.
         self._silences: dict[str, tuple[int, int]] = {}
 
-    def turn(self, names: Collection[str]) -> dict[str, OwnerReport]:
-        """Keep or claim each instrument, and return the reports of those that another service has."""
+    def turn(self, names: Collection[str]) -> dict[str, Lease]:
+        """Keep or claim each one, and return the leases of those that another service has."""
         silences, self._silences = self._silences, {}  # a turn that fails starts the count again
         leases = owners.every(self._database)
         if all(name in leases and self._is_mine(leases[name]) and not leases[name].asked for name in names):
@@ -63,7 +62,7 @@ class Leases:
                     if turns < SILENT_TURNS:
                         owners.ask(connection, name)
                         counted[name] = lease.beat, turns
-                        elsewhere[name] = OwnerReport(**lease.report, owner=lease.name)
+                        elsewhere[name] = lease
                         continue
                 self._hold(connection, name, lease)
         self._silences, self._restarted = counted, False
@@ -83,17 +82,14 @@ class Leases:
 
     def _hold(self, connection: Connection, name: str, lease: Lease | None) -> None:
         report = self._report(name)
-        # No beat for an instrument at fault: it may be plugged into the machine that is asking.
-        failing = lease is not None and self._is_mine(lease) and report.state.status == "fault"
-        beat = (lease.beat if lease else 0) + (not failing)
-        owners.hold(
-            connection, name, **self._me, beat=beat, report=report.model_dump(mode="json", exclude={"owner"})
-        )
+        silent = lease is not None and self._is_mine(lease) and report.yields
+        beat = (lease.beat if lease else 0) + (not silent)
+        owners.hold(connection, name, **self._me, beat=beat, report=report.facts)
 
 
 def _take_seat(folder: Path) -> tuple[filelock.BaseFileLock, str]:
     """The data folder's first free seat. The system frees a lock at once, so its last holder is gone."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
         # Hidden, so that a backup does not try to read it.
         lock = filelock.FileLock(folder / f".{number}.lock", thread_local=False)
