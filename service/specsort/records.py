@@ -63,6 +63,8 @@ class CameraObject(TypedDict):
     last_sample: int
     pixels: int
     shares: dict[str, float]
+    first_line_at: NotRequired[Annotated[Timestamp, Field(description="When a live camera sent that line.")]]
+    last_line_at: NotRequired[Timestamp]
     voted: NotRequired[Annotated[bool, Field(description="Whether the pixels could withhold the label.")]]
 
 

@@ -73,6 +73,17 @@ def test_settings_that_the_camera_refuses(settings, message):
         camera_on(SimulatedFx(small_belt()), **settings)
 
 
+def totals(blocks):
+    taken = [next(blocks) for _ in range(60)]
+    return np.sum([(len(b.frames), b.dropped, b.incomplete) for b in taken], axis=0).tolist()
+
+
+def test_a_line_does_not_wait_for_later_ones():
+    with closing(camera_on(SimulatedFx(small_belt())).blocks()) as blocks:
+        for block in (next(blocks) for _ in range(10)):
+            assert len(block.times) == len(block.frames) <= 2
+
+
 def test_gaps_and_damaged_frames_are_counted_across_the_wrap_of_ids():
     whole = np.zeros(96 * 56 * 3 // 2, np.uint8)
     script = [(65533, whole), (65535, whole), (1, whole), (2, None), (6, whole), (7, whole[:9]), (8, whole)]
@@ -82,8 +93,7 @@ def test_gaps_and_damaged_frames_are_counted_across_the_wrap_of_ids():
             return Arrival(*script.pop(0)) if script else None
 
     with closing(camera_on(Scripted(small_belt())).blocks()) as blocks:
-        block = next(blocks)
-    assert (len(block.frames), block.dropped, block.incomplete) == (5, 4, 2)
+        assert totals(blocks) == [5, 4, 2]
 
 
 @given(st.dictionaries(st.integers(2, 59), st.sampled_from(["leader", "payload", "all"])))
@@ -98,10 +108,9 @@ def test_each_lost_frame_is_counted_once(losses):
 
     simulator.receive = at_once
     with closing(camera.blocks()) as blocks:
-        taken = [next(blocks) for _ in range(5)]
+        counted = totals(blocks)
     dropped = list(losses.values()).count("all")
-    totals = np.sum([(len(b.frames), b.dropped, b.incomplete) for b in taken], axis=0)
-    assert totals.tolist() == [60 - len(losses), dropped, len(losses) - dropped]
+    assert counted == [60 - len(losses), dropped, len(losses) - dropped]
 
 
 @pytest.mark.parametrize(

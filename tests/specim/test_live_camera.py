@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from types import SimpleNamespace
 
 import numpy as np
@@ -88,6 +89,10 @@ def test_a_run_gives_objects_a_live_map_and_a_recording(tmp_path, database_url):
         item = belt.row(int(place["line"]) // 24)[int(place["sample"]) // 24]
         assert (place["line"], place["sample"]) == pytest.approx((item.line, item.column), abs=0.5)
         assert result["label"] in ({None} if item.label == "stone" else {item.label, None})
+        took = datetime.fromisoformat(place["last_line_at"]) - datetime.fromisoformat(place["first_line_at"])
+        lines_long = place["last_line"] - place["first_line"]
+        assert took.total_seconds() == pytest.approx(lines_long / 300, abs=1e-3)
+        assert place["last_line_at"] < result["created_at"]
         assert result["simulated"] and result["capture_id"] == capture["id"]
     assert sum(result["verdict"] == "classified" for result in whole) >= 13
     assert view["objects"] == Counter(result["label"] or result["verdict"] for result in results)

@@ -50,7 +50,7 @@ class SimulatedFx:
             "MotorShutter_PulseRev": 200,
         }
         self._line = self._sent = self._buffers = 0
-        self._started = 0.0
+        self._started = self._started_at = 0.0
         self._buffer_ids: deque[int] = deque()
 
     def has(self, feature: str) -> bool:
@@ -78,6 +78,7 @@ class SimulatedFx:
     def start(self, buffers: int) -> None:
         self._payload(self._line)  # compiles before the clock runs
         self._buffers, self._sent, self._started = buffers, 0, time.monotonic()
+        self._started_at = time.time()
         self._buffer_ids = deque([0] * buffers, maxlen=buffers)
 
     def receive(self, timeout: float) -> Arrival | None:
@@ -96,7 +97,8 @@ class SimulatedFx:
             return self.receive(timeout)
         # Buffers are used in turn, and only a frame's leader packet gives one a new id.
         self._buffer_ids.append(self._buffer_ids[0] if lost == "leader" else (self._sent - 1) % 65535 + 1)
-        return Arrival(self._buffer_ids[-1], None if lost else self._payload(self._line - 1))
+        at = self._started_at + self._sent / rate
+        return Arrival(self._buffer_ids[-1], None if lost else self._payload(self._line - 1), at)
 
     def stop(self) -> None:
         """Frames are only made when asked for."""

@@ -44,6 +44,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arv_buffer_new_allocate": (_P, c_size_t),
     "arv_buffer_get_status": (c_int, _P),
     "arv_buffer_get_frame_id": (c_uint64, _P),
+    "arv_buffer_get_system_timestamp": (c_uint64, _P),
     "arv_buffer_get_data": (POINTER(ctypes.c_uint8), _P, _P),
 }
 
@@ -128,7 +129,8 @@ class AravisTransport:
             return Arrival(frame_id, None)
         size = c_size_t()
         data = self._arv.arv_buffer_get_data(self._held, byref(size))
-        return Arrival(frame_id, np.ctypeslib.as_array(data, (size.value,)))
+        at = self._arv.arv_buffer_get_system_timestamp(self._held) / 1e9
+        return Arrival(frame_id, np.ctypeslib.as_array(data, (size.value,)), at)
 
     def stop(self) -> None:
         if not self._stream:

@@ -54,6 +54,8 @@ class Block:
     frames: Frames
     dropped: int = 0
     incomplete: int = 0
+    # When each line reached this computer, as by `time.time`. Only a live camera knows.
+    times: tuple[float, ...] = ()
 
 
 class FrameSource(Protocol):

@@ -15,7 +15,9 @@ from specsort_drivers.specim.wavelengths import check_camera, nominal_wavelength
 from specsort_models.errors import InstrumentError
 
 SIMULATED_SERIAL = "SIMULATED"
-_BLOCK_SECONDS = 0.05
+# An object's last line waits for its block to fill, and an ejector for the object.
+_BLOCK_SECONDS = 0.005
+_IDLE_SECONDS = 0.05
 _SILENT_SECONDS = 2.0
 _BUFFERED_SECONDS = 1.5
 _FRAME_IDS = 65535  # 16 bits, and 0 is skipped
@@ -96,7 +98,10 @@ class FxCamera:
         frames, pixel_format = self._delivered.empty(most), self._settings.pixel_format
         needed = payload_bytes(pixel_format, frames[0].size)
         lines = dropped = incomplete = 0
-        while lines + incomplete < most and (arrival := self._transport.receive(_BLOCK_SECONDS)):
+        times: list[float] = []
+        while lines + incomplete < most and (
+            arrival := self._transport.receive(_BLOCK_SECONDS if lines else _IDLE_SECONDS)
+        ):
             self._heard = time.monotonic()
             if arrival.payload is None or len(arrival.payload) < needed:
                 incomplete += 1
@@ -104,10 +109,11 @@ class FxCamera:
             else:
                 dropped += self._dropped_before(arrival.frame_id)
                 decode(pixel_format, arrival.payload, frames[lines])
+                times.append(arrival.at or time.time())
                 lines += 1
         if not lines + incomplete:
             self._check_silence()
-        return Block(self._mounting.arrange(frames[:lines]), dropped, incomplete)
+        return Block(self._mounting.arrange(frames[:lines]), dropped, incomplete, tuple(times))
 
     def _dropped_before(self, frame_id: int) -> int:
         """Frames of which nothing came since the last whole one. Only a whole frame's id can be trusted."""

@@ -39,6 +39,11 @@ class Recorder:
             undo.pop_all()
 
     def write(self, frames: Frames) -> None:
+        self.append(frames)
+        self.settle()
+
+    def append(self, frames: Frames) -> None:
+        """Readers see these lines after the next `settle`, which costs more than a few lines do."""
         if not len(frames):
             return
         self._check_room(frames.nbytes)
@@ -50,7 +55,10 @@ class Recorder:
             except OSError:
                 self._data.seek(self._data.truncate(self.lines * self._info.line_bytes))
                 raise
-            self.lines += len(frames)
+        self.lines += len(frames)
+
+    def settle(self) -> None:
+        with _explained():
             self._write_header()
             if sys.platform == "linux":
                 # Otherwise gigabytes gather in the cache, push out the database and reach the disk in bursts.
@@ -58,6 +66,7 @@ class Recorder:
 
     def close(self, dropped: int = 0, incidents: int = 0) -> None:
         with _explained(), self._data, self._header:
+            self._write_header()
             os.fsync(self._data.fileno())
             os.fsync(self._header.fileno())
         # The log is the one file that a full disk may cost.

@@ -12,10 +12,12 @@ class Arrival(NamedTuple):
     """A frame off the wire. The payload is None if packets were lost, and lasts until the next `receive`.
 
     Without a payload the id may be an earlier frame's, since only a frame's first packet renews it.
+    `at` is when it reached this computer, as by `time.time`, however long it has waited in a buffer since.
     """
 
     frame_id: int
     payload: NDArray[np.uint8] | None
+    at: float | None = None
 
 
 class Transport(Protocol):

@@ -68,6 +68,11 @@ class Sorter:
             "Go by the objects' verdicts, or train on single pixels."
         ]
 
+    @property
+    def lines(self) -> int:
+        """The number of the next line."""
+        return self._tracker.lines
+
     def push(self, frames: Frames) -> tuple[Codes, list[FoundObject]]:
         pixels, found = self.push_pixels(frames)
         return pixels.codes, found

@@ -1,5 +1,6 @@
 """A run's raw lines on disk, with their row in the database."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,8 @@ from specsort.store import captures
 from specsort_drivers.specim import Block
 from specsort_drivers.specim.recording import Recorder, mend_recording
 from specsort_models.errors import ReadError
+
+_SETTLE_SECONDS = 0.05
 
 
 class Recording:
@@ -30,7 +33,7 @@ class Recording:
         self._service, self._run, self._recorder, self._most_lines = service, run, recorder, most_lines
         self.state: Literal["off", "on", "stopped"] = "on"
         self.message: str | None = None
-        self._incidents = 0
+        self._incidents, self._settled = 0, 0.0
         try:
             captures.add(
                 service.database,
@@ -66,7 +69,10 @@ class Recording:
         self._incidents += bool(skipped or block.dropped or block.incomplete)
         room = self._most_lines and self._most_lines - self._recorder.lines
         try:
-            self._recorder.write(block.frames[:room])
+            self._recorder.append(block.frames[:room])
+            if (now := time.monotonic()) >= self._settled + _SETTLE_SECONDS:
+                self._settled = now
+                self._recorder.settle()
         except Exception as error:
             self._end("stopped", f"The recording stopped after {self._recorder.lines:,} lines. {error}")
         if self._recorder.lines == self._most_lines:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from specsort.acquisition.cameras.delivery import Delivery
+from specsort.acquisition.cameras.line_times import LineTimes
 from specsort.acquisition.cameras.live_map import LiveMap
 from specsort.acquisition.instrument import Instrument
 from specsort.imaging.sorter import FoundObject, Sorter
@@ -46,6 +47,7 @@ class Run:
         self.version = sorting[0] if sorting else None
         self.sorter = sorting[1] if sorting else None
         self.counts, self.map = Counts(), LiveMap(info.columns)
+        self._times = LineTimes()
         self.delivery = Delivery(instrument.service.ingest)
         self.stopping, self.ended = threading.Event(), threading.Event()
         self.capture_id: str | None = None
@@ -60,6 +62,7 @@ class Run:
     def classify(self, block: Block, skipped: int = 0) -> None:
         if self.sorter:
             found = self.sorter.gap(block.dropped + block.incomplete + skipped, skipped)
+            self._times.add(self.sorter.lines, block.times)
             codes, ended = self.sorter.push(block.frames)
             self.map.add(codes)
             self._deliver(found + ended)
@@ -75,6 +78,8 @@ class Run:
         return replace(arrival, model=self.version, written_at=self.measured_at)
 
     def _deliver(self, objects: list[FoundObject]) -> None:
+        for each in objects:
+            self._times.stamp(each)
         if self.held is not None:
             self.held += objects
         else:

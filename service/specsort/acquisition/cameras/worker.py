@@ -7,7 +7,8 @@ from collections.abc import Callable
 from specsort_drivers.specim import Block
 
 # About three seconds of a camera's blocks, and at most half a gigabyte.
-_WAITING_BLOCKS = 64
+_WAITING_BLOCKS = 600
+_WAITING_BYTES = 2**29
 
 
 class Worker:
@@ -19,17 +20,20 @@ class Worker:
     def __init__(self, name: str, work: Callable[[Block, int], None]) -> None:
         self.error: Exception | None = None
         self._work, self._skipped = work, 0
-        self._waiting: queue.Queue[tuple[Block, int] | None] = queue.Queue(_WAITING_BLOCKS)
+        self._waiting: queue.SimpleQueue[tuple[Block, int] | None] = queue.SimpleQueue()
+        # Each is counted by one thread, so neither needs a lock.
+        self._offered_bytes = self._taken_bytes = 0
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
     def offer(self, block: Block) -> int:
         """The number of lines that had to be left out."""
-        try:
-            self._waiting.put_nowait((block, self._skipped))
-        except queue.Full:
+        waiting_bytes = self._offered_bytes - self._taken_bytes
+        if self._waiting.qsize() >= _WAITING_BLOCKS or waiting_bytes >= _WAITING_BYTES:
             self._skipped += len(block.frames)
             return len(block.frames)
+        self._offered_bytes += block.frames.nbytes
+        self._waiting.put((block, self._skipped))
         self._skipped = 0
         return 0
 
@@ -40,6 +44,7 @@ class Worker:
 
     def _run(self) -> None:
         while item := self._waiting.get():
+            self._taken_bytes += item[0].frames.nbytes
             try:
                 if self.error is None:
                     self._work(*item)
