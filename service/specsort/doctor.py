@@ -1,23 +1,28 @@
 """Check an installation without changing it, and say how to mend what is wrong."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from specsort.acquisition.instruments import configured
+from specsort.disk import space
 from specsort.edge.examination import examine_link
 from specsort.findings import Finding
 from specsort.settings import Settings
+from specsort.store import sizes
 from specsort.store.database import Database
 from specsort.store.models import active_versions
 from specsort.store.schema import damage, is_current
 from specsort_models.errors import SpecsortError
 from specsort_models.model import load
 
-_LITTLE_ROOM = 2**30
+_LEVELS: dict[space.Status, Literal["ok", "warning", "problem"]] = {
+    "ok": "ok",
+    "low": "warning",
+    "full": "problem",
+}
 
 
 def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple[str, Finding]]:
@@ -25,6 +30,7 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     stored_models: set[str] = set()
     yield from _about("data folder", _data_folder(settings.data_dir))
     yield from _about("database", _database(settings, stored_models))
+    yield from _about("disk", _disk(settings))
     yield from (("network", Finding("warning", text)) for text in settings.exposures())
     if settings.hub_url or settings.hub_key:
         yield from _about("hub", examine_link(settings, stored_models))
@@ -57,8 +63,6 @@ def _data_folder(folder: Path) -> Iterator[Finding]:
         yield Finding("problem", f"{existing} is not a folder that this user can write to. {cure}")
         return
     yield Finding("ok", f"{folder} can be written." if existing == folder else f"{folder} can be created.")
-    if (free := shutil.disk_usage(existing).free) < _LITTLE_ROOM:
-        yield Finding("warning", f"Only {free >> 20} MiB are free there; a full disk stops all measuring.")
     if os.name == "posix" and existing == folder and folder.stat().st_mode & 0o005:
         yield Finding("warning", f"Every user of this computer can look into it. Run: chmod o-rwx {folder}")
 
@@ -78,6 +82,17 @@ def _database(settings: Settings, models: set[str]) -> Iterator[Finding]:
         else:
             models.update(active_versions(database))
             yield Finding("ok", f"{database} answers, and its tables are up to date.")
+
+
+def _disk(settings: Settings) -> Iterator[Finding]:
+    """What else is wrong with the database has been said."""
+    found = space.measure(settings.data_dir, None)
+    with suppress(SpecsortError), closing(Database(settings.database)) as database:
+        if database.file is None and is_current(database):
+            sizes.try_writing(database)
+        if database.file is None or database.file.exists():
+            found = space.measure(settings.data_dir, database)
+    yield Finding(_LEVELS[found.status], found.message)
 
 
 def _model_file(file: Path) -> Iterator[Finding]:

@@ -20,6 +20,12 @@ INSTRUMENT_OK = prometheus.Gauge(
     "1 unless the instrument has a fault, a hold or an overdue check",
     ["instrument"],
 )
+DISK_FREE = prometheus.Gauge("specsort_disk_free_bytes", "Space left for new records")
+DISK_DAYS_LEFT = prometheus.Gauge(
+    "specsort_disk_days_left", "Days until the disk is full, at its recent rate"
+)
+DISK_FULL = prometheus.Gauge("specsort_disk_full", "1 while the disk, or the Postgres server's, is full")
+DATABASE_BYTES = prometheus.Gauge("specsort_database_bytes", "Space that the database uses")
 
 request_timer = functools.cache(_REQUESTS.labels)
 

@@ -8,6 +8,7 @@ import structlog
 from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
 from specsort.acquisition.watch import Watch
+from specsort.disk.upkeep import Upkeep
 from specsort.edge.link import Link
 from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
@@ -58,6 +59,8 @@ class Service(AbstractContextManager["Service"]):
             parts.callback(self.watch.close)
             self.jobs = Jobs(self.database, settings)
             parts.callback(self.jobs.close)
+            self._upkeep = Upkeep(settings.data_dir, self.database)
+            parts.callback(self._upkeep.close)
             self.link = None
             if settings.hub_url or settings.hub_key:
                 self.link = Link(
@@ -78,6 +81,7 @@ class Service(AbstractContextManager["Service"]):
                 log.error("model cannot be loaded", model=name, reason=str(error))
         self.instruments.start()
         self.watch.start()
+        self._upkeep.start()
         if self.link:
             self.link.start()
 

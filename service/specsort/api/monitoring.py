@@ -1,5 +1,7 @@
 """/health and /metrics."""
 
+import math
+
 import prometheus_client as prometheus
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -7,6 +9,7 @@ from fastapi.responses import PlainTextResponse
 from specsort import metrics
 from specsort.acquisition import bench
 from specsort.api.access import TheService, Viewer
+from specsort.disk import space
 from specsort.errors import UnavailableError
 from specsort.store.schema import ping
 
@@ -15,7 +18,9 @@ router = APIRouter(tags=["monitoring"])
 
 @router.get("/health", openapi_extra={"security": []})
 def health(service: TheService) -> dict[str, str]:
-    """200 while the database answers, else 503. Needs no key, and so names no cause."""
+    """200 while the database answers and no disk is full, else 503. Needs no key, and so says little."""
+    if space.is_full(service.settings.data_dir, service.database):
+        raise UnavailableError("The disk is full.")
     try:
         ping(service.database)
     except UnavailableError:
@@ -28,4 +33,9 @@ def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
     """Prometheus metrics of this process."""
     for instrument in service.instruments:
         metrics.INSTRUMENT_OK.labels(instrument.name).set(bench.is_fit(service.instruments, instrument.name))
+    found = space.measure(service.settings.data_dir, service.database)
+    metrics.DISK_FREE.set(found.free_bytes)
+    metrics.DISK_DAYS_LEFT.set(math.inf if found.days_left is None else found.days_left)
+    metrics.DISK_FULL.set(found.status == "full")
+    metrics.DATABASE_BYTES.set(math.nan if found.database_bytes is None else found.database_bytes)
     return PlainTextResponse(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_LATEST)

@@ -1,9 +1,10 @@
 """Connections to SQLite or Postgres, with one rule for both: writers take turns."""
 
 import functools
+import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -20,6 +21,12 @@ _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
 
 WAIT_SECONDS = 15
+# A disk with less free is as good as full: SQLite's log alone takes more.
+FULL_BYTES = 8 * 2**20
+_POSTGRES_DISK_FULL = "53100"
+_FULL = "The database's disk is full, so nothing was stored. Free some space, then try again."
+# After a long backup, upload or upgrade, what SQLite's log took beyond this is given back.
+_LOG_KEPT_BYTES = 32 * 2**20
 # Fewer rows do not repay COPY's extra round trip.
 _FEWEST_COPIED = 16
 _WRITERS_LOCK = int.from_bytes(b"specsort")
@@ -37,6 +44,8 @@ class Database:
         self.engine = _create_engine(url)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
+        # Set when Postgres refuses a write for want of space; `sizes` clears it.
+        self.server_was_full = False
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
         self._wakers: list[Callable[[], object]] = []
@@ -57,8 +66,7 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", "no connection is free")).partition("\n")[0]
-            raise UnavailableError(f"The database is not available ({cause}). Try again.") from error
+            raise UnavailableError(self._explain(getattr(error, "orig", "no connection is free"))) from error
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -90,6 +98,20 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _explain(self, cause: object) -> str:
+        if getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
+            self.server_was_full = True
+            return _FULL
+        code = getattr(cause, "sqlite_errorname", "")
+        # Where SQLite cannot make its side files, it does not say why.
+        if self.file and code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            with suppress(OSError):
+                code = "SQLITE_FULL" if shutil.disk_usage(self.file.parent).free < FULL_BYTES else code
+        if code == "SQLITE_FULL":
+            return _FULL
+        first_line = str(cause).partition("\n")[0]
+        return f"The database is not available ({first_line}). Try again."
 
 
 def reads(
@@ -244,5 +266,6 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
         "synchronous=FULL",
         "fullfsync=ON",
         "foreign_keys=ON",
+        f"journal_size_limit={_LOG_KEPT_BYTES}",
     ):
         connection.execute(f"PRAGMA {pragma}")

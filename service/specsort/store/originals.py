@@ -1,6 +1,6 @@
 """The file or request body that each arrival came in: compressed, and apart from what stays for good."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,9 +8,12 @@ import sqlalchemy as sa
 from specsort.errors import NotFoundError
 from specsort.store import compression, deltas, spectra
 from specsort.store.columns import Text, metadata
-from specsort.store.database import blank, reads
+from specsort.store.database import Database, blank, insert_rows, reads
 from specsort.store.spectra import arrivals
 from specsort_drivers.exports.scanner import MAX_FILE_BYTES
+
+# A step of `compress_old`, for which a measurement may have to wait.
+_STEP_BYTES, _STEP_ROWS = 2**20, 100
 
 originals = sa.Table(
     "originals",
@@ -67,6 +70,33 @@ def remove(connection: sa.Connection, arrival_ids: Collection[str]) -> None:
         blank(
             connection, arrivals.c.original, None, arrivals.c.id.in_(some), arrivals.c.original.is_not(None)
         )
+
+
+def compress_old(database: Database) -> Iterator[int]:
+    """Move the originals of an earlier release here, a few in each transaction. Yields how many.
+
+    The newest go first, since Postgres gives back only the end of a file.
+    """
+    is_old = arrivals.c.original.is_not(None)
+    newest = sa.select(arrivals.c.id, sa.func.length(arrivals.c.original)).where(is_old)
+    query = newest = newest.order_by(arrivals.c.id.desc()).limit(_STEP_ROWS)
+    while True:
+        with database.read() as connection:
+            ids, size = [], 0
+            for id_, length in connection.execute(query).all():
+                if size < _STEP_BYTES:
+                    ids.append(id_)
+                    size += length
+            if not ids:
+                return
+            rows = [to_row(id_, original) for id_, original in read(connection, ids).items()]
+        with database.write() as connection:
+            # Another replica, or retention, may have been quicker.
+            left = set(connection.scalars(sa.select(arrivals.c.id).where(arrivals.c.id.in_(ids), is_old)))
+            blank(connection, arrivals.c.original, None, arrivals.c.id.in_(left))
+            insert_rows(connection, originals, [row for row in rows if row["arrival_id"] in left])
+        query = newest.where(arrivals.c.id < ids[-1])
+        yield len(left)
 
 
 @reads

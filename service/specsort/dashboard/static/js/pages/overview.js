@@ -13,8 +13,10 @@ import { byName, isCamera, kindName, lastCheck, modelLink, referenceAge } from "
 import { age, card, empty, facts, heading, notice, tabs, time } from "../ui/layout.js";
 import { badge, HOLD_CAUSES, resultLook, simulated } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
+import { spaceAlert, spaceCard } from "../ui/space.js";
 
 const POLL_MS = 1000;
+const SPACE_POLL_MS = 5000;
 const ROWS = 15;
 
 function latestResult(result, trace) {
@@ -192,7 +194,14 @@ export async function overviewPage({ signal, query }) {
     filter.show(ids, all.some(isCamera) ? "Benches" : "All");
     list.show(all, results, query.instrument);
   });
+  const [diskAlert, disk] = [slot(spaceAlert), slot(spaceCard)];
+  await every(signal, SPACE_POLL_MS, async () => {
+    const space = await get("/space");
+    diskAlert.show({ status: space.status, message: space.message });
+    disk.show(space);
+  });
   const actions =
     may("operator") && linkButton("Measure a sample", to.samples(), "sample", { class: "button primary" });
-  return [heading("Overview", { actions }), alerts, cards, card(["Latest results", filter], list)];
+  const results = card(["Latest results", filter], list);
+  return [heading("Overview", { actions }), diskAlert, alerts, cards, results, disk];
 }
