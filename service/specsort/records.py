@@ -121,7 +121,7 @@ def withheld(result: Result) -> Result:
 
 
 def withhold(answer: Answer) -> Answer:
-    shown: Answer = {**answer, "label": None, "confidence": None}
+    shown: Answer = {**answer, "label": None, "nearest": None, "confidence": None}
     if "quantities" in answer:
         shown["quantities"] = results.withheld(answer["quantities"])
     return shown

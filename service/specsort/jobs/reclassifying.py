@@ -14,7 +14,7 @@ from specsort.jobs.executors import JobContext, in_order
 from specsort.jobs.runner import Jobs
 from specsort.records import Result
 from specsort.review.reclassifying import add_results, unjudged
-from specsort.store import audit
+from specsort.store import audit, results
 from specsort.store.database import Connection, Database
 from specsort.store.history import Filters, Search
 from specsort.store.jobs import Job
@@ -50,7 +50,8 @@ def _reclassify(name: str, version: int, filters: Filters, context: JobContext) 
             context.executor, work, _batches(database, search, name, version)
         ):
             added = add_results(database, found, answers, name, version, context.job)
-            before = {result["spectrum_id"]: _outcome(result) for result in found}
+            judged = results.as_judged(database, (result["id"] for result in found))
+            before = {result["spectrum_id"]: _outcome(result) for result in judged}
             changed += sum(_outcome(result) != before[result["spectrum_id"]] for result in added)
             verdicts.update(result["verdict"] for result in added)
             context.progress(done, total, "Classifying")
@@ -73,5 +74,4 @@ def _analyse(model: bytes, part: Spectra) -> list[Answer]:
 
 
 def _outcome(result: Result) -> tuple[str, str | None]:
-    """A held result shows no label."""
-    return result["verdict"], result["nearest"] if result["verdict"] == "classified" else None
+    return result["verdict"], result["label"]

@@ -93,6 +93,7 @@ def from_rows(connection: sa.Connection, rows: Iterable[sa.Row[Any]]) -> list[Re
     return list(map(withheld, _as_they_stand(connection, rows)))
 
 
+@reads
 def as_judged(connection: sa.Connection, result_ids: Iterable[str]) -> list[Result]:
     """As they stand now, with the model's whole answer even while it is held. Not for showing."""
     query = results.select().where(results.c.id.in_(list(result_ids)))
