@@ -199,3 +199,21 @@ def test_values_and_limits_reach_the_hub_and_survive_its_backup(tmp_path):
     restore(Settings(data_dir=tmp_path / "new"), backup, "ann")
     with running(tmp_path / "new") as restored:
         assert seen(restored, "bench/probe") == expected
+
+
+def test_a_check_of_the_class_alone_does_not_clear_a_failed_known_value(tmp_path):
+    with oil_lab(tmp_path, with_classes=True) as lab:
+
+        def run(scan, **known):
+            opened = lab.post("/instruments/probe/checks", claimed="olive", known=known)
+            return lab.replicates(opened, [scan])["verdict"], lab.get("/instruments/probe")["hold"]
+
+        assert run("olive 7", fat={"value": 5})[0] == "does_not_conform"
+        held = lab.scan("olive 5")
+        assert (held["label"], held["nearest"]) == (None, None)
+        verdict, hold = run("olive 5")
+        assert (verdict, hold["releasable"], hold["unproven"]) == ("conforms", False, ["fat"])
+        assert "known fat" in lab.http.post("/instruments/probe/release", json={"reason": "Fine"}).text
+        assert run("olive 5", fat={"value": 5})[1]["releasable"]
+        lab.post("/instruments/probe/release", reason="Cleaned")
+        assert lab.get(f"/results/{held['id']}")["nearest"] == "olive"

@@ -38,6 +38,7 @@ def check_details(rows: list[Row]) -> None:
                 msgspec.convert(row["details"].get("attached_by"), str | None)
                 msgspec.convert(row["details"].get("hold"), Hold | None)
                 msgspec.convert(row["details"].get("known", {}), dict[str, Known])
+                msgspec.convert(row["details"].get("unproven", []), list[str])
                 msgspec.convert(row["details"].get("values", {}), dict[str, float])
             except msgspec.ValidationError as error:
                 raise DataError(f"An event of the kind {row['kind']} is not valid: {error}.") from None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from specsort.errors import ConflictError
 from specsort.lab import announcing
 from specsort.lab.findings import weigh
-from specsort.lab.limits import amounts_of
+from specsort.lab.limits import against_known, amounts_of
 from specsort.records import Hold, HoldCause, Known, Result, withheld
 from specsort.store import audit, checks, samples
 from specsort.store.database import Connection, reads, writes
@@ -43,6 +43,7 @@ class OpenHold(BaseModel):
     cause: HoldCause
     since: str
     releasable: bool = Field(description="Whether a check has passed since, so that a manager may release.")
+    unproven: list[str] = Field(description="Quantities that failed, and must first pass on a known value.")
 
 
 class Checks(BaseModel):
@@ -64,7 +65,9 @@ def status(connection: Connection, instrument: str) -> Checks:
         overdue=now.overdue,
         overdue_reason=now.doubt and _DOUBTS[now.doubt],
         last_check=Check.of(now.check) if now.check else None,
-        hold=OpenHold.model_validate({**checks.describe(now.open_hold), "releasable": now.releasable})
+        hold=OpenHold.model_validate(
+            {**checks.describe(now.open_hold), "releasable": now.releasable, "unproven": now.unproven}
+        )
         if now.open_hold
         else None,
         open_sample=sample.row.id if sample else None,
@@ -109,10 +112,26 @@ def conclude(connection: Connection, sample: Sample, newest: list[Result]) -> No
     }
     if sample.known:
         facts |= {"known": sample.known, "values": _mean_values(sample)}
+    before = checks.status(connection, row.instrument)
+    if unproven := _unproven(before.unproven, sample, newest, passed):
+        facts["unproven"] = unproven
     checks.add(connection, row.instrument, "check", row.actor, passed=passed, **facts)
     audit.record(connection, row.actor, "check passed" if passed else "check failed", row.instrument, **facts)
-    if not passed and not checks.status(connection, row.instrument).open_hold:
-        _begin_hold(connection, row.instrument, "failed_check")
+    if not passed and not before.open_hold:
+        _begin_hold(
+            connection, row.instrument, "failed_check", **({"unproven": unproven} if unproven else {})
+        )
+
+
+def _unproven(before: list[str], sample: Sample, newest: list[Result], passed: bool) -> list[str]:
+    """A quantity that the model no longer gives cannot be checked, and so must not hold for ever."""
+    failed = {
+        name for name, known in sample.known.items() if against_known(newest, name, known)[0] != "conforms"
+    }
+    given = newest[-1].get("quantities", {})
+    return sorted(
+        failed | {name for name in before if name in given and not (passed and name in sample.known)}
+    )
 
 
 def _mean_values(sample: Sample) -> dict[str, float]:
@@ -133,6 +152,9 @@ def release(connection: Connection, instrument: str, actor: str, reason: str) ->
     now = checks.status(connection, instrument)
     if now.open_hold is None:
         raise ConflictError(f"Nothing of {instrument} is on hold.")
+    if now.unproven:
+        names = " and ".join(now.unproven)
+        raise ConflictError(f"{instrument} failed on {names}, so a check with known {names} must pass first.")
     if not now.releasable:
         raise ConflictError(f"Run a check on {instrument} first: the hold ends only after one that passes.")
     for hold in checks.open_holds(connection, instrument):
@@ -142,8 +164,8 @@ def release(connection: Connection, instrument: str, actor: str, reason: str) ->
     return status(connection, instrument)
 
 
-def _begin_hold(connection: Connection, instrument: str, cause: HoldCause) -> checks.Event:
-    hold = checks.add(connection, instrument, "hold", "specsort", cause=cause)
+def _begin_hold(connection: Connection, instrument: str, cause: HoldCause, **more: Any) -> checks.Event:
+    hold = checks.add(connection, instrument, "hold", "specsort", cause=cause, **more)
     audit.record(connection, "specsort", "hold began", instrument, cause.replace("_", " "), hold=hold.id)
     announcing.hold_began(connection, hold.id)
     return hold

@@ -78,10 +78,19 @@ class CheckStatus:
         return bool(self.doubt) or ((due_at := self.due_at) is not None and due_at < timestamp())
 
     @property
-    def releasable(self) -> bool:
-        """Whether the last check came after the hold began, passed, and is still good."""
+    def unproven(self) -> list[str]:
+        """The quantities on which a check has failed, and none has passed since."""
         hold, check = self.open_hold, self.check
-        return bool(hold and check and check.seq > hold.seq and check.details["passed"] and not self.overdue)
+        # A hold that a hub gave back comes without its check.
+        last = check if check and not (hold and hold.seq > check.seq) else hold
+        return list(last.details.get("unproven", [])) if last else []
+
+    @property
+    def releasable(self) -> bool:
+        """Whether the last check came after the hold began, passed, is still good, and left no doubt."""
+        hold, check = self.open_hold, self.check
+        passed = hold and check and check.seq > hold.seq and check.details["passed"]
+        return bool(passed and not self.overdue and not self.unproven)
 
 
 def status(connection: sa.Connection, instrument: str) -> CheckStatus:

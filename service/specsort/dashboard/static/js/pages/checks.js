@@ -19,7 +19,7 @@ function standing(instrument, { hold, overdue, overdue_reason: why, last_check: 
   if (hold) {
     const next = hold.releasable
       ? "A check has passed since, so a manager can release them."
-      : "Run a check; once it passes, a manager can release them.";
+      : `Run a check${hold.unproven.length ? ` with known ${hold.unproven.join(" and ")}` : ""}; once it passes, a manager can release them.`;
     const panel = answer(
       { ...look("on_hold"), text: "Results on hold" },
       h("p", "Since ", time(hold.since), `, because ${HOLD_CAUSES[hold.cause]}. ${next}`),
