@@ -138,12 +138,21 @@ def test_duplicates_and_constant_features_give_finite_scores(estimator):
     assert np.isfinite(estimator.fit(x, [*Y, *Y[::-1]]).class_scores(x * 1e6)).all()
 
 
+def test_a_large_set_is_tuned_on_a_part_and_solved_whole(monkeypatch):
+    monkeypatch.setattr("specsort_models.classifiers.lssvm._ROWS_FOR_TUNING", 30)
+    tuned = LSSVM().fit(X, Y)
+    fixed = LSSVM(tuned.gamma_, tuned.sigma2_).fit(X, Y)
+    assert len(tuned.dual_coef_) == len(X) > 30
+    assert_allclose(tuned.class_scores(X), fixed.class_scores(X))
+    assert (tuned.predict(X) == Y).mean() > 0.9
+
+
 @pytest.mark.parametrize(
     ("estimator", "x", "message"),
     [
         (LSSVM(search="random"), X, "grid"),
         (LSSVM(gamma=-1), X, "gamma must be"),
-        (LSSVM(), np.tile(X, (51, 1)), "at most 3,000"),
+        (LSSVM(), np.tile(X, (101, 1)), "at most 6,000"),
         (BPANN(n_hidden=0), X, "n_hidden must be"),
         (PLSDA(), np.ones_like(X), "no direction"),
     ],

@@ -37,9 +37,9 @@ class SPA(BandSelector):
         if not np.ptp(values, axis=0).any():
             raise DataError("SPA has no band to choose, because the spectra are all the same.")
         self.rmse_ = np.inf
-        at_once = max(_VALUES_AT_ONCE // max(length * p, (length + targets.shape[1]) * n), 1)
-        for first in range(0, p, at_once):
-            chains = projection_chains(centred, np.arange(first, min(first + at_once, p)), length)
+        starts = _batches(np.arange(p), length * p)
+        every = np.vstack([projection_chains(centred, some, length) for some in starts])
+        for chains in _batches(every, (length + targets.shape[1]) * n):
             errors = prefix_errors(centred, chains, targets, samples)
             chain, last = np.unravel_index(errors.argmin(), errors.shape)
             if errors[chain, last] < self.rmse_:
@@ -50,6 +50,11 @@ class SPA(BandSelector):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _batches(items: NDArray[np.intp], values_each: int) -> list[NDArray[np.intp]]:
+    at_once = max(_VALUES_AT_ONCE // values_each, 1)
+    return [items[first : first + at_once] for first in range(0, len(items), at_once)]
 
 
 def projection_chains(centred: Floats, starts: NDArray[np.intp], length: int) -> NDArray[np.intp]:
@@ -84,16 +89,19 @@ def prefix_errors(
     """
     order = np.argsort(samples, kind="stable")
     owners, firsts = samples[order], np.flatnonzero(np.diff(samples[order], prepend=-1))
-    design = np.concatenate([np.ones((len(chains), 1, len(order))), centred[order].T[chains]], axis=1)
+    replicated = len(firsts) < len(order)
+    design = np.concatenate([np.ones((len(chains), 1, len(order))), centred.T[chains][..., order]], axis=1)
     basis = np.linalg.qr(design.mT)[0].mT.copy()
     coefficients = basis @ targets[order]
     # Rows hold (I - H_gg)^-1 times each regressor still to come, then times each class's residual.
     solved = np.concatenate([basis, np.tile(targets[order].T, (len(chains), 1, 1))], axis=1)
     errors, classes = np.empty(basis.shape[:2]), targets.shape[1]
     for link in range(basis.shape[1]):
-        products = np.add.reduceat(basis[:, link, None] * solved[:, link:], firsts, axis=2)
+        products = basis[:, link, None] * solved[:, link:]
+        if replicated:
+            products = np.add.reduceat(products, firsts, axis=2)
         products[:, -classes:] -= coefficients[:, link, :, None]
         gains = products[:, 1:] / np.maximum(1 - products[:, :1], 1e-9)
-        solved[:, link + 1 :] += solved[:, link, None] * gains[:, :, owners]
+        solved[:, link + 1 :] += solved[:, link, None] * (gains.take(owners, axis=2) if replicated else gains)
         errors[:, link] = np.sqrt(np.mean(solved[:, -classes:] ** 2, axis=(1, 2)))
     return np.where(chains >= 0, errors[:, 1:], np.inf)

@@ -10,11 +10,14 @@ from specsort_models.classifiers.base import ScoreClassifier, Standardised
 from specsort_models.classifiers.search import bacterial_colony, two_step_grid
 from specsort_models.errors import DataError, LimitError, RecipeError
 from specsort_models.fitting.parameters import number
+from specsort_models.fitting.replicates import evenly
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.hidden import Hidden, activations
 from specsort_models.units import Floats
 
-MAX_ROWS = 3000
+MAX_ROWS = 6000
+# Tuning solves hundreds of systems. What it finds, a noise level and a width, holds for more spectra too.
+_ROWS_FOR_TUNING = 500
 # log10 gamma, and log10 of sigma2 for each feature.
 _LOWEST, _HIGHEST = np.array([-2.0, -2.0]), np.array([6.0, 4.0])
 
@@ -24,7 +27,7 @@ class LSSVM(ScoreClassifier):
 
     Args:
         gamma, sigma2: Regularisation and kernel width. One that is None is tuned, by the mean squared
-            residual when each sample is left out in turn with all its replicates.
+            residual when each sample is left out in turn with all its replicates. Tuning uses up to 500 rows.
         search: "grid" (two steps) or "bcc" (bacterial colony chemotaxis).
         standardise: Whether features are scaled to unit deviation first.
         random_state: Seeds "bcc".
@@ -59,7 +62,9 @@ class LSSVM(ScoreClassifier):
             raise DataError("LS-SVM needs two samples or more, to leave one out.")
         inputs = Standardised(X, self.standardise)
         system = _System(inputs.columns, 2 * targets - 1, groups)
-        self.gamma_, self.sigma2_ = self._tune(system, X.shape[1])
+        rows = np.sort(evenly(np.lexsort([groups, targets.argmax(axis=1)]), _ROWS_FOR_TUNING))
+        part = _System(inputs.columns.take(rows, axis=1), system.targets[rows], groups[rows])
+        self.gamma_, self.sigma2_ = self._tune(part, X.shape[1])
         self.dual_coef_, self.intercept_, residuals = system.solve(self.gamma_, self.sigma2_)
         self.held_out_scores_, self.cost_ = system.targets - residuals, float(np.mean(residuals**2))
         rates = np.full(len(X), -1 / self.sigma2_)

@@ -1,4 +1,4 @@
-"""Replicates, for estimators that leave one sample out at a time."""
+"""Replicates and parts of a set, for estimators that leave one sample out at a time."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,3 +13,8 @@ def sample_indices(groups: ArrayLike | None, rows: int) -> NDArray[np.intp]:
     if np.shape(groups) != (rows,):
         raise DataError(f"groups must hold one value for each of the {rows} rows.")
     return np.unique(np.asarray(groups), return_inverse=True)[1]
+
+
+def evenly(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    """Up to `most` of the rows, at even steps from the first to the last."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
