@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import specsort
 from specsort_models import Auto
+from specsort_models.auto.views import views
 from specsort_models.errors import DataError
 from specsort_models.runtime.kernels import SPREAD
 from specsort_models.spectra import Spectra
@@ -143,10 +144,22 @@ def test_real_olive_oils():
     assert figures.precision > 0.95
 
 
+@pytest.mark.parametrize(("count", "width", "columns"), [(510, 30, 250), (510, 1.5, 500), (500, 30, 1000)])
+def test_a_large_set_is_binned_as_far_as_its_bands_allow(count, width, columns):
+    random = np.random.default_rng(0)
+    bands = np.exp(-0.5 * ((np.arange(1000) - random.uniform(0, 1000, (30, 1))) / width) ** 2)
+    y = random.normal(1, 0.1, (count, 30)) @ bands + random.normal(0, 0.002, (count, 1000))
+    assert next(next(views(y)).selections()).transform(y).shape == (count, columns)
+
+
+def test_a_large_set_still_gets_kernels():
+    spectra, fresh = crossed(420, 0, SHORT), crossed(100, 1, SHORT)
+    assert (Auto().fit(spectra.y, spectra.labels).predict(fresh.y) == fresh.labels).mean() >= 0.95
+
+
 def test_a_large_set_is_binned_and_still_folds():
     spectra = synthetic(510, 1, x=np.linspace(1000, 2500, 1003), contrast=0.04)
     auto = Auto().fit(spectra.y, spectra.labels)
-    assert max(branch.steps[-1].stride for branch in auto.branches()) == 3
     projection, _ = freeze([[auto]], np.zeros(1003))
     spreads = np.where(projection.divisors == SPREAD, spectra.y.std(axis=1, ddof=1)[:, None], 1)
     scores = (spectra.y @ projection.rows.T / spreads) @ np.eye(3)[projection.targets] + projection.offset

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from specsort_models.auto.ridge import Decomposition, Problem, _leave_samples_out
+from specsort_models.auto.ridge import Decomposition, Problem, held_out_errors
 
 
 @pytest.mark.parametrize("columns", [6, 60])
@@ -19,7 +19,8 @@ def test_leaving_samples_out_equals_refitting(columns):
     ridges = np.array([0.1, 30])
     shrinkage = parts.eigenvalues / (parts.eigenvalues + ridges[:, None])
     fitted = parts.basis @ (shrinkage[:, :, None] * (parts.basis.T @ targets))
-    held_out = _leave_samples_out(parts.basis, shrinkage, targets, fitted, problem.blocks)
+    errors = held_out_errors(parts.basis, shrinkage, (targets - fitted).mT, problem.blocks)
+    held_out = (problem.targets - errors - problem.others_mean).mT
     for ridge, found in zip(ridges, held_out, strict=True):
         for own in groups == np.arange(12)[:, None]:
             refitted = Ridge(ridge).fit(values[~own], targets[~own]).predict(values[own])

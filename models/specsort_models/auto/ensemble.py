@@ -1,5 +1,7 @@
 """What `auto` does alike for classes and for quantities: thinning replicates, and joining its members."""
 
+from itertools import groupby
+
 import numpy as np
 
 from specsort_models.auto.members import Member
@@ -25,10 +27,12 @@ def thinned(groups: Ints, truth: Ints) -> Ints:
 def assemble(
     linear: list[Member], weights: Floats, kernels: list[Member], shares: Floats
 ) -> tuple[list[Branch], Head]:
-    branches = [
-        Branch(member.branch.steps, weight * member.branch.weights, weight * member.branch.offset)
-        for weight, member in zip(weights, linear, strict=True)
-    ]
+    branches = []
+    # The members of one view share their steps, so one branch serves them all.
+    for steps, pairs in groupby(zip(weights, linear, strict=True), lambda pair: pair[1].branch.steps):
+        terms = [(weight * member.branch.weights, weight * member.branch.offset) for weight, member in pairs]
+        rows, offset = (np.sum(each, axis=0) for each in zip(*terms, strict=True))
+        branches.append(Branch(steps, rows, offset))
     if not kernels:
         return branches, Linear()
     classes, width = len(branches[0].weights), max(len(member.branch.weights) for member in kernels)

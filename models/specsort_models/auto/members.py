@@ -1,14 +1,15 @@
 """The members of `auto`'s ensemble: ridge solutions on the spectra, and on a Gaussian kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from specsort_models.auto.ridge import Decomposition, Solution
-from specsort_models.auto.views import View
+from specsort_models.auto.views import Bands, View
 from specsort_models.fitting.branch import Branch
+from specsort_models.fitting.replicates import evenly
 from specsort_models.runtime.heads.hidden import activations
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
@@ -17,7 +18,7 @@ from specsort_models.units import Floats
 _KERNEL_RIDGES = np.logspace(0, -6, 13)
 _JITTER = 1e-6
 _COMPONENTS = 40
-_LANDMARKS = 400
+LANDMARKS = 400
 
 # The best solution over some ridges.
 Solver = Callable[[Decomposition, Floats], Solution]
@@ -44,33 +45,49 @@ class Member(NamedTuple):
     landmarks: Floats | None = None
 
 
-def linear_members(view: View, solve: Solver, ridges: Floats) -> Iterator[Member]:
-    for bands in view.selections():
-        found = solve(Decomposition(bands.transform(view.values)), ridges)
-        yield Member(Branch([*view.steps, bands], found.weights, found.offset), found)
+class Components(NamedTuple):
+    """A view's leading principal components: what kernel members start from.
 
-
-def kernel_members(view: View, solve: Solver, kernels: list[Kernel], order: Ints) -> Iterator[Member]:
-    """Kernel ridge on the leading principal components, through a bounded number of landmarks (Nystrom).
-
-    The landmarks are spread evenly over the rows as `order` lists them.
+    `branch` gives the `scores` (n, k), whose columns have unit length. `shares` are of the whole variance.
     """
-    bands = view.whole()
-    parts = Decomposition(bands.transform(view.values))
-    variances = parts.eigenvalues[:_COMPONENTS]
-    if not len(variances):
-        return
-    chosen = order[np.linspace(0, len(order) - 1, min(len(order), _LANDMARKS)).astype(int)]
-    for whitening, rate in kernels:
-        shares = variances / (variances + whitening * parts.eigenvalues.sum())
-        scales = np.sqrt(rate * len(order) / 2 * shares / shares.sum())
-        inputs = parts.basis[:, : len(scales)] * scales
-        similarity = activations(inputs.T.copy(), True, inputs[chosen].copy(), np.full(len(chosen), -1.0))
-        root = linalg.cholesky(similarity[:, chosen] + _JITTER * np.eye(len(chosen)), lower=True)
-        mapped = linalg.solve_triangular(root, similarity, lower=True).T
-        found = solve(Decomposition(mapped), _KERNEL_RIDGES)
-        weights = linalg.solve_triangular(root, found.weights.T, lower=True, trans="T").T
-        projection = parts.rows(np.eye(len(scales), len(parts.eigenvalues)) * scales[:, None])
-        yield Member(
-            Branch([*view.steps, bands], *projection), found._replace(weights=weights), inputs[chosen]
-        )
+
+    branch: Branch
+    scores: Floats
+    shares: Floats
+
+
+def linear_members(view: View, solve: Solver, ridges: Floats) -> tuple[list[Member], Components | None]:
+    """A member for each selection of the view, and the components of the first if the plan is radial."""
+    members: list[Member] = []
+    components = None
+    for bands in view.selections():
+        parts = Decomposition(bands.transform(view.values))
+        if view.plan.radial and not members and len(parts.eigenvalues):
+            components = _components(view, bands, parts)
+        found = solve(parts, ridges)
+        members.append(Member(Branch(view.steps, bands.pull_back(found.weights), found.offset), found))
+    return members, components
+
+
+def _components(view: View, bands: Bands, parts: Decomposition) -> Components:
+    shares = parts.eigenvalues[:_COMPONENTS] / parts.eigenvalues.sum()
+    rows, offset = parts.rows(np.eye(len(shares), len(parts.eigenvalues)))
+    branch = Branch(view.steps, bands.pull_back(rows), offset)
+    return Components(branch, parts.basis[:, : len(shares)].copy(), shares)
+
+
+def kernel_member(
+    components: Components, solve: Solver, kernel: Kernel, order: Ints, landmarks: int = LANDMARKS
+) -> Member:
+    """Kernel ridge through so many `landmarks` (Nystrom), spread evenly over the rows in `order`."""
+    chosen, shares = evenly(order, landmarks), components.shares / (components.shares + kernel.whitening)
+    scales = np.sqrt(kernel.rate * len(order) / 2 * shares / shares.sum())
+    inputs = components.scores * scales
+    similarity = activations(inputs.T.copy(), True, inputs[chosen], np.full(len(chosen), -1.0))
+    root = np.linalg.cholesky(similarity[:, chosen] + _JITTER * np.eye(len(chosen)))
+    # Multiplying by the inverse is several times as fast as solving, and the jitter keeps it accurate.
+    inverse = lapack.dtrtri(root, lower=True)[0]
+    found = solve(Decomposition(similarity.T @ inverse.T), _KERNEL_RIDGES)
+    steps, rows, offset, _ = components.branch
+    branch = Branch(steps, rows * scales[:, None], offset * scales)
+    return Member(branch, found._replace(weights=found.weights @ inverse), inputs[chosen])

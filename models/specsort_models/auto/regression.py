@@ -6,7 +6,7 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specsort_models.auto.ensemble import assemble, plain_scores, thinned
-from specsort_models.auto.members import Kernel, Member, kernel_members, linear_members
+from specsort_models.auto.members import Kernel, Member, kernel_member, linear_members
 from specsort_models.auto.ridge import Decomposition, Solution, held_out_errors, sample_blocks
 from specsort_models.auto.views import Plan, views
 from specsort_models.errors import RecipeError
@@ -31,7 +31,7 @@ _PLANS = (
     ),
 )
 _RIDGES = np.logspace(1, -10, 23)
-_KERNELS = [Kernel(whitening=1e-2, rate=0.06)]
+_KERNEL = Kernel(whitening=1e-2, rate=0.06)
 # The marginal likelihood is steadier than held-out errors, but takes replicates for new samples.
 _LIKELIHOOD_SHARE = 0.75
 # Weights are a likelihood raised to twice this power, without and with replicates.
@@ -68,9 +68,10 @@ class AutoRegressor(Regressor):
         linear: list[Member] = []
         kernels: list[Member] = []
         for view in views(X[rows], _PLANS):
-            linear += linear_members(view, problem.solve, _RIDGES)
-            if self.nonlinear and view.plan.radial:
-                kernels += kernel_members(view, problem.solve, _KERNELS, order)
+            members, components = linear_members(view, problem.solve, _RIDGES)
+            linear += members
+            if self.nonlinear and components:
+                kernels.append(kernel_member(components, problem.solve, _KERNEL, order))
         weights = problem.weights(linear + kernels)
         if problem.error(linear + kernels) > _WORTH_KERNELS * problem.error(linear):
             kernels, weights = [], problem.weights(linear)
@@ -107,7 +108,7 @@ class Problem:
         centred = self.values - mean
         full, total = parts.basis.T @ centred, centred @ centred
         residuals = centred - (shrinkage * full) @ parts.basis.T
-        errors = held_out_errors(parts.basis, shrinkage, residuals[..., None], self.blocks)[..., 0]
+        errors = held_out_errors(parts.basis, shrinkage, residuals[:, None], self.blocks)[:, 0]
         floor = 1e-20 * total + 1e-300
         losses = np.log(errors**2 @ self.balance + floor)
         if not self.replicated:

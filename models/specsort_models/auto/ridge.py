@@ -5,6 +5,7 @@ Ridge regression on class indicators spans the same directions as LDA with a rid
 which different members can then average.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,12 @@ class Problem:
         # One point per class, such that the spectra's targets are centred and have unit covariance.
         root = np.sqrt(sizes / len(truth))
         self.codes: Floats = linalg.null_space(root[None]) / root[:, None]
+        self.targets: Floats = self.codes.T.take(truth, axis=1)
+        # For each spectrum, the mean target of the other samples.
+        sums = np.array([np.bincount(self.groups, target) for target in self.targets])
+        self.others_mean: Floats = (-sums / np.maximum(len(truth) - np.bincount(self.groups), 1))[
+            :, self.groups
+        ]
 
     def losses(self, odds: Floats) -> Floats:
         """Each spectrum's share of the class-balanced log loss, from log odds (..., classes, n).
@@ -75,16 +82,19 @@ class Decomposition:
 
     def __init__(self, values: Floats) -> None:
         self.mean = values.mean(axis=0)
-        self._centred = centred = values - self.mean
+        centred = values - self.mean
         wide = len(values) < values.shape[1]
         eigenvalues, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
         kept = np.flatnonzero(eigenvalues > _LEAST_EIGENVALUE * max(eigenvalues[-1], 1e-200))[::-1]
         self.eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
-        self.basis: Floats = vectors if wide else centred @ (vectors / np.sqrt(self.eigenvalues))
+        scaled = vectors / (self.eigenvalues if wide else np.sqrt(self.eigenvalues))
+        self.basis: Floats = vectors if wide else centred @ scaled
+        # Their product maps centred values to the basis. Only a few combinations of it are ever needed.
+        self._factors = [scaled.T, centred] if wide else [scaled.T]
 
     def rows(self, combinations: Floats) -> tuple[Floats, Floats]:
         """The weights and offset that map the values to `basis @ combinations.T`."""
-        weights = (combinations / self.eigenvalues) @ self.basis.T @ self._centred
+        weights = reduce(np.matmul, self._factors, combinations)
         return weights, -weights @ self.mean
 
     def shrinkage(self, ridges: Floats) -> Floats:
@@ -101,53 +111,44 @@ class Decomposition:
         return min(found, key=lambda discriminant: discriminant.loss)
 
     def _best_of(self, problem: Problem, ridges: Floats) -> Solution:
-        targets = problem.codes[problem.truth]
-        shrinkage = self.shrinkage(ridges)
-        full = self.basis.T @ targets
-        coefficients = shrinkage[:, :, None] * full
+        targets, shrinkage, count = problem.targets, self.shrinkage(ridges), len(self.basis)
+        full = targets @ self.basis
+        coefficients = shrinkage[:, None] * full
         # All ridges in one product: the basis may be too large for the cache.
-        fitted = np.tensordot(coefficients, self.basis, (1, 1)).mT
-        held_out = _leave_samples_out(self.basis, shrinkage, targets, fitted, problem.blocks)
+        fitted = (np.vstack(coefficients) @ self.basis.T).reshape(len(ridges), *targets.shape)
+        held_out = targets - held_out_errors(self.basis, shrinkage, targets - fitted, problem.blocks)
+        held_out -= problem.others_mean
         # Along the canonical directions, a held-out score is `signal * code` plus independent noise.
-        explained, canonical = np.linalg.eigh(full.T @ coefficients / len(targets))
-        scores, codes = held_out @ canonical, problem.codes @ canonical
-        expected, explained = codes[:, problem.truth], explained.clip(_LEAST_EIGENVALUE)[:, None]
+        explained, canonical = np.linalg.eigh(coefficients @ full.T / count)
+        scores, expected, codes = canonical.mT @ held_out, canonical.mT @ targets, problem.codes @ canonical
+        explained = explained.clip(_LEAST_EIGENVALUE)
         # The directions were chosen on all samples, so each would flatter itself; they share one discount.
-        discount = np.vecdot((scores * expected).mean(axis=1, keepdims=True), explained)
-        discount /= np.vecdot(explained, explained)
+        discount = np.vecdot(np.vecdot(scores, expected) / count, explained) / np.vecdot(explained, explained)
         # Leaving out a sample biases it against its class; a negative signal would learn from that.
         signal = explained * np.maximum(discount, _LEAST_SIGNAL)[:, None]
-        noise = ((scores - signal * expected) ** 2).mean(axis=1, keepdims=True) + 1e-12
-        gains = codes * signal / noise
-        offsets = -0.5 * np.vecdot(gains, codes * signal)
-        odds = gains @ scores.mT + offsets[:, :, None]
+        scatter = scores - signal[:, :, None] * expected
+        noise = np.vecdot(scatter, scatter) / count + 1e-12
+        gains = codes * (signal / noise)[:, None]
+        offsets = -0.5 * np.vecdot(gains, codes * signal[:, None])
+        odds = gains @ scores + offsets[:, :, None]
         losses = problem.losses(odds).sum(axis=1)
         best = int(losses.argmin())
-        weights, offset = self.rows(gains[best] @ (coefficients[best] @ canonical[best]).T)
+        weights, offset = self.rows(gains[best] @ canonical[best].T @ coefficients[best])
         return Solution(weights, offset + offsets[best], odds[best].copy(), float(losses[best]))
 
 
-def _leave_samples_out(
-    basis: Floats, shrinkage: Floats, targets: Floats, fitted: Floats, blocks: list[Ints]
-) -> Floats:
-    """Predictions (ridges, n, targets) without each sample, less the mean target of the other samples."""
-    held_out = targets - held_out_errors(basis, shrinkage, targets - fitted, blocks)
-    for rows in blocks:
-        held_out[:, rows] += targets[rows].sum(axis=1, keepdims=True) / (len(targets) - rows.shape[1])
-    return held_out
-
-
 def held_out_errors(basis: Floats, shrinkage: Floats, residuals: Floats, blocks: list[Ints]) -> Floats:
-    """What the residuals (ridges, n, targets) would be, had each sample been left out.
+    """What the residuals (ridges, targets, n) would be, had each sample been left out.
 
     That is `(I - H)^-1` times a sample's residuals, H being its block of the hat matrix.
     """
     errors = np.empty_like(residuals)
     for rows in blocks:
         size, own = rows.shape[1], basis[rows]
-        hat = np.stack([np.tensordot(shrinkage, own * own[:, [i]], (1, 2)) for i in range(size)], axis=-1)
-        slack = np.eye(size) * (1 + 1e-12) - 1 / len(basis) - hat
-        errors[:, rows] = (
-            residuals[:, rows] / slack if size == 1 else np.linalg.solve(slack, residuals[:, rows])
+        hat = np.stack([shrinkage @ (own * own[:, [i]]).reshape(rows.size, -1).T for i in range(size)], -1)
+        slack = np.eye(size) * (1 + 1e-12) - 1 / len(basis) - hat.reshape(-1, *rows.shape, size)
+        theirs = np.moveaxis(residuals.take(rows, axis=2), 1, 3)
+        errors[:, :, rows] = np.moveaxis(
+            theirs / slack if size == 1 else np.linalg.solve(slack, theirs), 3, 1
         )
     return errors

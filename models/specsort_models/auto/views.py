@@ -12,13 +12,15 @@ from specsort_models.preprocessing.snv import SNV
 from specsort_models.units import Floats
 
 # A decomposition's cost grows with the square of the smaller of spectra and columns.
-_MOST_COLUMNS = 500
+_MOST_COLUMNS, _SMOOTH_COLUMNS = 500, 250
+_ROWS_FOR_VARIANCES = 1000
 
 
 class Plan(NamedTuple):
     """A view. `autoscaled` adds a member at unit variance, `local` some on parts of the axis.
 
-    Where there are more spectra than `columns`, neighbouring points are summed to leave that many.
+    Where there are more spectra than `columns`, neighbouring points are summed to leave that many;
+    in a large set fewer still, if its bands are broad enough.
     """
 
     snv: bool
@@ -43,20 +45,21 @@ PLANS = (
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """A linear step: weight the points from `start` on, and sum each run of `stride` of them."""
+    """A linear map of so many `points`: weight those from `start` on, and sum each run of `stride`."""
 
-    n_features_in_: int
+    points: int
     start: int
     weights: Floats
     stride: int
 
     def transform(self, values: Floats) -> Floats:
         runs = values[:, self.start : self.start + len(self.weights)].reshape(len(values), -1, self.stride)
-        sums: Floats = np.einsum("nrs,rs->nr", runs, self.weights.reshape(-1, self.stride))
-        return sums
+        if self.stride == 1:
+            return runs[..., 0] * self.weights
+        return (runs.swapaxes(0, 1) @ self.weights.reshape(-1, self.stride, 1))[..., 0].T
 
     def pull_back(self, rows: Floats) -> Floats:
-        pulled = np.zeros((len(rows), self.n_features_in_))
+        pulled = np.zeros((len(rows), self.points))
         pulled[:, self.start : self.start + len(self.weights)] = rows.repeat(self.stride, 1) * self.weights
         return pulled
 
@@ -70,16 +73,12 @@ class View:
     values: Floats
     noise: Floats
 
-    def whole(self) -> Bands:
-        """The whole axis, with noisy regions weighted down."""
-        return self._bands(self.noise, 0, len(self.noise))
-
     def selections(self) -> Iterator[Bands]:
-        """`whole`, then as the plan says: autoscaled, and overlapping halves and quarters of the axis."""
+        """The whole axis with noisy regions weighted down; then any autoscaled one, halves and quarters."""
         points = len(self.noise)
-        yield self.whole()
+        yield self._bands(self.noise, 0, points)
         if self.plan.autoscaled:
-            yield self._bands(self.values.var(axis=0), 0, points)
+            yield self._bands(_some(self.values).var(axis=0), 0, points)
         for steps in (4, 8) if self.plan.local and points >= 16 else ():
             for first in range(steps - 1):
                 yield self._bands(self.noise, first * points // steps, (first + 2) * points // steps)
@@ -94,6 +93,9 @@ class View:
 def views(spectra: Floats, plans: tuple[Plan, ...] = PLANS) -> Iterator[View]:
     """One at a time, as each is as large as the data. Plans that need more points are left out."""
     points = spectra.shape[1]
+    stride = -(-points // _SMOOTH_COLUMNS)
+    if len(spectra) > _MOST_COLUMNS and stride > 1 and _is_smooth(spectra, stride):
+        plans = tuple(plan._replace(columns=min(plan.columns, _SMOOTH_COLUMNS)) for plan in plans)
     for snv in (False, True) if points > 2 else (False,):
         first = [SNV().fit(spectra)] if snv else []
         base = first[0].transform(spectra) if snv else spectra
@@ -111,5 +113,22 @@ def _noise(spectra: Floats) -> Floats:
     points = spectra.shape[1]
     if points < 3:
         return np.ones(points)
-    roughness = np.diff(spectra[:: len(spectra) // 1000 + 1], 2, axis=1).var(axis=0)
-    return np.pad(uniform_filter1d(roughness, max(5, points // 30)).clip(0), 1, mode="edge")
+    return np.pad(uniform_filter1d(_roughness(spectra, 1), max(5, points // 30)).clip(0), 1, mode="edge")
+
+
+def _is_smooth(spectra: Floats, stride: int) -> bool:
+    """Whether the bands that vary are wider than `stride` points.
+
+    Second differences of such bands grow steeply with the step. Those of narrow ones have levelled off.
+    """
+    noise, near, far = (_roughness(spectra, step).mean() for step in (1, stride, 2 * stride))
+    return bool(far - noise > 4 * (near - noise))
+
+
+def _roughness(spectra: Floats, step: int) -> Floats:
+    """The variance between the spectra of their second differences over `step` points."""
+    return np.diff(_some(spectra)[:, ::step], 2, axis=1).var(axis=0)
+
+
+def _some(spectra: Floats) -> Floats:
+    return spectra[:: len(spectra) // _ROWS_FOR_VARIANCES + 1]
