@@ -20,6 +20,16 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return values
 
     def _applying(self, X: ArrayLike, **checks: Any) -> Floats:
+        # Training passes plain arrays hundreds of times, and the full checks cost more than a small step.
+        shape = None if hasattr(self, "feature_names_in_") else (getattr(self, "n_features_in_", None),)
+        if (
+            type(X) is np.ndarray
+            and X.dtype == float
+            and X.shape[1:] == shape
+            and len(X)
+            and np.isfinite(X).all()
+        ):
+            return X
         check_is_fitted(self)
         return self._fitting(X, reset=False, **checks)
 

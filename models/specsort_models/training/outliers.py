@@ -1,6 +1,7 @@
 """Finding the gross outliers among training spectra: an empty crystal, a spike, another material."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -54,14 +55,15 @@ def _explained(data: Dataset, rows: list[int]) -> set[int]:
     if not all(len(np.unique(rest[np.isfinite(rest)])) > 1 for rest in np.delete(values, rows, axis=0).T):
         return set(rows)  # without them there would be nothing to learn
     values = np.nan_to_num((values - np.nanmedian(values, axis=0)) / np.nanstd(values, axis=0))
-    design, explained = np.column_stack([values, np.ones(len(data))]), set()
+    design, explained = np.column_stack([values, np.ones(len(data))]), set[int]()
+    # For each row, the weights of the other samples' spectra in what its values lead one to expect.
+    weights = [
+        design[row] @ np.linalg.pinv(design * (data.groups != data.groups[row])[:, None]) for row in rows
+    ]
     for view in _views(data.y):
-        usual = np.median(view, axis=0)
-        for row in rows:
-            others = data.groups != data.groups[row]
-            expected = design[row] @ np.linalg.pinv(design * others[:, None]) @ view
-            if np.linalg.norm(view[row] - expected) < _UNEXPLAINED * np.linalg.norm(view[row] - usual):
-                explained.add(row)
+        unexplained = np.linalg.norm(view[rows] - np.array(weights) @ view, axis=1)
+        unusual = np.linalg.norm(view[rows] - np.median(view, axis=0), axis=1)
+        explained.update(compress(rows, unexplained < _UNEXPLAINED * unusual))
     return explained
 
 
