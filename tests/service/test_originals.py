@@ -1,0 +1,74 @@
+"""Originals and values are stored small, come back bit for bit, and leave their space to new ones."""
+
+import io
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specsort.errors import NotFoundError
+from specsort.ingest import Arrival
+from specsort.service import Service
+from specsort.settings import Settings
+from specsort.store import compression, originals, sizes, spectra
+from specsort.store.database import Database
+from specsort_models.spectra import Spectra
+from tests.ops import released
+from tests.serving import AXIS, fruit, two_columns
+
+
+@given(st.lists(st.binary(min_size=8, max_size=8), max_size=8), st.integers(1, 200))
+def test_any_values_come_back_bit_for_bit(values, repeats):
+    packed = b"".join(values) * repeats
+    stored = compression.compress_values(packed)
+    assert compression.decompress_values(stored) == packed and len(stored) <= len(packed) + 1
+
+
+def test_originals_come_back_and_can_be_taken_out_but_not_changed(tmp_path, database_url):
+    part, npy = fruit(), io.BytesIO()
+    np.save(npy, part.y)
+    text, other_start = two_columns(AXIS, part.y[0]), npy.getvalue()[:200] + part.y[-1].tobytes()
+    with Service(Settings(data_dir=tmp_path, database_url=database_url)) as service:
+        database, ids = service.database, {}
+        for content in (npy.getvalue(), text, other_start, b""):
+            ids[content] = service.ingest(Arrival([part], None, original=content))[-1]["spectrum_id"]
+        assert [originals.of_spectrum(database, id_)[1] for id_ in ids.values()] == list(ids)
+        with database.read() as connection:
+            stored = {row.size: len(row.content) for row in connection.execute(originals.originals.select())}
+        assert stored[len(npy.getvalue())] < 128 and stored[len(text)] < 0.6 * len(text)
+
+        for change in (
+            "UPDATE originals SET size = 1",
+            "UPDATE arrivals SET original = 'a'",
+            "UPDATE arrivals SET actor = NULL",
+            "UPDATE spectra SET y = 'abcdefgh'",
+            "UPDATE spectra SET y = '', sample = 'other'",
+            "DELETE FROM spectra",
+        ):
+            with pytest.raises(sa.exc.IntegrityError), database.write() as connection:
+                connection.exec_driver_sql(change)
+
+        with database.write() as connection:
+            originals.remove(connection, [spectra.get(connection, ids[text]).arrival_id])
+        with pytest.raises(NotFoundError, match="no original"):
+            originals.of_spectrum(database, ids[text])
+        assert spectra.get(database, ids[text]).y == part.y[-1].tobytes()
+
+
+def test_sqlite_reuses_the_space_of_what_was_taken_out(tmp_path):
+    """Also that of rows small enough to share a page, and of those that an earlier release stored."""
+    database = Database(tmp_path / "specsort.db")
+    released.lay_down(database, 400, 400)
+    database.close()
+    noise = np.random.default_rng(0).normal(size=(400, 400))
+    with Service(Settings(data_dir=tmp_path)) as service:
+        service.ingest(Arrival([Spectra(np.arange(400.0), noise)], None))
+        before = sizes.of(service.database)
+        with service.database.write() as connection:
+            held = sa.func.length(spectra.spectra.c.y), sa.func.length(spectra.arrivals.c.original)
+            removed = sum(connection.scalar(sa.select(sa.func.sum(length))) for length in held)
+            originals.remove(connection, connection.scalars(sa.select(spectra.arrivals.c.id)).all())
+            spectra.remove_values(connection, connection.scalars(sa.select(spectra.spectra.c.id)).all())
+        assert sizes.of(service.database).reusable - before.reusable > 0.9 * removed
