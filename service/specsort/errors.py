@@ -30,6 +30,16 @@ class ConflictError(RequestError):
     status = 409
 
 
+class ArchiveError(ConflictError):
+    """An archive file is needed, and is away or damaged."""
+
+
+class DroppedError(ArchiveError, NotFoundError):
+    """A box dropped it once its hub had it."""
+
+    status = 410
+
+
 class UnavailableError(RequestError):
     """Nothing was acknowledged, and the same request may work later."""
 
