@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     hub_url: HttpUrl | None = None
     hub_key: SecretStr | None = None
     hub_ca: Path | None = None
+    archive_folder: Path | None = None
     box_keys: dict[Name, SecretStr] = {}
     job_workers: int | None = Field(default=None, ge=1, le=60, description="By default, the cores less one.")
     dask_scheduler: str | None = None
@@ -53,6 +54,10 @@ class Settings(BaseSettings):
     @property
     def database(self) -> str | Path:
         return self.database_url.get_secret_value() if self.database_url else self.data_dir / "specsort.db"
+
+    @property
+    def archives(self) -> Path | None:
+        return self.archive_folder and self.locate(self.archive_folder)
 
     def locate(self, path: Path) -> Path:
         """Where a path that the settings give leads."""

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from specsort.errors import NotFoundError
+from specsort.errors import ArchiveError, NotFoundError
 from specsort.store import datasets, members, originals, quantities, spectra
 from specsort.store.database import Connection, Row, reads
 from specsort.store.members import NO_CLASS
@@ -123,7 +123,7 @@ def _sources(connection: Connection, rows: Sequence[Row]) -> list[Source]:
     for own in arrivals.values():
         try:
             name, content = originals.of_spectrum(connection, own[0].id)
-        except NotFoundError:
+        except (NotFoundError, ArchiveError):
             name, content = None, b"".join(row.y for row in own)
         found.append(Source(name or file_of(own[0]), hashlib.sha256(content).hexdigest()))
     return list(dict.fromkeys(found))

@@ -42,7 +42,7 @@ def start_reclassifying(runner: Jobs, version: ModelVersion, filters: Filters, a
 def _reclassify(name: str, version: int, filters: Filters, context: JobContext) -> dict[str, Any]:
     context.progress(0, 1, "Counting")
     verdicts, changed = Counter[str](), 0
-    with closing(Database(context.settings.database)) as database:
+    with closing(Database(context.settings.database, context.settings.archives)) as database:
         search = Search(database, filters)
         total = sum(map(len, search.results()))
         work = functools.partial(_analyse, Models(database).content(name, version))

@@ -71,7 +71,7 @@ def from_upload(model: str, order: Order, database: Database, actor: str) -> Mat
 
 def _train(source: Source, recipe: Recipe | None, seed: int, actor: str, context: JobContext) -> Trained:
     context.progress(0, 1, "Reading")
-    with closing(Database(context.settings.database)) as database:
+    with closing(Database(context.settings.database, context.settings.archives)) as database:
         given = source(database, actor)
     # Only the job's process pays for scikit-learn.
     from specsort_models.diagnostics import diagnose

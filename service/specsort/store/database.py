@@ -40,8 +40,9 @@ _LIMITS = {"lock_timeout": f"{WAIT_SECONDS}s", "idle_in_transaction_session_time
 
 
 class Database:
-    def __init__(self, url: str | Path) -> None:
+    def __init__(self, url: str | Path, archive_folder: Path | None = None) -> None:
         self.engine = _create_engine(url)
+        self.engine.update_execution_options(archive_folder=archive_folder)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.file = Path(self.engine.url.database or "") if self.is_sqlite else None
         # Set when Postgres refuses a write for want of space; `sizes` clears it.

@@ -13,8 +13,11 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from specsort.errors import DroppedError
 from specsort.records import Result
+from specsort.store import archives
 from specsort.store import results as stored
+from specsort.store.archives import Spared
 from specsort.store.columns import Serial, Text
 from specsort.store.database import Database, reads
 from specsort.store.results import moved, results
@@ -122,7 +125,7 @@ class Search:
             page, position = self.page(position, at_once)
             yield page
 
-    def spectra(self) -> Iterator[list[tuple[Result, sa.Row[Any]]]]:
+    def spectra(self, spare: Spared = ()) -> Iterator[list[tuple[Result, sa.Row[Any]]]]:
         """Each spectrum once, as a row of `SPECTRA_WITH_AXES`, with its newest result that suits."""
         for page in self.results(_SPECTRA_AT_ONCE):
             ids = [result["spectrum_id"] for result in page]
@@ -135,8 +138,15 @@ class Search:
                 newest = {
                     row.spectrum_id: row.id for row in connection.execute(siblings, self._values) if row.suits
                 }
-                rows = {row.id: row for row in with_ids(connection, ids)}
+                rows = {row.id: row for row in with_ids(connection, ids, spare)}
             yield [(one, rows[one["spectrum_id"]]) for one in page if newest[one["spectrum_id"]] == one["id"]]
+
+    def require_archives(self) -> None:
+        """Raises unless the values of every archived spectrum can be read."""
+        if archives.files(self.database, None, 1):
+            for page in self.results(_SPECTRA_AT_ONCE):
+                with self.database.read() as connection:
+                    archives.read(connection, "spectra", [one["spectrum_id"] for one in page], DroppedError)
 
     def axes(self) -> Iterator[sa.Row[Any]]:
         """The distinct axes, commonest first: `id`, packed `x`, an `x_unit` and how many `spectra`."""

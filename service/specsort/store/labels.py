@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.store import audit, logs, members
+from specsort.store import archives, audit, logs, members
 from specsort.store.columns import Text, new_id, timestamp
 from specsort.store.database import insert_rows, reads, writes
 from specsort.store.members import Member
@@ -112,6 +112,7 @@ def _as_members(connection: sa.Connection, dataset: str, spectrum_ids: Iterable[
     }
     query = sa.select(*spectra.c["id", "sample", "axis_id", "y"])
     for some in members.batches([each for each in ids if each not in found]):
+        archives.keep_values(connection, some)
         for row in read_values(connection, query.where(spectra.c.id.in_(some))):
             digest = members.digest_of(row.axis_id, row.y)
             found[row.id] = {"spectrum_id": row.id, "sample": row.sample or row.id, "digest": digest}

@@ -5,8 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.errors import NotFoundError
-from specsort.store import compression, deltas, spectra
+from specsort.errors import ArchiveError, NotFoundError
+from specsort.store import archives, compression, deltas, spectra
+from specsort.store.archives import Spared
 from specsort.store.columns import Text, metadata
 from specsort.store.database import Database, blank, insert_rows, reads
 from specsort.store.spectra import arrivals
@@ -35,7 +36,9 @@ SIZE = sa.func.coalesce(
 
 def to_row(arrival_id: str, original: bytes, values: Sequence[bytes] = ()) -> dict[str, Any]:
     """`values` are those of the arrival's spectra, in the order of their ids."""
-    ends_in_values = bool(values) and original.endswith(values[-1]) and original.endswith(b"".join(values))
+    ends_in_values = (
+        bool(values) and all(values) and original.endswith(values[-1]) and original.endswith(b"".join(values))
+    )
     own = original[: len(original) - sum(map(len, values))] if ends_in_values else original
     return {
         "arrival_id": arrival_id,
@@ -45,7 +48,7 @@ def to_row(arrival_id: str, original: bytes, values: Sequence[bytes] = ()) -> di
     }
 
 
-def read(connection: sa.Connection, arrival_ids: Collection[str]) -> dict[str, bytes]:
+def read(connection: sa.Connection, arrival_ids: Collection[str], spare: Spared = ()) -> dict[str, bytes]:
     """The `original` that each arrival was stored with, if any: for one with a `base`, only its steps.
 
     Every original is read here.
@@ -60,7 +63,12 @@ def read(connection: sa.Connection, arrival_ids: Collection[str]) -> dict[str, b
                 found[row.id] = b"".join([compression.decompress(row.content), *(each.y for each in values)])
             elif row.original is not None:
                 found[row.id] = row.original
-    return found
+    return found | archives.read(connection, "originals", set(arrival_ids) - found.keys(), spare)
+
+
+@reads
+def is_stored(connection: sa.Connection, arrival_id: str) -> bool:
+    return connection.scalar(sa.select(SIZE).where(arrivals.c.id == arrival_id)) is not None
 
 
 def remove(connection: sa.Connection, arrival_ids: Collection[str]) -> None:
@@ -113,7 +121,12 @@ def of_spectrum(connection: sa.Connection, spectrum_id: str) -> tuple[str | None
 def export_of(connection: sa.Connection, arrival_id: str) -> deltas.Original | None:
     """The arrival's original, if a later one can build on it."""
     arrival = connection.execute(_ARRIVALS.where(arrivals.c.id == arrival_id)).one()
-    content = _whole(connection, arrival) if arrival.digest else None
+    try:
+        content = (
+            _whole(connection, arrival) if arrival.digest and is_stored(connection, arrival_id) else None
+        )
+    except (ArchiveError, NotFoundError):
+        return None
     return None if content is None else deltas.Original(arrival.digest, content)
 
 

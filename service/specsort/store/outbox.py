@@ -4,7 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from specsort.store import originals
+from specsort.errors import DroppedError
+from specsort.store import archives, originals
 from specsort.store.database import reads
 from specsort.store.results import from_row, results
 from specsort.store.spectra import VALUES_SIZE, arrivals, axes, read_values, spectra
@@ -50,7 +51,7 @@ def batch_end(connection: sa.Connection, stream: Stream, after: int, head: int, 
     waiting = sa.select(seq).where(seq > after, seq <= head).order_by(seq).limit(most)
     if stream is not RESULTS:
         return max(connection.scalars(waiting), default=head)
-    sizes = VALUES_SIZE, originals.SIZE
+    sizes = VALUES_SIZE, sa.func.coalesce(originals.SIZE, archives.size_of("originals", arrivals.c.id))
     query = waiting.add_columns(arrivals.c.id, _IS_FIRST, *sizes).join_from(results, spectra).join(arrivals)
     end, open_arrival, size = head, None, 0
     with connection.execute(query) as rows:
@@ -65,7 +66,10 @@ def batch_end(connection: sa.Connection, stream: Stream, after: int, head: int, 
 
 
 def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> dict[str, Any]:
-    """The stream's `rows` and, for results, the `spectra`, `arrivals` and `axes` that they bring."""
+    """The stream's `rows` and, for results, the `spectra`, `arrivals` and `axes` that they bring.
+
+    What the box has dropped travels empty, so that a restored hub at least gets the result back.
+    """
     seq = stream.table.c.seq
     span = sa.and_(seq > after, seq <= last)
     if stream is not RESULTS:
@@ -74,8 +78,8 @@ def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> di
     found = [from_row(row) for row in connection.execute(results.select().where(span).order_by(seq))]
     firsts = sa.select(spectra).join_from(results, spectra).where(span, _IS_FIRST).order_by(seq)
     names = list(map(str, spectra.c.keys()))
-    new = [dict(zip(names, row, strict=True)) for row in read_values(connection, firsts)]
-    contents = originals.read(connection, ids := {row["arrival_id"] for row in new})
+    new = [dict(zip(names, row, strict=True)) for row in read_values(connection, firsts, DroppedError)]
+    contents = originals.read(connection, ids := {row["arrival_id"] for row in new}, DroppedError)
     return {
         "rows": found,
         "spectra": new,
@@ -84,6 +88,17 @@ def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> di
         ],
         "axes": _referred_to(connection, axes, {row["axis_id"] for row in new}),
     }
+
+
+def ids_of_results(connection: sa.Connection, after: int, last: int) -> dict[str, Any]:
+    """As `read` gives them, but each with only its id."""
+    query = sa.select(results.c.id, spectra.c.id, spectra.c.arrival_id, _IS_FIRST).join_from(results, spectra)
+    rows = connection.execute(
+        query.where(results.c.seq.between(after + 1, last)).order_by(results.c.seq)
+    ).all()
+    new = {spectrum_id: arrival_id for _, spectrum_id, arrival_id, is_first in rows if is_first}
+    ids = {"rows": [row[0] for row in rows], "spectra": new, "arrivals": set(new.values())}
+    return {name: [{"id": id_} for id_ in each] for name, each in ids.items()}
 
 
 def _referred_to(connection: sa.Connection, table: sa.Table, ids: set[str]) -> list[Row]:

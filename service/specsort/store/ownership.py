@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
+from specsort.errors import ArchiveError
 from specsort.store import forwarding
 from specsort.store.database import reads
 from specsort.store.results import results
@@ -56,5 +57,7 @@ def refusing_bad_values() -> Iterator[None]:
         yield
     except sa.exc.StatementError as error:  # the database answers, but will not have these values
         raise DataError(f"The hub cannot store it: {str(error.orig).splitlines()[0]}") from error
+    except ArchiveError as error:
+        raise DataError(f"The hub cannot store it yet. {error}") from error
     except OverflowError as error:  # SQLite's way to say the same
         raise DataError("The hub cannot store it: a number is too large.") from error

@@ -9,12 +9,14 @@ from collections.abc import Iterable
 import numpy as np
 import sqlalchemy as sa
 
+from specsort.archive_files import digest_of
 from specsort.records import Result
+from specsort.store import archives
 from specsort.store.columns import Text, metadata
 from specsort.store.database import insert_rows
 from specsort.store.instrument_names import all_of
 from specsort.store.results import results
-from specsort.store.spectra import arrivals, read_values, spectra, unpack
+from specsort.store.spectra import arrivals, spectra, unpack
 from specsort_models.units import Floats
 
 _POINTS = 64
@@ -61,12 +63,18 @@ def alike(connection: sa.Connection, y: bytes) -> list[str]:
 
 def from_file(connection: sa.Connection, instrument: str, name: str, ys: Iterable[bytes]) -> dict[bytes, str]:
     """The id of a noted result for each of these that the instrument has brought in a file of this name."""
-    levels = {float(sketch.mean()) for y in ys if (sketch := _sketch(y)) is not None}
+    wanted = list(ys)
+    levels = {float(sketch.mean()) for y in wanted if (sketch := _sketch(y)) is not None}
     noted = sketches.join(results, sketches.c.result_id == results.c.id).join(spectra).join(arrivals)
     query = sa.select(spectra.c.id, spectra.c.y, sketches.c.result_id).select_from(noted)
     query = query.where(sketches.c.level.in_(levels))
     query = query.where(spectra.c.instrument.in_(all_of(instrument)), arrivals.c.file_name == name)
-    return {row.y: row.result_id for row in read_values(connection, query)}
+    rows = connection.execute(query).all()
+    # Archived values are known by their digests, so that their file need not be there.
+    gone = archives.find(connection, "spectra", (row.id for row in rows if not row.y))
+    by_digest = {digest_of(y): y for y in wanted} if gone else {}
+    found = ((by_digest.get(gone[row.id].digest) if row.id in gone else row.y, row.result_id) for row in rows)
+    return {y: result_id for y, result_id in found if y}
 
 
 def _sketch(packed: bytes) -> Floats | None:

@@ -8,7 +8,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
-from specsort.store import compression
+from specsort.store import archives, compression
+from specsort.store.archives import Spared
 from specsort.store.columns import Text, metadata
 from specsort.store.database import blank, reads
 from specsort_models.spectra import Spectra
@@ -104,9 +105,9 @@ def axis_id(packed: bytes) -> str:
     return hashlib.sha256(packed).hexdigest()[:32]
 
 
-def read_values(connection: sa.Connection, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+def read_values(connection: sa.Connection, query: sa.Select[Any], spare: Spared = ()) -> list[sa.Row[Any]]:
     """The rows of a query that selects the `id` and `y` of spectra. All values are read here."""
-    return list(connection.execute(query))
+    return archives.filled(connection, list(connection.execute(query)), spare)
 
 
 def remove_values(connection: sa.Connection, spectrum_ids: Iterable[str]) -> None:
@@ -116,16 +117,16 @@ def remove_values(connection: sa.Connection, spectrum_ids: Iterable[str]) -> Non
 
 
 @reads
-def get(connection: sa.Connection, spectrum_id: str) -> sa.Row[Any]:
+def get(connection: sa.Connection, spectrum_id: str, spare: Spared = ()) -> sa.Row[Any]:
     """A row of `SPECTRA_WITH_AXES`."""
-    if rows := read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id)):
+    if rows := read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id == spectrum_id), spare):
         return rows[0]
     raise NotFoundError(f"There is no spectrum {spectrum_id!r}.")
 
 
 @reads
-def with_ids(connection: sa.Connection, spectrum_ids: Iterable[str]) -> list[sa.Row[Any]]:
-    return read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids))))
+def with_ids(connection: sa.Connection, spectrum_ids: Iterable[str], spare: Spared = ()) -> list[sa.Row[Any]]:
+    return read_values(connection, SPECTRA_WITH_AXES.where(spectra.c.id.in_(list(spectrum_ids))), spare)
 
 
 def units_of(connection: sa.Connection, spectrum_ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
@@ -133,9 +134,11 @@ def units_of(connection: sa.Connection, spectrum_ids: Iterable[str]) -> dict[str
     return {row.id: {"x_unit": row.x_unit, "y_unit": row.y_unit} for row in connection.execute(query)}
 
 
-def of_arrivals(connection: sa.Connection, arrival_ids: Iterable[str]) -> list[sa.Row[Any]]:
+def of_arrivals(
+    connection: sa.Connection, arrival_ids: Iterable[str], spare: Spared = ()
+) -> list[sa.Row[Any]]:
     queries = (SPECTRA_WITH_AXES.where(spectra.c.arrival_id.in_(some)) for some in in_batches(arrival_ids))
-    return [row for query in queries for row in read_values(connection, query)]
+    return [row for query in queries for row in read_values(connection, query, spare)]
 
 
 def in_batches(ids: Iterable[str]) -> Iterator[list[str]]:
