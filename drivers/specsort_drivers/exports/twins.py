@@ -11,25 +11,29 @@ Indices = NDArray[np.intp]
 
 # OMNIC pads a text export with a row at either end.
 _PADDING_POINTS = 2
+_FEWEST_KNOWN = 16
 _SINGLE_PRECISION = 2e-6
 _MOST_DECIMALS = 12
 # Of the last digit: half, and a little more for a value that was rounded twice.
 _ROUNDING = 0.6
 
 
-def matches(found: Spectra, stored: Spectra, tolerances: Floats) -> Indices:
+def matches(found: Spectra, stored: Spectra, tolerances: Floats, points: Indices | None = None) -> Indices:
     """For each found spectrum, the index of the stored one that it repeats, or -1.
 
     A stored spectrum with a tolerance is from a twin. One without is from the same file, and must be
     equal but for rounding, however alike a new measurement may be. Only equal rows share a stored one.
+    With `points`, the stored spectra are known only there.
     """
     indices = np.full(len(found), -1)
     try:
         ours, theirs = _common_points(convert_x(found.x, found.x_unit, stored.x_unit), stored.x)
-        values, known = convert_y(found.y, found.y_unit, stored.y_unit)[:, ours], stored.y[:, theirs]
+        usable = slice(None) if points is None else np.isin(theirs, points)
+        values = convert_y(found.y, found.y_unit, stored.y_unit)[:, ours[usable]]
+        known = stored.y[:, theirs[usable]]
     except AxisError:
         return indices
-    if not len(ours):
+    if not len(ours) or known.shape[1] < min(len(ours), _FEWEST_KNOWN):
         return indices
     # A twin that is wider holds more than the stored one does.
     free = (tolerances == 0) | (len(ours) >= len(found.x) - 2 * _PADDING_POINTS)

@@ -9,6 +9,7 @@ from specsort.acquisition import repeats
 from specsort.acquisition.editions import Edition
 from specsort.acquisition.instrument import Instrument
 from specsort.acquisition.repeats import RECENT_UNDER_ONE_STEM, Repeats
+from specsort.errors import ArchiveError
 from specsort.ingest import fingerprint
 from specsort.ingest.corrections import correct_id
 from specsort.records import Result
@@ -56,7 +57,7 @@ class Keeper:
         with self._database.read() as connection:
             recent = ledger.latest(connection, self._identity, RECENT_UNDER_ONE_STEM)
             texts = [noted.arrival_id for noted in recent if has_text_suffix(noted.path)]
-            rows = spectra.of_arrivals(connection, texts[:1])
+            rows = spectra.of_arrivals(connection, texts[:1], ArchiveError)
         return spectra.unpack(rows[0].x) if rows else None
 
     def keep(self, edition: Edition) -> Outcome:
@@ -68,7 +69,8 @@ class Keeper:
             ledger.note(self._database, _akin(entry, known), known.arrival_id)
             return Outcome([], list(reading.damaged.values()))
         if followed and reading.after is followed.table and (last := _last(self._database, followed.entry)):
-            entry, base = _akin(entry, last), followed.original
+            entry = _akin(entry, last)
+            base = followed.original if originals.is_stored(self._database, last.arrival_id) else None
             found = Repeats(reading.parts, holders={last.arrival_id: last.lineage})
         else:
             reading = self._read_whole(edition) if reading.after else reading

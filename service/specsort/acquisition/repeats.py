@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from specsort.errors import ArchiveError
 from specsort.records import Result
-from specsort.store import arrivals, ledger, spectra
+from specsort.store import archives, arrivals, ledger, spectra
 from specsort.store.database import Connection, Row, reads
 from specsort_drivers.exports import twins
 from specsort_models.spectra import Spectra
@@ -20,6 +21,13 @@ _RECENT_ALIKE = 3
 class NewId(NamedTuple):
     result: Result
     sample: str
+
+
+class _Group(NamedTuple):
+    rows: list[Row]
+    stored: Spectra
+    # The only points that are known, where the values were dropped or their archive file is away.
+    points: twins.Indices | None
 
 
 @dataclass
@@ -45,8 +53,11 @@ def find(connection: Connection, entry: ledger.Entry, parts: list[Spectra], twin
     newer = {
         each.lineage for each in related if each.path != entry.path and each.modified_ns > entry.modified_ns
     }
-    rows = spectra.of_arrivals(connection, lineages)
-    groups, repeats, seen = list(spectra.regroup(rows)), Repeats(), set[str]()
+    rows = spectra.of_arrivals(connection, lineages, ArchiveError)
+    groups = [_Group(*group, None) for group in spectra.regroup(row for row in rows if row.y)]
+    for own, stored in spectra.regroup(archives.outlined(connection, [row for row in rows if not row.y])):
+        groups.append(_Group(own, stored, archives.outline_points(len(stored.x))))
+    repeats, seen = Repeats(), set[str]()
     for part in parts:
         is_new = np.ones(len(part), np.bool_)
         for index, row, stored in _matches(part, groups, of_twins, twin_tolerance):
@@ -96,14 +107,14 @@ def _of_twins(entry: ledger.Entry, related: list[ledger.Noted]) -> set[str]:
 
 
 def _matches(
-    part: Spectra, groups: list[tuple[list[Row], Spectra]], of_twins: set[str], tolerance: float
+    part: Spectra, groups: list[_Group], of_twins: set[str], tolerance: float
 ) -> Iterator[tuple[int, Row, Spectra]]:
     """Each repeated spectrum's index, with its stored row and that row's group. The widest is preferred."""
     left = np.arange(len(part))
-    for rows, stored in sorted(groups, key=lambda group: -len(group[1].x)):
+    for rows, stored, points in sorted(groups, key=lambda group: -len(group.stored.x)):
         if len(left):
             tolerances = np.array([tolerance * (row.arrival_id in of_twins) for row in rows], np.float64)
-            found = twins.matches(part[left], stored, tolerances)
+            found = twins.matches(part[left], stored, tolerances, points)
             yield from ((int(left[at]), rows[found[at]], stored) for at in np.flatnonzero(found >= 0))
             left = left[found < 0]
 
