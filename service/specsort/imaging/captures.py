@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ArchiveError, ConflictError, NotFoundError
 from specsort.imaging.options import SortingOptions
 from specsort.imaging.radiometry import Radiometry
-from specsort.store import captures
+from specsort.store import archives, captures
 from specsort.store.database import Database, Row
 from specsort_drivers.specim import Cube
 
@@ -23,8 +23,15 @@ def finished_capture(database: Database, capture_id: str) -> Row:
     return row
 
 
-def open_stored(database: Database, data_dir: Path, capture_id: str) -> StoredCapture:
+def present_capture(database: Database, capture_id: str) -> Row:
     row = finished_capture(database, capture_id)
+    if name := archives.recordings_away(database, [capture_id]).get(capture_id):
+        raise ArchiveError(f"{row.name} is in the archive file {name}. Bring it back first.")
+    return row
+
+
+def open_stored(database: Database, data_dir: Path, capture_id: str) -> StoredCapture:
+    row = present_capture(database, capture_id)
     options, path = SortingOptions.given(**row.options), data_dir / row.path
     if not path.is_file():
         raise NotFoundError(f"The files of {row.name} are no longer where they were recorded.")

@@ -1,6 +1,6 @@
 """Replicates that a person attaches or detaches. One measurement counts once, for one sample."""
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ArchiveError, ConflictError, NotFoundError
 from specsort.lab import announcing, checks
 from specsort.lab.samples import note_in_audit, own, require_manager_if_decided
 from specsort.lab.verdict import SampleView, view
@@ -88,7 +88,7 @@ def follow(connection: Connection, sample: samples.Sample, result_id: str) -> No
     if replicate := sample.replicate(result_id):
         results.move(connection, result_id, sample.marks(replicate.actor))
         result = results.get(connection, result_id)
-        sketches.note(connection, [(result, spectra.get(connection, result["spectrum_id"]).y)])
+        sketches.note(connection, [(result, spectra.get(connection, result["spectrum_id"], ArchiveError).y)])
         return
     told = [event.details for event in sample.events if event.details.get("result_id") == result_id]
     named = next((details["named"] for details in told if "named" in details), None)

@@ -6,6 +6,7 @@ from typing import Literal
 import jinja2
 import numpy as np
 
+from specsort.errors import ArchiveError
 from specsort.lab.checks import Check
 from specsort.lab.verdict import view
 from specsort.store import checks, spectra
@@ -36,6 +37,10 @@ def sample_report(connection: Connection, sample_id: str, reader: str) -> str:
     holds = {result["hold"]["id"]: result["hold"] for result in sample.replicates if "hold" in result}
     measured_at = shown[0]["created_at"] if shown else sample.created_at
     check = checks.last_before(connection, sample.instrument, measured_at) if sample.instrument else None
+    try:
+        plot, why_no_plot = _plot([spectra.get(connection, result["spectrum_id"]) for result in shown]), None
+    except ArchiveError as error:
+        plot, why_no_plot = None, str(error)
     return _TEMPLATES.get_template("report.html").render(
         sample=sample,
         shown=shown,
@@ -50,7 +55,8 @@ def sample_report(connection: Connection, sample_id: str, reader: str) -> str:
         ],
         check=Check.of(check) if check else None,
         holds=list(holds.values()),
-        plot=_plot([spectra.get(connection, result["spectrum_id"]) for result in shown]),
+        plot=plot,
+        why_no_plot=why_no_plot,
         reader=reader,
         now=timestamp(),
     )

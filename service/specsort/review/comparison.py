@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from specsort.errors import ArchiveError
 from specsort.store import labels, spectra
 from specsort.store.database import Database
 from specsort.store.history import Search
@@ -22,7 +23,7 @@ _EXAMPLES = 100
 def compare(
     database: Database, search: Search, active: ModelVersion, candidate: ModelVersion, limit: int
 ) -> dict[str, Any]:
-    """Both versions judge the newest `limit` spectra of a search."""
+    """Both versions judge the newest `limit` spectra of a search, of those whose values can be read."""
     judged = list(itertools.islice(_judged(database, search, active, candidate), limit))
     amounts = [one.pop("amounts") for one in judged]
     before, after = active.model.quantities, candidate.model.quantities
@@ -52,7 +53,8 @@ def compare(
 def _judged(
     database: Database, search: Search, active: ModelVersion, candidate: ModelVersion
 ) -> Iterator[dict[str, Any]]:
-    for page in search.spectra():
+    for found in search.spectra(ArchiveError):
+        page = [(result, row) for result, row in found if row.y]
         if not (ids := [row.id for _, row in page]):
             continue
         known = {

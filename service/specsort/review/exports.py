@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from specsort.errors import DroppedError
 from specsort.lab.verdict import SampleView, page
 from specsort.records import Result
 from specsort.spreadsheets import as_cells
@@ -56,7 +57,8 @@ def results_csv(search: Search) -> Iterator[bytes]:
 
 
 def spectra_csv(search: Search, only_axis: str = "") -> Iterator[bytes]:
-    """A row for each spectrum, and a column for each x that any of them has."""
+    """A row for each spectrum, and a column for each x that any of them has. A dropped one's are empty."""
+    search.require_archives()  # once the reply has begun, it could only be broken off
     x, axes = np.empty(0), {}
     for axis in search.axes():
         if only_axis in ("", axis.id):
@@ -70,7 +72,7 @@ def spectra_csv(search: Search, only_axis: str = "") -> Iterator[bytes]:
 
     def lines() -> Iterator[bytes]:
         yield _header([*own_export.COLUMNS, *x.tolist()])
-        for found in search.spectra():
+        for found in search.spectra(DroppedError):
             chunk = []
             for result, row in found:
                 if row.axis_id not in places:
@@ -153,6 +155,8 @@ def _lines(rows: Iterable[Iterable[object]]) -> bytes:
 
 def _numbers(y: Floats, places: NDArray[np.intp], width: int) -> bytes:
     """The shortest digits that read back to the same values, and empty cells beside their places."""
+    if not len(y):
+        return b"," * (width - 1)
     digits = orjson.dumps(y, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b"null", b"NaN")
     if len(places) == width:
         return digits

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from specsort import metrics
-from specsort.errors import ConflictError
+from specsort.errors import ArchiveError, ConflictError, DroppedError
 from specsort.ingest import new_result
 from specsort.records import LabFields, Result
 from specsort.store import jobs, results, spectra
+from specsort.store.archives import Spared
 from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Database, writes
 from specsort.store.models import ModelVersion
@@ -19,11 +20,22 @@ _INHERITED = {*LabFields.__annotations__, "held"}
 _BATCH_BYTES = 8 * 2**20
 
 
-def reclassify(database: Database, earlier: list[Result], version: ModelVersion) -> list[Result]:
-    """The version's result for the spectrum of each of these, added where it has given none."""
+def reclassify(
+    database: Database, earlier: list[Result], version: ModelVersion, parts: Sequence[Spectra]
+) -> list[Result]:
+    """The version's result for the spectrum of each of these, added where it has given none.
+
+    `parts` are the same spectra as they have just come again, and stand in for values that cannot be read.
+    """
     which = version.name, version.version
-    for found, part in unjudged(database, earlier, *which):
-        metrics.count_results(add_results(database, found, analyse(part, version.model), *which))
+    try:
+        for found, part in unjudged(database, earlier, *which, spare=()):
+            metrics.count_results(add_results(database, found, analyse(part, version.model), *which))
+    except ArchiveError:
+        if sum(map(len, parts)) != len(earlier):
+            raise
+        answers = [answer for part in parts for answer in analyse(part, version.model)]
+        metrics.count_results(add_results(database, earlier, answers, *which))
     ids = [result["spectrum_id"] for result in earlier]
     stored = results.of_spectra(database, ids)
     given = {one["spectrum_id"]: one for one in stored if (one["model"], one["model_version"]) == which}
@@ -31,14 +43,15 @@ def reclassify(database: Database, earlier: list[Result], version: ModelVersion)
 
 
 def unjudged(
-    database: Database, newest_first: list[Result], model: str, version: int
+    database: Database, newest_first: list[Result], model: str, version: int, spare: Spared = DroppedError
 ) -> Iterator[tuple[list[Result], Spectra]]:
     """Batches of the results' spectra that the version has not judged, each with its newest result."""
     newest = {result["spectrum_id"]: result for result in reversed(newest_first)}
     sizes = results.unjudged(database, newest, model, version)
     ids, step = list(sizes), _BATCH_BYTES // max(sizes.values(), default=1) + 1
     for start in range(0, len(ids), step):
-        for rows, part in spectra.regroup(spectra.with_ids(database, ids[start : start + step])):
+        found = spectra.with_ids(database, ids[start : start + step], spare)
+        for rows, part in spectra.regroup(row for row in found if row.y):
             yield [newest[row.id] for row in rows], part
 
 

@@ -5,12 +5,11 @@ import io
 import math
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from specsort.errors import ConflictError, NotFoundError
+from specsort.errors import ArchiveError, ConflictError, NotFoundError
 from specsort.ingest.json_spectra import parse_spectra
 from specsort.records import Result, withhold
 from specsort.store import originals, results, spectra
@@ -41,12 +40,15 @@ def explain(database: Database, models: Models, result_id: str) -> dict[str, Any
 
 def recompute(database: Database, models: Models, result_id: str) -> dict[str, Any]:
     result, spectrum, version = _judged(database, models, result_id)
-    original = reread = None
-    # A camera's object has no file of its own, and a table may have needed reading options.
-    with suppress(NotFoundError, DataError):
+    original = reread = note = None
+    try:
         name, original = originals.of_spectrum(database, result["spectrum_id"])
         parts = _read_file(original, name, spectrum) if name else [parse_spectra(original, version.model)]
         reread = next(_matches(parts, spectrum), None)
+    except ArchiveError as error:
+        note = str(error)
+    except (NotFoundError, DataError):
+        pass  # a camera's object has no file of its own, and a table may have needed reading options
     # Release 0.1 recorded a vote only where it went against the mean, and with the spectrum.
     voted = "object" in result and result["object"].get("voted", "doubt" in spectrum.metadata[0])
     [answer] = analyse(
@@ -61,6 +63,7 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
     return {
         "same": not differences,
         "source": "stored values" if reread is None else "original",
+        "note": note,
         "differences": differences,
         "stored": result,
         "recomputed": {**shown, "model": version.name, "model_version": version.version},

@@ -11,7 +11,7 @@ from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.filters import TheFilters
 from specsort.api.routes.jobs import Job
 from specsort.errors import NotFoundError
-from specsort.imaging.captures import finished_capture
+from specsort.imaging.captures import present_capture
 from specsort.jobs.mapping import MapFile, map_folder, start_mapping
 from specsort.jobs.reclassifying import start_reclassifying
 from specsort.store.models import MAX_VERSION
@@ -56,7 +56,7 @@ def map_captures(name: str, wanted: MapRequest, service: TheService, caller: Man
     """Start a job that makes each capture's class image, picture and table of objects. It adds no results."""
     version = service.models.get(name, wanted.version)
     options = wanted.model_dump(exclude={"version", "captures"}, exclude_none=True)
-    rows = [finished_capture(service.database, capture_id) for capture_id in wanted.captures]
+    rows = [present_capture(service.database, capture_id) for capture_id in wanted.captures]
     return start_mapping(service.jobs, version, rows, options, caller.name)
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from specsort.acquisition.cameras.base import CameraInstrument
 from specsort.api.access import Manager, TheService, Viewer
@@ -21,7 +21,7 @@ from specsort.imaging.pictures import MAX_PICTURE_LINES, preview
 from specsort.imaging.viewing import Suitability, class_picture, suitabilities
 from specsort.jobs.mapped_objects import MappedObjects, mapped_objects
 from specsort.service import Service
-from specsort.store import captures
+from specsort.store import archives, captures
 from specsort.store.database import Row
 from specsort.store.models import MAX_VERSION
 
@@ -47,6 +47,9 @@ class Capture(BaseModel):
     objects: int
     simulated: bool
     created_at: str
+    archive: str | None = Field(
+        description="The archive file that has its lines, until they are brought back."
+    )
 
 
 class CaptureList(BaseModel):
@@ -160,7 +163,9 @@ def remove_region(capture_id: str, region_id: str, service: TheService, caller: 
 
 def _view(service: Service, row: Row) -> Capture:
     """A row gets its counts when the recording ends. Until then they are its run's."""
-    capture = Capture(**row._asdict())
+    capture = Capture(
+        **row._asdict(), archive=archives.recordings_away(service.database, [row.id]).get(row.id)
+    )
     for camera in service.instruments if row.state == "recording" else ():
         if isinstance(camera, CameraInstrument) and (run := camera.latest) and run.capture_id == row.id:
             capture.lines, capture.objects = run.counts.lines, run.delivery.stored.total()

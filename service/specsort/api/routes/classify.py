@@ -102,10 +102,10 @@ def _classify_files(
         for index, (name, content) in enumerate(upload.files)
     ]
     results = []
-    for receipt in service.ingest.submit(arrivals).result():
+    for arrival, receipt in zip(arrivals, service.ingest.submit(arrivals).result(), strict=True):
         # A file seen again is not stored again, but the model that is asked now may be another.
         if receipt.repeat_of and not key:
-            results += reclassify(service.database, receipt.results, version)
+            results += reclassify(service.database, receipt.results, version, arrival.parts)
         else:
             results += receipt.results
     return results

@@ -33,6 +33,7 @@ class Explanation(BaseModel):
 class Recomputation(BaseModel):
     same: bool
     source: Literal["original", "stored values"]
+    note: str | None = Field(description="Why an original that has left the database could not be read.")
     differences: list[str]
     stored: Result
     recomputed: dict[str, Any]
