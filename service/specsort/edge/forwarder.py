@@ -16,9 +16,11 @@ from specsort.edge import batches
 from specsort.edge.batches import Batch, ModelFile, Packed, Refusal
 from specsort.edge.hub_client import HubClient
 from specsort.edge.messages import BatchReceipt, Refused
+from specsort.errors import ArchiveError
 from specsort.store import forwarding, outbox, streams
 from specsort.store.database import Connection, Database
 from specsort.store.models import Models, digest
+from specsort.store.protection import Confirmed
 from specsort.store.streams import RESULTS, STREAMS, Stream
 
 _MOST_RECORDS = 1000
@@ -41,6 +43,8 @@ class _Parcel(NamedTuple):
     batch: Batch
     packed: Packed
     last: int
+    # Why the records could not be read. The batch then has only their ids.
+    fault: ArchiveError | None = None
 
 
 class Forwarder:
@@ -55,6 +59,17 @@ class Forwarder:
         # The next batch is read and packed while the hub stores this one.
         self._packer = ThreadPoolExecutor(1, "packer")
         self._ahead: dict[_Span, Future[_Parcel]] = {}
+        # What the hub is known to have refused, by the id of the last. It names each every few minutes.
+        self._refused: dict[str, Refused] = {}
+
+    def confirmed(self, refused_on_hub: int) -> Confirmed | None:
+        """The results that the hub has. None until it is known which records it has refused."""
+        mark = self._marks[RESULTS.name]  # first, since a refusal is noted before the mark passes it
+        refused = list(self._refused.values())
+        if sum(each.last - each.first + 1 for each in refused) < refused_on_hub:
+            return None
+        spans = [(each.first, each.last) for each in refused if each.stream == RESULTS.name]
+        return Confirmed(mark, spans)
 
     def backlog(self) -> tuple[int, str | None]:
         """How many records wait, and since when."""
@@ -71,12 +86,16 @@ class Forwarder:
         if (stream := self._behind()) is None:
             return False
         mark = self._marks[stream.name]
-        batch, packed, last = self._take(_Span(stream.name, mark, self._goals[stream.name], self._most))
+        batch, packed, last, fault = self._take(
+            _Span(stream.name, mark, self._goals[stream.name], self._most)
+        )
         try:
+            if fault:
+                raise fault
             outcome = self._deliver(batch, packed)
             self._most = min(2 * self._most, _MOST_RECORDS)
-        except ServiceError as error:
-            if error.status not in _BLAMED_ON_RECORDS:
+        except (ServiceError, ArchiveError) as error:
+            if isinstance(error, ServiceError) and error.status not in _BLAMED_ON_RECORDS:
                 raise
             if self._most > 1 and batch.is_divisible():  # close in on the record at fault
                 self._most = max(1, min(self._most, len(batch.rows)) // 2)
@@ -96,12 +115,17 @@ class Forwarder:
 
     def retry(self, refused: Refused) -> None:
         stream = streams.named(refused.stream)
+        self._refused[refused.id] = refused
         with self._database.read() as connection:
             if outbox.id_at(connection, stream, refused.last) != refused.id:
                 return  # it was an earlier box of this name that had it
-            batch = read_batch(connection, stream, refused.first - 1, refused.last)
+            try:
+                batch = read_batch(connection, stream, refused.first - 1, refused.last)
+            except ArchiveError:
+                return
         try:
-            self._deliver(batch, batches.pack(batch))
+            if self._deliver(batch, batches.pack(batch)).status == "stored":
+                del self._refused[refused.id]
         except ServiceError as error:
             if error.status not in _BLAMED_ON_RECORDS:
                 raise
@@ -127,9 +151,12 @@ class Forwarder:
         stream = streams.named(span.stream)
         with self._database.read() as connection:
             last = outbox.batch_end(connection, stream, span.mark, span.goal, span.most)
-            batch = read_batch(connection, stream, span.mark, last)
+            try:
+                batch, fault = read_batch(connection, stream, span.mark, last), None
+            except ArchiveError as error:
+                batch, fault = Batch(stream.name, **outbox.ids_of_results(connection, span.mark, last)), error
             batch.after = outbox.id_at(connection, stream, span.mark)
-        return _Parcel(batch, batches.pack(batch), last)
+        return _Parcel(batch, batches.pack(batch), last, fault)
 
     def _behind(self) -> Stream | None:
         return next((s for s in STREAMS if self._marks[s.name] < self._goals[s.name]), None)
@@ -150,10 +177,11 @@ class Forwarder:
             self._hub.send(Batch(RESULTS.name, models=[whole]))
         self._offered.add(file)
 
-    def _leave_out(self, batch: Batch, first: int, last: int, error: ServiceError) -> BatchReceipt:
+    def _leave_out(self, batch: Batch, first: int, last: int, error: Exception) -> BatchReceipt:
         """Have the hub list the records as refused. They stay here, and it asks for them again later."""
         refusal = Refusal(batch.rows[-1]["id"], first, last, str(error))
         log.warning("the hub refused a record", stream=batch.stream, id=refusal.id, reason=refusal.reason)
+        self._refused[refusal.id] = Refused(stream=batch.stream, id=refusal.id, first=first, last=last)
         return self._hub.send(Batch(batch.stream, batch.after, refusal=refusal))
 
     def _rewind(self, stream: Stream) -> None:
@@ -165,6 +193,11 @@ class Forwarder:
 
         believed = self._marks[stream.name]
         self._marks[stream.name] = bisect.bisect_left(range(1, believed + 1), True, key=is_missing)
+        self._refused = {
+            id_: each
+            for id_, each in self._refused.items()
+            if each.stream != stream.name or each.last <= self._marks[stream.name]
+        }
         log.warning(
             "the hub lacks records", stream=stream.name, resending=believed - self._marks[stream.name]
         )

@@ -28,6 +28,7 @@ from specsort.settings import Settings
 from specsort.store.columns import timestamp
 from specsort.store.database import Database
 from specsort.store.models import Models
+from specsort.store.protection import Confirmed
 from specsort_models.errors import SpecsortError
 
 _IDLE_SECONDS = 0.5
@@ -98,6 +99,12 @@ class Link:
             refused=self._instructions.refused if self._instructions else None,
             models=self._assigned.states,
         )
+
+    def confirmed(self) -> Confirmed | None:
+        """What the hub has. None unless it has just said so, as it may have been restored meanwhile."""
+        if self._condition[0] != "connected" or not self._instructions:
+            return None
+        return self._forwarder.confirmed(self._instructions.refused)
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE_SECONDS

@@ -173,7 +173,8 @@ def _check_values(raw: Raw) -> None:
     for spectrum in raw.spectra.values():
         if spectrum["arrival_id"] not in raw.arrivals or spectrum["axis_id"] not in raw.axes:
             raise DataError("A spectrum came without its arrival or its axis.")
-        if len(spectrum["y"]) != len(raw.axes[spectrum["axis_id"]]["x"]):
+        # Empty where the box has dropped the values, and this hub has lost them.
+        if len(spectrum["y"]) not in (0, len(raw.axes[spectrum["axis_id"]]["x"])):
             raise DataError("A spectrum is not as long as its axis.")
 
 

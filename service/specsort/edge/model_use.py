@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from specsort.edge.messages import MAX_FORMER_NAMES, AssignedModel, BoxInstrument
+from specsort.errors import ArchiveError
 from specsort.store import history, instrument_names, spectra
 from specsort.store import models as stored
 from specsort.store.database import Connection, Database
@@ -48,6 +49,8 @@ def _problem(database: Database, models: Models, instrument: str, model: str) ->
             [answer] = analyse(part, models.get(model).model)
             if "error" in answer:
                 return answer["reason"]
+    except ArchiveError:
+        return None
     except SpecsortError as error:
         return str(error)
     return None
