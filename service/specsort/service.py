@@ -13,12 +13,14 @@ from specsort.edge.link import Link
 from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
 from specsort.jobs.runner import Jobs
+from specsort.retention.runner import Retention
 from specsort.roles import Role
 from specsort.settings import Settings
 from specsort.store import boxes
 from specsort.store.database import Database
 from specsort.store.keys import Keys
 from specsort.store.models import Models, active_versions
+from specsort.store.protection import Confirmed
 from specsort.store.schema import migrate
 from specsort.store.sessions import Sessions
 from specsort_models.errors import ModelFileError
@@ -29,7 +31,7 @@ log = structlog.get_logger(__name__)
 def open_database(settings: Settings) -> Database:
     """The settings' database, at this release's schema."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    database = Database(settings.database)
+    database = Database(settings.database, settings.archives)
     try:
         migrate(database)
     except BaseException:
@@ -67,6 +69,9 @@ class Service(AbstractContextManager["Service"]):
                     settings, self.database, self.models, self.stopping, self.instruments.reports
                 )
                 parts.callback(self.link.close)
+            confirmation = self.link.confirmed if self.link else Confirmed
+            self.retention = Retention(settings, self.database, self.stopping, confirmation)
+            parts.callback(self.retention.close)
             for box, secret in settings.box_keys.items():
                 self.keys.ensure(box, Role.EDGE, secret.get_secret_value())
             self._install_model_files()
@@ -84,6 +89,7 @@ class Service(AbstractContextManager["Service"]):
         self._upkeep.start()
         if self.link:
             self.link.start()
+        self.retention.start()
 
     def activate(self, name: str, version: int, actor: str, reason: str | None) -> None:
         self._require_own_choice(name)

@@ -1,0 +1,152 @@
+"""Keep the rule, and carry it out: when it is set, when a manager asks, and once a day."""
+
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import structlog
+from pydantic import BaseModel, Field
+
+from specsort.archive_files import Kind
+from specsort.errors import ConflictError, UnavailableError
+from specsort.retention import measurements, recordings
+from specsort.retention.preview import UNCONFIRMED, Preview, preview
+from specsort.retention.rule import Rule, require_means
+from specsort.retention.run import CalledOffError, Confirmation, Run
+from specsort.settings import Settings
+from specsort.store import audit, retention
+from specsort.store.columns import in_the_future, new_id, timestamp
+from specsort.store.database import Database, Row
+from specsort_models.errors import SpecsortError
+
+_EVERY = timedelta(days=1)
+_AFTER_A_PROBLEM = timedelta(minutes=10)
+_POLL_SECONDS = 30.0
+_STOP_SECONDS = 5.0
+
+log = structlog.get_logger(__name__)
+
+
+class LastRun(BaseModel):
+    finished_at: str
+    moved: dict[Kind, int]
+    problem: str | None
+
+
+class RetentionState(BaseModel):
+    rule: Rule = Rule()
+    set_at: str | None = None
+    set_by: str | None = None
+    reason: str | None = None
+    running: bool = Field(default=False, description="A run is under way, or about to begin.")
+    last_run: LastRun | None = None
+    can_archive: bool = Field(description="Whether the settings name an archive folder.")
+    can_drop: bool = Field(description="Whether this service is a box.")
+
+
+class Retention:
+    def __init__(
+        self, settings: Settings, database: Database, stopping: threading.Event, confirmation: Confirmation
+    ) -> None:
+        self._settings, self._database = settings, database
+        self._stopping, self._confirmation = stopping, confirmation
+        self._holder, self._wake = new_id(), threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="retention", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+        if self._thread.is_alive():
+            self._thread.join(_STOP_SECONDS)
+
+    def state(self) -> RetentionState:
+        means = {"can_archive": bool(self._settings.archives), "can_drop": bool(self._settings.hub_url)}
+        if (row := retention.get(self._database)) is None:
+            return RetentionState.model_validate(means)
+        running = retention.is_held(row) or _is_due(row)
+        return RetentionState.model_validate(row._asdict() | means | {"running": running})
+
+    def preview(self, rule: Rule) -> Preview:
+        return preview(self._database, self._settings, rule, self._confirmation())
+
+    def set_rule(self, rule: Rule, actor: str, reason: str) -> None:
+        """A run under the old rule removes nothing more. Setting the same again changes nothing."""
+        require_means(rule, self._settings)
+        with self._database.write() as connection:
+            row = retention.get(connection)
+            if rule != (before := Rule(**row.rule) if row else Rule()):
+                retention.set_rule(connection, rule.model_dump(), actor, reason)
+                was = before.model_dump(exclude_defaults=True) or None
+                audit.record(
+                    connection, actor, "retention rule set", "retention", reason, **dict(rule), was=was
+                )
+        self._wake.set()
+
+    def run_now(self) -> None:
+        if not (state := self.state()).rule.cutoffs():
+            raise ConflictError("The rule keeps everything, so there is nothing to run.")
+        if not state.running:
+            retention.ask(self._database)
+        self._wake.set()
+
+    def run_if_due(self) -> None:
+        row = retention.get(self._database)
+        if row is None or not _is_due(row) or not retention.claim(self._database, self._holder, row):
+            return
+        outcome = None
+        try:
+            run = Run(self._settings, self._database, self._stopping, self._confirmation, self._holder, row)
+            with suppress(CalledOffError):
+                problem = _carry_out(run)
+                last = LastRun(finished_at=timestamp(), moved=run.moved, problem=problem)
+                outcome = last.model_dump() | {"asked": row.asked}
+                (log.warning if problem else log.info)("retention rule ran", **run.moved, problem=problem)
+        finally:
+            retention.release(self._database, self._holder, outcome)
+
+    def _watch(self) -> None:
+        while not self._stopping.is_set():
+            self._wake.clear()
+            try:
+                self.run_if_due()
+            except UnavailableError as error:
+                log.warning("the retention rule waits for the database", reason=str(error))
+            except Exception:
+                log.exception("the retention rule failed")
+            if not self._stopping.is_set():
+                self._wake.wait(_POLL_SECONDS)
+
+
+def _is_due(row: Row) -> bool:
+    if not Rule(**row.rule).cutoffs():
+        return False
+    if not (last := row.last_run) or last["asked"] != row.asked or in_the_future(last["finished_at"]):
+        return True
+    pause = _AFTER_A_PROBLEM if last["problem"] else _EVERY
+    return datetime.fromisoformat(last["finished_at"]) + pause <= datetime.now(UTC)
+
+
+def _carry_out(run: Run) -> str | None:
+    """Returns the first problem. One kind's does not hold up the others, which may be what makes room."""
+    problems = [] if run.confirmation() else [UNCONFIRMED]
+    for kind, cutoff in run.rule.cutoffs().items():
+        try:
+            if kind == "recordings":
+                recordings.move(run, cutoff)
+            elif run.rule.drops(kind) and not run.settings.hub_url:
+                require_means(run.rule, run.settings)
+            else:
+                measurements.move(run, kind, cutoff)
+        except SpecsortError as error:
+            problems.append(str(error))
+        except OSError as error:
+            problems.append(f"Archiving {kind} stopped: {error.strerror}. Nothing is lost.")
+        except CalledOffError:
+            raise
+        except Exception:
+            log.exception("the retention rule failed", kind=kind)
+            problems.append(f"Moving {kind} failed unexpectedly; the log has the cause.")
+    return next(iter(problems), None)

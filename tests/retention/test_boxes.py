@@ -1,0 +1,89 @@
+"""A box that drops or archives, and a hub that is restored afterwards."""
+
+import pytest
+
+from specsort.edge import receiving
+from specsort_models.errors import DataError
+from tests.edge.conftest import hurried  # noqa: F401
+from tests.edge.pair import BOX_KEY, copy_database, drained, ids
+from tests.retention.aged import BOTH, age_everything, apply, export, original, places, upload
+from tests.serving import running, wait_for
+
+
+@pytest.fixture
+def hubs(tmp_path):
+    return lambda name: running(tmp_path / name, box_keys={"bench": BOX_KEY})
+
+
+@pytest.fixture
+def boxes(tmp_path, shelf, fruit_model):
+    def prepare(service):
+        service.models.install("fruit", fruit_model.to_bytes(), "tests")
+
+    return lambda hub: running(
+        tmp_path / "box", prepare, hub_url=hub.url, hub_key=BOX_KEY, archive_folder=shelf
+    )
+
+
+def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, shelf):
+    prepare = receiving.measurements.prepare
+
+    def refuse_one(box, batch, copies):
+        if any(row["sample"] == "lot-2" for row in batch.rows):
+            raise DataError("Not this one.")
+        return prepare(box, batch, copies)
+
+    with hubs("hub") as hub:
+        copy_database(tmp_path / "hub", tmp_path / "restored")
+        with monkeypatch.context() as patch:
+            patch.setattr(receiving.measurements, "prepare", refuse_one)
+            with boxes(hub) as box:
+                sent, refused = upload(box.http, 1), upload(box.http, 2)
+                wait_for(lambda: drained(box)["refused"])
+                age_everything(monkeypatch)
+                preview = box.http.post("/retention/preview", json=BOTH | {"drop": True}).json()
+                assert "restored" in preview["warnings"][0]
+                assert preview["spectra"]["staying"] == {"unsent": 1}
+                assert apply(box.http, **BOTH, drop=True)["moved"] == {"originals": 1, "spectra": 1}
+                assert [places(box.http, one) for one in (sent, refused)] == [
+                    ("dropped",) * 2,
+                    ("database",) * 2,
+                ]
+                assert (original(box.http, sent).status_code, list(shelf.iterdir())) == (410, [])
+                assert upload(box.http, 1) == sent
+                assert len(box.http.get("/exports/spectra.csv").raise_for_status().text.splitlines()) == 3
+            # A restarted box does not know which record was refused until the hub asks for it again.
+            with boxes(hub) as box:
+                drained(box)
+                assert "not confirmed" in apply(box.http)["problem"]
+                assert places(box.http, refused) == ("database",) * 2
+        assert original(hub.http, sent).content == export(1)
+
+    with boxes(hub) as box:
+        unsent = upload(box.http, 3)
+        age_everything(monkeypatch)
+        assert apply(box.http)["moved"] == {}
+    with hubs("restored") as hub, boxes(hub) as box:
+        wait_for(lambda: ids(hub) == [one["id"] for one in (sent, refused, unsent)])
+        reply = hub.http.get(f"/spectra/{sent['spectrum_id']}")
+        assert (reply.status_code, "its box had dropped" in reply.text) == (410, True)
+        assert original(hub.http, unsent).content == export(3)
+
+
+def test_a_restored_hub_gets_what_its_box_archived(hubs, boxes, tmp_path, monkeypatch, shelf):
+    with hubs("hub") as hub, boxes(hub) as box:
+        copy_database(tmp_path / "hub", tmp_path / "restored")
+        old = [upload(box.http, number) for number in (1, 2)]
+        drained(box)
+        age_everything(monkeypatch)
+        assert apply(box.http, **BOTH)["moved"] == {"originals": 2, "spectra": 2}
+        young = upload(box.http, 3)
+    shelf.rename(away := tmp_path / "away")
+    with hubs("restored") as hub, boxes(hub) as box:
+        wait_for(lambda: ids(hub) == [young["id"]])
+        [listed] = hub.http.get("/boxes").json()["boxes"]
+        assert (listed["refused"], "-spectra-" in listed["refusals"][0]["reason"]) == (2, True)
+        away.rename(shelf)
+        hub.http.post("/boxes/bench/retry").raise_for_status()
+        wait_for(lambda: len(ids(hub)) == 3)
+        assert [original(hub.http, one).content for one in old] == [export(1), export(2)]
