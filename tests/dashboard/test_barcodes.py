@@ -116,3 +116,28 @@ def test_a_code_decides_nothing_in_a_dialog(visitor, lab):
     assert lab.get(f"/samples/{sample['id']}")["state"] == "open"
     visitor.page.keyboard.press("Enter")
     expect(visitor.answer).to_have_text("Cancelled")
+
+
+def test_codes_that_end_in_tab_are_queued_too(visitor, lab):
+    for number, page in enumerate(["Overview", "Samples"]):
+        visitor.opens(page)
+        for code in (f"S-{number}", "L-1", "pear"):
+            visitor.page.keyboard.type(code)
+            visitor.page.keyboard.press("Tab")
+        holds(visitor, f"S-{number}", "L-1", "pear")
+        expect(visitor.button("Start measuring")).to_be_focused()
+
+
+def test_a_listed_id_opens_its_sample_but_a_link_to_it_does_not(visitor, lab):
+    visitor.opens("Worklist")
+    visitor.drops({"list.csv": b"Sample;Lot;Claimed;Reference\nS-1;L-1;Pear;O-1\nS-2;L-2;plum;O-2\n"})
+    visitor.sees("2 added")
+    visitor.link("S-2").click()
+    holds(visitor, "S-2", "L-2", "plum")
+    visitor.opens("Overview")
+    scans(visitor, "S-1", "L-1")
+    visitor.arrives_at("S-1")
+    scans(visitor, "pear")
+    visitor.sees("O-1")
+    [sample] = lab.get("/samples")["samples"]
+    assert [sample[name] for name in ("lot", "claimed", "reference")] == ["L-1", "pear", "O-1"]

@@ -7,7 +7,7 @@ import pytest
 
 from specsort.acquisition import bench, editions
 from specsort.errors import UnavailableError
-from specsort.lab.samples import NewSample
+from specsort.lab.orders import NewSample
 from specsort.store import samples
 from tests.service.watched import WIDE, Watched, apple
 from tests.serving import AXIS, two_columns

@@ -9,7 +9,8 @@ from specsort.acquisition.instruments import Instruments
 from specsort.errors import ConflictError, NotFoundError, UnavailableError, UnusableModelError
 from specsort.ingest import fingerprint
 from specsort.lab import checks
-from specsort.lab.samples import NewCheck, NewSample, begin, require_open
+from specsort.lab.orders import NewCheck, NewSample
+from specsort.lab.samples import begin, require_open
 from specsort.lab.verdict import SampleView
 from specsort.records import MAX_SAMPLE_LENGTH, Result
 from specsort.store import arrivals, samples

@@ -11,6 +11,7 @@ from specsort_models.errors import DataError
 _NEEDED: dict[str, dict[str, Any]] = {
     "limits": {"quantities": dict[str, Limits]},
     "known": {"quantities": dict[str, Known]},
+    "ordered": {"reference": str | None, "entry": str | None},
     "replicate": {"result_id": str, "file_name": str | None, "named": str | None, "gate_score": float | None},
     "skipped": {"result_id": str, "file_name": str | None, "reason": str},
     "detached": {"result_id": str, "file_name": str | None, "reason": str},

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from specsort.edge.standing import Standing
+from specsort.lab.orders import Entry
 from specsort.settings import Name
 
 # Rises when a hub can no longer take an older box's records, or the other way round.
@@ -52,6 +53,7 @@ class BoxReport(BaseModel):
     oldest_waiting: Text | None
     instruments: list[BoxInstrument] = Field(max_length=1000)
     models: list[AssignedModel] = Field(max_length=1000)
+    worklist: Text | None = Field(default=None, description="A digest of the hub's entries that wait on it.")
 
 
 class Refused(BaseModel):
@@ -72,6 +74,7 @@ class Instructions(BaseModel):
     refused: int = Field(description="How many of the box's records the hub has refused.")
     retry: list[Refused] = []
     standing: list[Standing] = Field(default=[], description="Its instruments' open holds and schedules.")
+    worklist: list[Entry] | None = Field(default=None, description="All that wait, unless the box has them.")
 
 
 class RecordIds(BaseModel):

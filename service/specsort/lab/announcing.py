@@ -5,7 +5,7 @@ from typing import Any
 
 from specsort.lab.verdict import SampleView, views
 from specsort.records import Hold
-from specsort.store import awaited, checks, feed, samples
+from specsort.store import awaited, checks, feed, samples, worklist
 from specsort.store.database import Connection, Database, reads, writes
 from specsort.store.samples import Sample
 
@@ -51,6 +51,10 @@ def _announce(connection: Connection, sample: Sample, shown: SampleView) -> None
     # `pending` is news only where it takes a verdict back.
     if shown.verdict != "pending" or feed.last_gist(connection, "sample.verdict", shown.id):
         feed.add(connection, "sample.verdict", shown.id, shown.verdict, shown.model_dump(mode="json"))
+    if sample.entry and (shown.state == "cancelled" or (shown.state == "expired" and not shown.override)):
+        worklist.give_back(connection, shown.id)
+    elif sample.entry:
+        worklist.take(connection, sample.entry, shown.id)
     if shown.state == "open":
         awaited.keep(connection, shown.id, sample.open_until)
     elif shown.verdict == "on_hold":

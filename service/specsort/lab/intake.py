@@ -10,8 +10,8 @@ from specsort.errors import ConflictError
 from specsort.lab import checks
 from specsort.lab.matching import Matcher
 from specsort.lab.names import ExportName
+from specsort.lab.orders import MAX_REPLICATES
 from specsort.lab.replicates import in_use
-from specsort.lab.samples import MAX_REPLICATES
 from specsort.records import Result
 from specsort.store import samples, sketches
 from specsort.store.arrivals import ArrivalRows

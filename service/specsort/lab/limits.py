@@ -22,6 +22,7 @@ Finding = tuple[Conformance, str]
 class NewLimits(BaseModel, extra="forbid"):
     min: Number | None = None
     max: Number | None = None
+    unit: str | None = Field(default=None, max_length=64, description="If given, it must be the model's.")
 
     @model_validator(mode="after")
     def _leave_room(self) -> Self:
@@ -41,10 +42,13 @@ class NewKnown(BaseModel, extra="forbid"):
 
 def limits_for(version: ModelVersion, given: Mapping[str, NewLimits]) -> dict[str, Limits]:
     own = {each.name: each for each in version.model.manifest.quantities}
-    return {
-        name: Limits(min=new.min, max=new.max, unit=own[name].unit, trained=[own[name].low, own[name].high])
-        for name, new in zip(_spelled(version, given), given.values(), strict=True)
-    }
+    limits = {}
+    for name, new in zip(_spelled(version, given), given.values(), strict=True):
+        unit = own[name].unit
+        if unit and new.unit and unit.replace(" ", "") != new.unit.replace(" ", ""):
+            raise DataError(f"The limits of {name} are in {new.unit}, and {version.name} gives it in {unit}.")
+        limits[name] = Limits(min=new.min, max=new.max, unit=unit, trained=[own[name].low, own[name].high])
+    return limits
 
 
 def known_for(version: ModelVersion, given: Mapping[str, NewKnown]) -> dict[str, Known]:

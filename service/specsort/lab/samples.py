@@ -1,57 +1,22 @@
 """What people do to a sample: open, close, cancel and override it."""
 
 import itertools
-from typing import Annotated, Any, Self
-
-from pydantic import BaseModel, Field, StringConstraints, model_validator
+from typing import Any
 
 from specsort.errors import ConflictError, ForbiddenError
 from specsort.lab import announcing
-from specsort.lab.limits import NewKnown, NewLimits, known_for, limits_for
+from specsort.lab.limits import known_for, limits_for
+from specsort.lab.orders import Entry, NewCheck, NewSample
 from specsort.lab.verdict import SampleView, view
-from specsort.records import MAX_SAMPLE_LENGTH, Conformance
+from specsort.records import Conformance
 from specsort.roles import Role
-from specsort.store import audit, logs, samples
+from specsort.store import audit, awaited, logs, samples, worklist
 from specsort.store.database import Connection, writes
 from specsort.store.keys import Caller
 from specsort.store.models import ModelVersion
 from specsort.store.samples import Sample
 from specsort.store.search_keys import text_key
 from specsort_models.errors import DataError
-
-MAX_REPLICATES = 20
-
-# A barcode reader may add a space or a line end.
-Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_SAMPLE_LENGTH)]
-Name = Annotated[Words, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
-Replicates = Annotated[int, Field(ge=1, le=MAX_REPLICATES, strict=True)]
-
-
-class Order(BaseModel, extra="forbid"):
-    sample: Name | None = Field(
-        default=None, description="What to name exports by; CHECK-1 and so on if none."
-    )
-    claimed: str | None = Field(default=None, description="One of the model's classes, if it has any.")
-    lot: Words | None = None
-    replicates: Replicates = 1
-
-
-class NewCheck(Order):
-    known: dict[str, NewKnown] = Field(default={}, description="By quantity, in the model's units.")
-
-
-class NewSample(Order):
-    sample: Name
-    limits: dict[str, NewLimits] = Field(default={}, description="By quantity, in the model's units.")
-    replicates: Replicates = 3
-    instrument: str | None = Field(default=None, description="Its next measurements become the replicates.")
-    model: str | None = Field(default=None, description="Instead of an instrument, for uploaded files.")
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.instrument is None) == (self.model is None):
-            raise ValueError("give either an instrument or, for uploaded files, a model")
-        return self
 
 
 @writes
@@ -64,6 +29,15 @@ def begin(
     key: str | None,
 ) -> SampleView:
     """Open a sample or a check. A repeat with the same key gets the one that the first request opened."""
+    earlier = samples.find(connection, request_key=key) if key else None
+    if instrument and not earlier and (other := samples.open_on(connection, instrument)):
+        raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
+    announcing.verdicts(connection, awaited.due(connection))  # one that has just expired frees its entry
+    listed, reference = None, None
+    if isinstance(new, NewSample):
+        listed = _listed(connection, new.sample, earlier)
+        new = Entry(**listed.entry).complete(new) if listed else new
+        reference = new.reference
     wanted: dict[str, Any] = {
         **({"sample": new.sample} if new.sample else {}),
         "claimed": _class_named(new.claimed, version),
@@ -79,19 +53,27 @@ def begin(
         needed = "a known value" if wanted["is_check"] else "limits"
         names = " or ".join(version.model.quantities)
         raise DataError(f"The model {version.name} has no classes, so give {needed} for {names}.")
-    if key and (earlier := samples.find(connection, request_key=key)):
+    if earlier:
         same = all(getattr(earlier.row, name) == value for name, value in wanted.items())
-        if not same or (earlier.limits, earlier.known) != (limits, known):
+        if not same or (earlier.limits, earlier.known, earlier.reference) != (limits, known, reference):
             raise ConflictError("This Idempotency-Key was already used for a different request.")
         return view(connection, earlier.row.id)
-    if instrument and (other := samples.open_on(connection, instrument)):
-        raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
     wanted["sample"] = new.sample or _check_id(connection)
     keys = {"sample_key": text_key(wanted["sample"]), "lot_key": text_key(new.lot), "request_key": key}
     sample = Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])
     if limits or known:
         sample.add(connection, "limits" if limits else "known", actor, quantities=limits or known)
+    if listed or reference:
+        sample.add(connection, "ordered", actor, reference=reference, entry=listed and listed.digest)
     return announcing.verdict(connection, sample.row.id)
+
+
+def _listed(connection: Connection, name: str, earlier: Sample | None) -> worklist.Row | None:
+    """The entry that waits or, for a repeat, the one that the first request took."""
+    if earlier is None:
+        return worklist.waiting_for(connection, name)
+    taken = worklist.having(connection, "digest", [earlier.entry])
+    return next((row for row in taken if row.sample_key == text_key(name)), None)
 
 
 def _check_id(connection: Connection) -> str:

@@ -55,6 +55,7 @@ class SampleView(BaseModel):
     id: str
     sample: str
     lot: str | None
+    reference: str | None = Field(description="The LIMS's own.")
     claimed: str | None
     limits: dict[str, Limits]
     known: dict[str, Known]
@@ -139,6 +140,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
     ]
     return SampleView(
         **row._asdict() | {"claimed": sample.claimed},
+        reference=sample.reference,
         limits=sample.limits,
         known=sample.known,
         check=row.is_check,

@@ -21,7 +21,16 @@ from specsort.store.search_keys import text_key
 IDLE_LIMIT = timedelta(minutes=30)
 
 Kind = Literal[
-    "limits", "known", "replicate", "skipped", "detached", "closed", "interrupted", "cancelled", "override"
+    "limits",
+    "known",
+    "ordered",
+    "replicate",
+    "skipped",
+    "detached",
+    "closed",
+    "interrupted",
+    "cancelled",
+    "override",
 ]
 State = Literal["open", "complete", "closed", "expired", "cancelled"]
 
@@ -77,6 +86,15 @@ class Sample:
     @property
     def known(self) -> dict[str, Known]:
         return event.details["quantities"] if (event := self.last("known")) else {}
+
+    @property
+    def reference(self) -> str | None:
+        return event.details["reference"] if (event := self.last("ordered")) else None
+
+    @property
+    def entry(self) -> str | None:
+        """The digest of the worklist's entry that it was opened for."""
+        return event.details["entry"] if (event := self.last("ordered")) else None
 
     @property
     def replicates(self) -> list[sa.Row[Any]]:

@@ -17,8 +17,8 @@ from specsort.errors import ConflictError
 from specsort.ingest import Arrival, fingerprint
 from specsort.lab import replicates
 from specsort.lab import samples as actions
+from specsort.lab.orders import NewCheck, NewSample
 from specsort.lab.report import sample_report
-from specsort.lab.samples import NewCheck, NewSample
 from specsort.lab.verdict import SampleView, page, view
 from specsort.records import Conformance
 from specsort.service import Service

@@ -1,4 +1,4 @@
-// A barcode reader types and presses Enter, without waiting for any page. So its codes are queued here.
+// A barcode reader types and presses Enter or Tab, without waiting for any page. So its codes are queued here.
 // This module imports nothing, and the page loads it first: it listens before there is anything to see.
 
 const LABEL = "Scan or type a sample id";
@@ -16,6 +16,8 @@ export const codeField = Object.assign(document.createElement("input"), {
 let waiting = null;
 let onFirst = () => {};
 let onMore = () => {};
+// What is left on the label of a sample that its id alone has opened.
+let spare = [];
 
 /** Whether the key types something. AltGr counts as Ctrl and Alt. */
 export const isCharacter = (event) =>
@@ -35,6 +37,17 @@ export function forgetCodes() {
 export function queueCode(code) {
   setWaiting([...(waiting ?? []), code]);
   onMore();
+}
+
+/** These codes, if they come next, begin no sample. */
+export function passOver(...codes) {
+  spare = codes.filter(Boolean).map((code) => code.toLowerCase());
+}
+
+export function isSpare(code) {
+  const found = spare.includes(code.toLowerCase());
+  spare = found ? spare.filter((other) => other !== code.toLowerCase()) : [];
+  return found;
 }
 
 export const hasCodes = () => waiting !== null;
@@ -70,6 +83,7 @@ function endCode() {
   codeField.value = "";
   if (waiting) return queueCode(code);
   if (!code) return;
+  if (isSpare(code)) return document.querySelector("main [data-first]")?.focus();
   setWaiting([code]);
   onFirst(code);
 }
@@ -78,7 +92,9 @@ function onKey(event) {
   if (document.querySelector("dialog[open], .entrance form")) return;
   if (event.key === "Escape") return forgetCodes();
   const ours = waiting || event.target === codeField || !codeField.isConnected;
-  if (event.key === "Enter" && ours) {
+  // Without a code before it, Tab only moves on.
+  const ends = event.key === "Enter" || (event.key === "Tab" && !event.shiftKey && codeField.value.trim());
+  if (ends && ours) {
     event.preventDefault();
     event.stopPropagation();
     return endCode();

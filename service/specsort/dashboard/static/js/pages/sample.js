@@ -251,6 +251,7 @@ function record(sample) {
   return facts(
     [sample.check ? "Known class" : "Claimed class", sample.claimed && h("strong", sample.claimed)],
     ["Lot", sample.lot && h("a", { href: to.samples({ lot: sample.lot }) }, sample.lot)],
+    ["Reference", sample.reference],
     ["Instrument", sample.instrument],
     ["Model", h("a", { href: to.model(model) }, model)],
     ["Started", time(sample.created_at)],

@@ -89,7 +89,7 @@ export async function samplesPage({ signal, query }) {
 
   const refresh = refresher(() => load(wanted), show);
   const [known] = await Promise.all([may("operator") && sources(), every(signal, POLL_MS, refresh)]);
-  const entry = known.size ? sampleForm(signal, known, lookUp) : null;
+  const entry = known.size ? sampleForm(signal, known, lookUp, hasCodes() ? null : query.sample) : null;
   if (entry) await every(signal, POLL_MS, entry.refresh);
   const take = async (code, isLast) => {
     try {

@@ -1,9 +1,11 @@
 // The form for a new sample. It is filled by hand, or by codes: the id, the lot, the claimed class.
+// An id that is on the worklist needs no more.
 
 import { get, postOnce } from "../api.js";
-import { queueCode } from "../barcodes.js";
+import { isSpare, passOver, queueCode } from "../barcodes.js";
 import { fill, h, slot } from "../dom.js";
 import { go, to } from "../links.js";
+import { patiently } from "../polling.js";
 import { button, choiceNamed, field, form, input, options, select, submit } from "./forms.js";
 import { activeVersion, byName, holdNotice } from "./instruments.js";
 import { notice } from "./layout.js";
@@ -12,6 +14,17 @@ import { announce } from "./toasts.js";
 
 const REMEMBERED = "specsort.bench";
 const REMEMBERED_LIMITS = "specsort.limits";
+
+const alike = (a, b) => a.toLowerCase() === b.toLowerCase();
+
+/** An entry's limits under the model's names. The service checks their units. */
+const limitsOf = ({ limits }, quantities) =>
+  Object.fromEntries(
+    quantities.map(({ name, unit }) => [
+      name,
+      { ...Object.entries(limits).find(([given]) => alike(given, name))?.[1], unit },
+    ]),
+  );
 
 /** Where replicates can come from, by the words that the form shows. */
 export async function sources() {
@@ -29,8 +42,11 @@ export async function sources() {
   ]);
 }
 
-/** `lookUp(id)` gives the latest sample that has the id, if there is one. */
-export function sampleForm(signal, known, lookUp) {
+/**
+ * `lookUp(id)` gives the latest sample that has the id, if there is one.
+ * `linked` is an id that came from the address: Back or a reload must open no sample.
+ */
+export function sampleForm(signal, known, lookUp, linked) {
   const last = JSON.parse(localStorage.getItem(REMEMBERED)) ?? { replicates: 3 };
   const sample = input("sample", { class: "large", required: true, "data-first": true });
   const lot = input("lot");
@@ -44,6 +60,7 @@ export function sampleForm(signal, known, lookUp) {
     required: true,
     value: last.replicates,
   });
+  let usualReplicates = last.replicates;
   const remark = h("div.slot", { role: "alert" });
   const warning = slot(holdNotice);
   const claim = field("Claimed class", claimed);
@@ -58,6 +75,12 @@ export function sampleForm(signal, known, lookUp) {
   let earlier = null;
   let refused = false;
   let instruments = [];
+  // The worklist's entry that fills the form, the sample that is measured again, and whether to start unasked.
+  let listed = null;
+  let repeated = null;
+  let ready = false;
+  // Whether the focused field was typed in since it last ended a code.
+  let typed = false;
 
   const warn = () => {
     const { id, hold, overdue } =
@@ -71,7 +94,12 @@ export function sampleForm(signal, known, lookUp) {
   let limitsTyped = false;
   const offerLimits = () => {
     if (limitsTyped) return;
-    limits = amountFields(known.get(source.value).quantities, LIMITS, remembered()[product()]);
+    const { quantities } = known.get(source.value);
+    limits = amountFields(
+      quantities,
+      LIMITS,
+      listed ? limitsOf(listed, quantities) : remembered()[product()],
+    );
     fill(limitRows, limits.elements);
   };
   const offerClasses = () => {
@@ -85,11 +113,42 @@ export function sampleForm(signal, known, lookUp) {
     for (const control of [sample, lot, claimed, start])
       control.toggleAttribute("data-first", control === step);
     step.focus();
+    if (!ready) return;
+    ready = false;
+    // The page may not be shown yet.
+    setTimeout(() => signal.aborted || element.requestSubmit());
   };
+
+  /** Gives whether the entry says all that this source needs. */
+  function fillFromList() {
+    const { classes, quantities } = known.get(source.value);
+    [sample.value, lot.value] = [listed.sample, listed.lot ?? ""];
+    claimed.value = (listed.claimed && choiceNamed(claimed, listed.claimed)) ?? "";
+    replicates.value = listed.replicates ?? usualReplicates;
+    limitsTyped = false;
+    offerLimits();
+    const lacking = [
+      listed.claimed && !claimed.value && `class ${listed.claimed}`,
+      ...Object.keys(listed.limits).filter((given) => !quantities.some(({ name }) => alike(given, name))),
+    ].filter(Boolean);
+    const about = `${listed.sample} is on the worklist${listed.reference ? `, as ${listed.reference}` : ""}.`;
+    const unsuited = `${about} ${source.value} has no ${lacking.join(" or ")}; measure with another.`;
+    fill(remark, lacking.length ? notice("bad", unsuited) : notice("info", about));
+    step = classes.length && !listed.claimed ? claimed : start;
+    return step === start && !lacking.length && Boolean(claimed.value || Object.keys(listed.limits).length);
+  }
+
+  function leaveList() {
+    if (!listed) return;
+    [listed, lot.value, claimed.value, replicates.value] = [null, "", "", usualReplicates];
+    limitsTyped = false;
+    offerLimits();
+    fill(remark);
+  }
 
   function measureAgain() {
     [sample.value, lot.value, step] = [earlier.sample, earlier.lot ?? "", lot];
-    earlier = null;
+    [repeated, earlier] = [earlier, null];
     fill(remark);
   }
 
@@ -100,13 +159,25 @@ export function sampleForm(signal, known, lookUp) {
       step = afterLot();
       return;
     }
+    leaveList();
     if (step === start) {
       lot.value = claimed.value = "";
       limitsTyped = false;
       offerLimits();
     }
     [sample.value, step] = ["", sample];
-    earlier = await lookUp(code);
+    const byHand = code !== linked;
+    linked = null;
+    const [last, list] = await Promise.all([
+      lookUp(code),
+      patiently(signal, () => get("/worklist", { sample: code })),
+    ]);
+    listed = list?.samples[0] ?? null;
+    earlier = listed ? null : last;
+    if (listed) {
+      ready = fillFromList() && byHand;
+      return passOver(listed.lot, listed.claimed);
+    }
     const again = () => {
       measureAgain();
       focus();
@@ -143,15 +214,18 @@ export function sampleForm(signal, known, lookUp) {
   }
 
   async function take(code, isLast) {
+    if (listed && code && isSpare(code)) return;
+    if (code) ready = false;
     if (step === lot) [lot.value, step, refused] = [code, afterLot(), false];
     else if (step === claimed) takeClass(code);
     else if (code) await takeId(code);
-    else if (step === start && isLast) element.requestSubmit();
+    else if (step === start && isLast && !ready) element.requestSubmit();
   }
 
   // Enter in a field ends a code, and never sends half a form.
   function onEnter(event, code) {
     event.preventDefault();
+    typed = false;
     step = [sample, lot, claimed].includes(event.target) ? event.target : start;
     if (step === start) focus();
     else queueCode(code.trim());
@@ -160,8 +234,10 @@ export function sampleForm(signal, known, lookUp) {
   const open = postOnce();
   const task = async ({ source, replicates, lot, ...given }) => {
     const order = { ...given, ...known.get(source).where, lot: lot || null, replicates: Number(replicates) };
+    if (repeated?.sample === order.sample && repeated.lot === order.lot) order.reference = repeated.reference;
     const { id, limits: kept } = await open("/samples", { ...order, limits: limits.read() });
-    localStorage.setItem(REMEMBERED_LIMITS, JSON.stringify({ ...remembered(), [product()]: kept }));
+    if (!listed)
+      localStorage.setItem(REMEMBERED_LIMITS, JSON.stringify({ ...remembered(), [product()]: kept }));
     if (signal.aborted) announce(`${given.sample} is open.`);
     else go(to.sample(id));
   };
@@ -177,7 +253,17 @@ export function sampleForm(signal, known, lookUp) {
     start,
   );
   element.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && event.target.matches("input")) onEnter(event, event.target.value);
+    const endsCode = event.key === "Tab" && !event.shiftKey && typed && [sample, lot].includes(event.target);
+    if (endsCode || (event.key === "Enter" && event.target.matches("input")))
+      onEnter(event, event.target.value);
+  });
+  element.addEventListener("input", ({ target }) => {
+    typed = true;
+    if (target === sample) leaveList();
+    if (target === replicates) usualReplicates = replicates.value;
+  });
+  element.addEventListener("focusin", () => {
+    typed = false;
   });
   limitRows.addEventListener("input", () => {
     limitsTyped = true;
@@ -185,11 +271,12 @@ export function sampleForm(signal, known, lookUp) {
   claimed.addEventListener("change", offerLimits);
   claimed.addEventListener("code", (event) => onEnter(event, event.detail));
   element.addEventListener("change", () =>
-    localStorage.setItem(REMEMBERED, JSON.stringify({ source: source.value, replicates: replicates.value })),
+    localStorage.setItem(REMEMBERED, JSON.stringify({ source: source.value, replicates: usualReplicates })),
   );
   source.addEventListener("change", () => {
     offerClasses();
-    if (step === claimed) step = afterLot();
+    if (listed) fillFromList();
+    else if (step === claimed) step = afterLot();
     warn();
   });
   offerClasses();

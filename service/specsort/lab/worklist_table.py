@@ -1,0 +1,211 @@
+"""A worklist as a table that a LIMS exported or a person typed: text, or a workbook."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from specsort.errors import describe_faults
+from specsort.lab.orders import Entry
+from specsort.lab.worklist import MAX_ENTRIES
+from specsort_drivers.formats import ReadOptions, headings
+from specsort_drivers.formats.encoding import as_utf8
+from specsort_drivers.formats.limits import check_limit
+from specsort_drivers.formats.numbers import decimal_mark, number, value
+from specsort_drivers.formats.references import name_and_unit
+from specsort_drivers.formats.tables.delimited import Table, cell_at
+from specsort_drivers.formats.tables.workbook import sheets_of
+from specsort_drivers.formats.unit_names import fold
+from specsort_models.errors import DataError, ReadError
+
+_MAX_BYTES = 8 * 2**20
+_MOST_TITLE_ROWS = 50
+_NUMBERED = r"(?:[ .-]?(?:id|no\.?|nr\.?|number|nummer|code))?"
+# A heading's field, best first: "product" is the claim only where no column says "claimed".
+_HEADINGS = {
+    "sample": [headings.is_sample, re.compile("barcode").fullmatch, re.compile("id").fullmatch],
+    "lot": [
+        re.compile(rf"(?:{word}){_NUMBERED}").fullmatch
+        for word in ("lot|lote|lotto", "batch|chargen?|批次|批号")
+    ],
+    "claimed": [
+        re.compile(r"(?:claim(?:ed)?|declared|expected)(?: ?(?:class|as|product|material))?").fullmatch,
+        headings.is_class,
+        re.compile(r"(?:product|produkt|material)(?: ?name)?").fullmatch,
+    ],
+    "reference": [
+        re.compile(rf"(?:lims[ -]?)?(?:ref\.?|reference|referenz|référence){_NUMBERED}").fullmatch,
+        re.compile(rf"(?:lims|order|auftrags?){_NUMBERED}").fullmatch,
+    ],
+    "replicates": [re.compile("replicates|reps").fullmatch],
+    "box": [re.compile("edge box").fullmatch],
+}
+_ENDS = {
+    "min": r"min(?:imum)?\.?|lowest|lower(?: limit)?|lsl",
+    "max": r"max(?:imum)?\.?|highest|upper(?: limit)?|usl",
+}
+_LIMITS = {
+    end: re.compile(
+        rf"(?:{words})[ ._-]+(.+)|(?:limits\.|quantities\.)?(.+?)[ ,._-]+(?:{words})|(.+) \((?:{words})\)",
+        re.I,
+    )
+    for end, words in _ENDS.items()
+}
+# To pass over such a column would let a sample conform without its limit.
+_ABOUT_LIMITS = re.compile(r"\b(?:limits?|spec|specs|specification|tolerance|min|max|grenzwert)\b|[<>≤≥]")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.I)
+
+
+@dataclass
+class _Layout:
+    fields: dict[str, int] = field(default_factory=dict)
+    # By quantity and end: the column, and the unit that its heading states.
+    limits: dict[tuple[str, str], tuple[int, str | None]] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)
+
+
+def read(name: str, data: bytes, options: ReadOptions) -> tuple[list[Entry], list[str]]:
+    """The entries, and what was passed over."""
+    entries: list[Entry] = []
+    warnings: list[str] = []
+    try:
+        check_limit(len(data), _MAX_BYTES, "bytes")
+        if not (found := list(_tables(data, options))):
+            raise ReadError(
+                "It needs a row of headings: “sample”, and such as “lot”, “claimed” or “reference”."
+            )
+        for table, top in found:
+            check_limit(len(entries) + len(table) - top - 1, MAX_ENTRIES, "rows")
+            entries += _entries(table, top, options, warnings)
+    except DataError as error:
+        raise type(error)(f"{name}: {error}") from None
+    return entries, warnings
+
+
+def _tables(data: bytes, options: ReadOptions) -> Iterator[tuple[Table, int]]:
+    """Each sheet that has headings, with their row. Text has the separator that makes most of them."""
+    if data.startswith((b"PK", b"\xd0\xcf")):
+        sheets = [text for name, text in sheets_of(data).items() if fold(options.sheet or name) == fold(name)]
+        choices = [[Table(text.encode(), "\t", is_sheet=True)] for text in sheets]
+    else:
+        text = as_utf8(data, options.encoding)
+        choices = [
+            [Table(text, each) for each in "\t;|," if each.encode() in text[:20_000] and _splits(text, each)]
+        ]
+    for tables in choices:
+        rows = [(table, at) for table in tables for at in range(min(len(table), _MOST_TITLE_ROWS))]
+        if (best := max(rows, key=lambda row: _known(row[0].cells(row[1])), default=None)) and _known(
+            best[0].cells(best[1])
+        ) > 1:
+            yield best
+
+
+def _splits(text: bytes, separator: str) -> bool:
+    """Whether a line near the top has a heading for sample ids between such separators."""
+    lines = text[:20_000].decode(errors="replace").splitlines()
+    cells = (cell.strip(' "') for line in lines if separator in line for cell in line.split(separator))
+    return any(means(fold(cell)) for cell in cells for means in _HEADINGS["sample"])
+
+
+def _known(cells: list[str]) -> int:
+    found = [
+        name
+        for name, ranks in _HEADINGS.items()
+        if any(means(fold(cell)) for means in ranks for cell in cells)
+    ]
+    return len(found) + sum(_limit(cell) is not None for cell in cells) if "sample" in found else 0
+
+
+def _limit(heading: str) -> tuple[str, str, str | None] | None:
+    """The quantity, end and unit of `fat min (%)`, `fat (%) min` or `Lowest fat`."""
+    for text, outer_unit in (name_and_unit(heading[:200]), (heading[:200], None)):
+        for end, pattern in _LIMITS.items():
+            if found := pattern.fullmatch(text):
+                name, unit = name_and_unit(found[1] or found[2] or found[3])
+                return name, end, unit or outer_unit
+    return None
+
+
+def _layout(cells: list[str]) -> _Layout:
+    layout = _Layout()
+    for name, ranks in _HEADINGS.items():
+        alike = next(
+            filter(None, ([at for at, cell in enumerate(cells) if means(fold(cell))] for means in ranks)), []
+        )
+        # "Sample name" describes what "Sample ID" identifies.
+        alike = [at for at in alike if not fold(cells[at]).endswith("name")] or alike
+        if len(alike) > 1:
+            raise ReadError(
+                f"Both {cells[alike[0]]!r} and {cells[alike[1]]!r} may be the {name}. Rename one."
+            )
+        layout.fields |= dict.fromkeys([name] * len(alike), *alike)
+    for at, cell in enumerate(cells):
+        if limit := _limit(cell):
+            name, end, unit = limit
+            name = next((known for known, _ in layout.limits if fold(known) == fold(name)), name)
+            if layout.limits.setdefault((name, end), (at, unit))[0] != at:
+                raise ReadError(f"Two columns give the {end} of {name}.")
+        elif _ABOUT_LIMITS.search(fold(cell)):
+            raise ReadError(f"The column {cell!r} is not understood. Head limits as “fat min” and “fat max”.")
+        elif cell and at not in layout.fields.values():
+            layout.others.append(cell)
+    return layout
+
+
+def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) -> Iterator[Entry]:
+    heads = table.cells(top)
+    layout, rows = _layout(heads), {at: table.cells(at) for at in range(top + 1, len(table))}
+    if layout.others:
+        warnings.append(f"These columns were not used: {', '.join(layout.others)}.")
+    numbers = (cell_at(cells, at) for cells in rows.values() for at, _ in layout.limits.values())
+    mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(numbers)
+    for at, cells in rows.items():
+        if sum(map(bool, cells)) < 2:
+            warnings.append(f"{table.place(at)} has only {''.join(cells)[:80]!r}, and was not used.")
+        elif cells != heads:
+            try:
+                if any(cells[len(heads) :]):
+                    raise ReadError(
+                        "It has more cells than there are headings. Is the separator the decimal mark too?"
+                    )
+                yield _entry(cells, layout, mark, table.is_sheet or table.separator == ",")
+            except ValidationError as error:
+                raise ReadError(f"{table.place(at)}: {describe_faults(error.errors())}.") from None
+            except ReadError as error:
+                raise ReadError(f"{table.place(at)}: {error}") from None
+
+
+def _entry(cells: list[str], layout: _Layout, mark: str | None, has_points: bool) -> Entry:
+    given: dict[str, Any] = {name: text for name, at in layout.fields.items() if (text := cell_at(cells, at))}
+    if "sample" not in given:
+        raise ReadError("It has no sample id.")
+    if rounded := next(filter(_ROUNDED_ID.fullmatch, given.values()), None):
+        raise ReadError(
+            f"A spreadsheet has rounded {rounded}. Format the column as text, and enter it again."
+        )
+    if (count := number(given.get("replicates", ""))) is not None and count.is_integer():
+        given["replicates"] = int(count)
+    limits: dict[str, dict[str, Any]] = {}
+    for (name, end), (at, unit) in layout.limits.items():
+        text = cell_at(cells, at)
+        bare = text.removesuffix("%").strip()
+        amount = _amount(bare, mark or ("." if has_points and "," not in bare else None))
+        if not math.isnan(amount):
+            own = limits.setdefault(name, {})
+            own[end] = amount
+            if (unit := "%" if text.endswith("%") else unit) and own.setdefault("unit", unit) != unit:
+                raise ReadError(f"The limits of {name} are in two units.")
+    return Entry(**given, limits=limits)  # type: ignore[arg-type]
+
+
+def _amount(text: str, mark: str | None) -> float:
+    if (amount := value(text, mark)) is None or text.startswith("#"):
+        raise ReadError(f"The limit {text!r} is no number. Give one, or leave the cell empty.")
+    if mark is None and math.isfinite(amount) and value(text, ".") != value(text, ","):
+        raise ReadError(
+            f"In {text}, the mark may be for thousands. Say “decimal: point” or “decimal: comma”."
+        )
+    return amount
