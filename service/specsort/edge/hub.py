@@ -2,7 +2,7 @@
 
 import threading
 
-from specsort.edge import batches, news, standing
+from specsort.edge import batches, news, standing, worklists
 from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError, ForbiddenError, UnavailableError
@@ -31,6 +31,7 @@ def check_in(connection: Connection, box: str, report: BoxReport) -> Instruction
     news.announce_report(connection, box, report)
     answer = instructions(connection, box)
     answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
+    answer.worklist = worklists.unless_known(connection, box, report.worklist)
     answer.standing = standing.on_hub(connection, box, (each.id for each in report.instruments))
     return answer
 

@@ -11,6 +11,7 @@ import structlog
 from pydantic import BaseModel, Field
 
 from specsort.client import ServiceError
+from specsort.edge import worklists
 from specsort.edge.assigned import AssignedModels
 from specsort.edge.forwarder import Forwarder
 from specsort.edge.hub_client import RELEASE, HubClient
@@ -136,6 +137,7 @@ class Link:
         self._last_contact = timestamp()
         with suppress(UnavailableError):  # a box whose disk is full stores no result either
             take_back(self._database, instructions.standing)
+            worklists.follow(self._database, instructions.worklist)
         self._forwarder.confirm_marks()
         news = self._assigned.follow(instructions.models)
         for refused in instructions.retry:
@@ -151,6 +153,7 @@ class Link:
             release=RELEASE,
             backlog=backlog,
             oldest_waiting=oldest,
+            worklist=worklists.mark(self._database),
             instruments=[describe(self._database, self._models, each) for each in self._instruments()],
             models=self._assigned.states,
         )

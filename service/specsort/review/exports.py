@@ -40,7 +40,7 @@ _AUDIT_COLUMNS = ("created_at", "actor", "action", "subject", "reason", "details
 _SAMPLE_COLUMNS = (
     *("created_at", "instrument", "sample", "lot", "claimed", "check", "verdict", "measured", "reason"),
     *("replicates", "planned", "membership_mean", "membership_sd", "gate_score_mean", "gate_score_sd"),
-    *("warnings", "actor", "model", "simulated", "id", "measured_by"),
+    *("warnings", "actor", "model", "simulated", "id", "measured_by", "reference"),
 )
 _REQUIRED_PARTS = (".min", ".max", ".known", ".tolerance", ".verdict")
 _SAMPLES_AT_ONCE = 200

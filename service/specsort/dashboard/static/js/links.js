@@ -7,6 +7,7 @@ export const to = {
   instrument: (id) => path`#/instruments/${id}`,
   samples: (query) => withQuery("#/samples", query),
   sample: (id) => path`#/samples/${id}`,
+  worklist: (query) => withQuery("#/worklist", query),
   checks: (instrument) => withQuery("#/checks", { instrument }),
   camera: (id, before) => withQuery("#/camera", { id, before }),
   capture: (id) => path`#/captures/${id}`,

@@ -21,6 +21,7 @@ import { resultPage } from "./pages/result.js";
 import { samplePage } from "./pages/sample.js";
 import { samplesPage } from "./pages/samples.js";
 import { storedSpectraPage } from "./pages/stored.js";
+import { worklistPage } from "./pages/worklist.js";
 import { patiently } from "./polling.js";
 import { button, linkButton } from "./ui/forms.js";
 import { card, empty, heading } from "./ui/layout.js";
@@ -30,6 +31,7 @@ const ROUTES = new Map([
   ["", ["", overviewPage]],
   ["instruments", ["", null, instrumentPage]],
   ["samples", ["samples", samplesPage, samplePage]],
+  ["worklist", ["worklist", worklistPage]],
   ["checks", ["checks", checksPage]],
   ["camera", ["camera", cameraPage]],
   ["captures", ["camera", null, capturePage]],

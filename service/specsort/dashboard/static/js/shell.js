@@ -19,6 +19,7 @@ const HEARTBEAT_MS = 3000;
 const menu = (hasBoxes) => [
   ["", "Overview", "overview"],
   ["samples", "Samples", "sample"],
+  ["worklist", "Worklist", "barcode"],
   ["checks", "Checks", "check"],
   ["camera", "Camera", "camera"],
   may("operator") && ["files", "Files", "upload"],

@@ -33,7 +33,7 @@ export function choiceNamed(list, text) {
 
 /**
  * A browser picks an option by its first letters, so a code that is none of them would pick another.
- * Here only a whole name picks one. Enter sends the event "code", whose default is to pick or complain.
+ * Here only a whole name picks one. Enter, or Tab after a name, sends the event "code", whose default is to pick or complain.
  */
 function pickByWholeNames(list) {
   let typed = "";
@@ -50,7 +50,7 @@ function pickByWholeNames(list) {
     typed = "";
   });
   list.addEventListener("keydown", (event) => {
-    if (event.key === "Enter") {
+    if (event.key === "Enter" || (event.key === "Tab" && !event.shiftKey && typed)) {
       event.preventDefault();
       const detail = typed.trim();
       typed = "";
