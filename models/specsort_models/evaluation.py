@@ -11,6 +11,7 @@ from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.assessment.predictions import Predictions
 from specsort_models.assessment.replicates import find_replicates
 from specsort_models.diagnostics.quantities import independent_warnings
+from specsort_models.diagnostics.unknowns import cause_of_unknowns
 from specsort_models.diagnostics.warnings import general_warnings, listing
 from specsort_models.errors import DataError
 from specsort_models.model import Model
@@ -18,6 +19,7 @@ from specsort_models.model.provenance import Source, sources_of
 from specsort_models.runtime.manifest import Figures
 from specsort_models.spectra import Spectra, as_spectra, name_key, one_spelling, sample_names
 from specsort_models.training.quantities import reference_values
+from specsort_models.units import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +50,15 @@ def evaluate(model: Model, spectra: Spectra) -> Evaluation:
     spectra = as_spectra(spectra)
     aligned = spectra.replace(x=model.x, y=model.align(spectra), x_unit=model.x_unit, y_unit=model.y_unit)
     quantities = _predictions(model, aligned)
+    references = {each.quantity.name: each.reference for each in quantities}
     if model.classes and (spectra.labels is not None or not quantities):
-        found = _evaluate_classes(model, aligned)
+        found = _evaluate_classes(model, aligned, references)
     elif quantities:
         seen, sources = model.has_seen(aligned), sources_of(spectra)
-        overlap = list(_overlap_warnings(model, aligned, seen, sources))
+        cause = cause_of_unknowns(model, aligned.replace(quantities=references), quantities[0].groups, None)
+        doubts = [*filter(None, [cause]), *_overlap_warnings(model, aligned, seen, sources)]
         found = Evaluation(
-            model, None, model.simulated or spectra.simulated, {}, overlap, int(seen.sum()), sources, []
+            model, None, model.simulated or spectra.simulated, {}, doubts, int(seen.sum()), sources, []
         )
     else:
         raise DataError(f"Evaluation needs reference values of {listing(model.quantities)}.")
@@ -85,7 +89,7 @@ def _predictions(model: Model, spectra: Spectra) -> list[Predictions]:
     return found
 
 
-def _evaluate_classes(model: Model, spectra: Spectra) -> Evaluation:
+def _evaluate_classes(model: Model, spectra: Spectra, references: dict[str, Floats]) -> Evaluation:
     if spectra.labels is None or (np.strings.strip(spectra.labels) == "").any():
         raise DataError("Evaluation needs a label for every spectrum.")
     index = {name_key(name): c for c, name in enumerate(model.classes)}
@@ -112,7 +116,15 @@ def _evaluate_classes(model: Model, spectra: Spectra) -> Evaluation:
     result, scores = model.classify(known), model.frozen.scores(known.y)
     replicates = find_replicates(known)
     outcome = LabelledAnswers(known, truth[truth >= 0], replicates.groups, result, scores, numbers)
-    warnings += [*_foreign_warnings(untrained), *_test_warnings(model, outcome), *general_warnings(outcome)]
+    with_values = spectra.replace(quantities=references)[truth >= 0]
+    cause = cause_of_unknowns(model, with_values, replicates.groups, outcome.truth)
+    warnings = [
+        *filter(None, [cause]),
+        *warnings,
+        *_foreign_warnings(untrained),
+        *_test_warnings(model, outcome, explained=bool(cause)),
+        *general_warnings(outcome, explained=bool(cause)),
+    ]
     notes = [replicates.note] if replicates.note else []
     return Evaluation(model, outcome, simulated, untrained, warnings, int(seen.sum()), sources, notes)
 
@@ -155,7 +167,7 @@ def _foreign_warnings(untrained: dict[str, Untrained]) -> Iterator[str]:
         )
 
 
-def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
+def _test_warnings(model: Model, outcome: LabelledAnswers, *, explained: bool) -> Iterator[str]:
     found, expected = outcome.figures, model.manifest.validation
     assert expected is not None
     if found.balanced_accuracy + max(outcome.recalls.balanced_margin(), 0.05) < expected.balanced_accuracy:
@@ -163,10 +175,10 @@ def _test_warnings(model: Model, outcome: LabelledAnswers) -> Iterator[str]:
             f"The balanced accuracy of {found.balanced_accuracy:.0%} is well below the "
             f"{expected.balanced_accuracy:.0%} of the model's validation."
         )
-    if found.share_unknown > expected.share_unknown + 0.1:
+    if found.share_unknown > expected.share_unknown + 0.1 and not explained:
         yield (
             f"{found.share_unknown:.0%} of the spectra were rejected as unknown, against "
-            f"{expected.share_unknown:.0%} in validation. Check for another instrument, preparation or unit."
+            f"{expected.share_unknown:.0%} in validation. Check their material, preparation and units."
         )
     if bad := [outcome.names[row] for row in np.flatnonzero(outcome.nearest < 0).tolist()]:
         yield f"Spectra without a nearest class count as wrong, and are not in the matrix: {listing(bad)}."

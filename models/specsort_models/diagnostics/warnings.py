@@ -28,10 +28,14 @@ class Doubt:
     like: str
 
 
-def general_warnings(outcome: LabelledAnswers) -> list[str]:
-    """Those that apply to validation and to a test set alike, the gravest first."""
-    checks = near_chance, poor_labelling, duplicates, mixed_samples, wrong_labels, few_samples
-    return [warning for check in checks for warning in check(outcome)]
+def general_warnings(outcome: LabelledAnswers, *, explained: bool = False) -> list[str]:
+    """Those that apply to validation and to a test set alike, the gravest first.
+
+    Where poor answers are `explained` already, nothing is blamed on the model or the labels.
+    """
+    checks = near_chance, poor_precision, few_labels, duplicates, mixed_samples, wrong_labels, few_samples
+    skipped = (near_chance, few_labels, wrong_labels) if explained else ()
+    return [warning for check in checks if check not in skipped for warning in check(outcome)]
 
 
 def listing(names: Sequence[str], separator: str = ", ") -> str:
@@ -60,21 +64,27 @@ def near_chance(outcome: LabelledAnswers) -> Iterator[str]:
         )
 
 
-def poor_labelling(outcome: LabelledAnswers) -> Iterator[str]:
+def poor_precision(outcome: LabelledAnswers) -> Iterator[str]:
     figures = outcome.figures
     if figures.precision is not None and figures.precision < 0.9:
         yield f"Of the spectra that got a label, only {figures.precision:.0%} got the right one."
-    if figures.share_classified < 0.5:
+
+
+def few_labels(outcome: LabelledAnswers) -> Iterator[str]:
+    """More samples make a model surer, but do nothing for spectra that it rejects."""
+    figures, verdict = outcome.figures, outcome.result.verdict
+    if figures.share_classified < 0.5 and (verdict == "ambiguous").mean() >= figures.share_unknown:
         some = f"Only {max(figures.share_classified, 0.01):.0%}" if figures.share_classified else "None"
         yield (
             f"{some} of the spectra got a label, because the model is seldom sure enough. "
             "More samples, or another recipe, may help."
         )
         return
-    right = (outcome.result.verdict == "classified") & (outcome.nearest == outcome.truth)
-    spectra = outcome.recalls.spectra
+    right = (verdict == "classified") & (outcome.nearest == outcome.truth)
+    spectra = np.bincount(outcome.truth[verdict != "unknown"], minlength=len(outcome.classes))
     labelled = np.bincount(outcome.truth[right], minlength=len(spectra))
-    if rare := [outcome.classes[c] for c in np.flatnonzero(labelled < 0.2 * spectra).tolist()]:
+    seldom = (labelled < 0.2 * spectra) & (spectra >= outcome.recalls.spectra / 2)
+    if rare := [outcome.classes[c] for c in np.flatnonzero(seldom).tolist()]:
         yield f"These classes seldom or never get their label, and need more samples: {listing(rare)}."
 
 
