@@ -16,6 +16,7 @@ export const SHAPES = {
   wedge: "M0 6L6-5H-6z",
 };
 export const LINE = "M-7-1h14v2h-14z";
+export const DASHES = "M-7-1h5v2h-5zM2-1h5v2h-5z";
 export const AREA = "M-7-5h14v10h-14z";
 
 /** A class keeps its colour and shape on every page. */
@@ -44,6 +45,19 @@ export function stamp(plot, points, { colour, shape, opacity = 1, size = 1 }) {
     ctx.setTransform(scale, 0, 0, scale, plot.valToPos(x, "x", true), plot.valToPos(y, "y", true));
     ctx.fill(outline);
   }
+  ctx.restore();
+}
+
+/** Draw a line across the plot, at a value of the scale "x" or "y". */
+export function rule(plot, scale, value, colour, dashes) {
+  const { ctx, bbox } = plot;
+  const at = plot.valToPos(value, scale, true);
+  ctx.save();
+  Object.assign(ctx, { strokeStyle: themed(colour), lineWidth: 1.5 * uPlot.pxRatio });
+  ctx.setLineDash(dashes.map((length) => length * uPlot.pxRatio));
+  ctx.stroke(
+    new Path2D(scale === "x" ? `M${at} ${bbox.top}v${bbox.height}` : `M${bbox.left} ${at}h${bbox.width}`),
+  );
   ctx.restore();
 }
 

@@ -1,13 +1,12 @@
 import * as format from "../format.js";
 import { rounded, withUnit } from "../ui/amounts.js";
-import { axis, chart, LINE, SHAPES, stamp, themed } from "./chart.js";
+import { axis, chart, DASHES, LINE, rule, SHAPES, stamp, themed } from "./chart.js";
 
 const PASSED = { colour: "good", shape: SHAPES.circle };
 const FAILED = { colour: "bad", shape: SHAPES.cross };
 // A far-off check is drawn at this multiple of the limit, so that it does not flatten the others.
 const CEILING = 2;
 const OFF_SCALE = { colour: "bad", shape: SHAPES.triangle };
-const DASHES = "M-7-1h5v2h-5zM2-1h5v2h-5z";
 const FEWEST_PLACES = 10;
 
 /** The gate's score in each check, in order. */
@@ -59,15 +58,7 @@ function inOrder(points, scores, styles, allRules, { label, title, range, text }
   const places = points.map((_, index) => index + 1);
   const rules = allRules.filter(([level]) => level != null);
   const draw = (plot) => {
-    const { ctx, bbox } = plot;
-    ctx.save();
-    ctx.lineWidth = 1.5 * devicePixelRatio;
-    for (const [level, colour, dashes] of rules) {
-      ctx.strokeStyle = themed(colour);
-      ctx.setLineDash(dashes.map((length) => length * devicePixelRatio));
-      ctx.stroke(new Path2D(`M${bbox.left} ${plot.valToPos(level, "y", true)}h${bbox.width}`));
-    }
-    ctx.restore();
+    for (const [level, colour, dashes] of rules) rule(plot, "y", level, colour, dashes);
     for (const index of points.keys()) stamp(plot, [[places[index], scores[index]]], styles[index]);
   };
   const date = (place) =>

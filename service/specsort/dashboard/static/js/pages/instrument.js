@@ -4,6 +4,7 @@ import * as format from "../format.js";
 import { to } from "../links.js";
 import { every, refresher } from "../polling.js";
 import { may } from "../session.js";
+import { driftPanel } from "../ui/drift.js";
 import { ask, button, field, form, input, linkButton, submit } from "../ui/forms.js";
 import {
   holdNotice,
@@ -97,7 +98,18 @@ function quickScan(route, instrument, refresh) {
   return card("Quick scan", form(task, h("div.row.ends", fields, submit("Scan", "play"))));
 }
 
-export async function instrumentPage({ signal, ids: [id] }) {
+/** On a hub, which has a box's results but does not drive its instruments. */
+async function remotePage(signal, id, query) {
+  const drift = await driftPanel(signal, id, query);
+  const actions = [
+    linkButton("Checks", to.checks(id), "check"),
+    linkButton("History", to.history({ instrument: id }), "history"),
+  ];
+  return [heading(id, { about: `On the box ${id.split("/")[0]}`, actions }), drift.alert, drift.card];
+}
+
+export async function instrumentPage({ signal, query, ids: [id] }) {
+  if (id.includes("/")) return remotePage(signal, id, query);
   const route = path`/instruments/${id}`;
   let instrument;
   const status = slot(badge);
@@ -155,7 +167,7 @@ export async function instrumentPage({ signal, ids: [id] }) {
       list.show(results);
     },
   );
-  await every(signal, POLL_MS, refresh);
+  const [drift] = await Promise.all([driftPanel(signal, id, query), every(signal, POLL_MS, refresh)]);
   const actions = [
     isCamera(instrument) && linkButton("Live map", to.camera(id), "camera"),
     linkButton("Checks", to.checks(id), "check"),
@@ -165,6 +177,7 @@ export async function instrumentPage({ signal, ids: [id] }) {
     heading(id, { about: kindName(instrument), marks: [status, simulated(instrument)], actions }),
     alert,
     held,
+    drift.alert,
     taken,
     h(
       "div.split",
@@ -173,6 +186,7 @@ export async function instrumentPage({ signal, ids: [id] }) {
         may("operator") && instrument.can_scan && quickScan(route, instrument, refresh),
         unreadable,
         card("Latest results", list),
+        drift.card,
       ),
       card("State", about, controls),
     ),
