@@ -15,6 +15,9 @@ _REQUESTS = prometheus.Histogram(
     ["operation", "status"],
     buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10),
 )
+INSTRUMENT_DRIFT = prometheus.Gauge(
+    "specsort_instrument_drift", "1 while its results have moved, or never fitted the model", ["instrument"]
+)
 INSTRUMENT_OK = prometheus.Gauge(
     "specsort_instrument_ok",
     "1 unless the instrument has a fault, a hold or an overdue check",

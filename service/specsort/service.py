@@ -9,6 +9,7 @@ from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
 from specsort.acquisition.watch import Watch
 from specsort.disk.upkeep import Upkeep
+from specsort.drift.watch import DriftWatch
 from specsort.edge.link import Link
 from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
@@ -52,6 +53,7 @@ class Service(AbstractContextManager["Service"]):
             self.keys = Keys(self.database)
             self.sessions = Sessions(self.database)
             self.models = Models(self.database)
+            self.drift = DriftWatch(self.database, self.models)
             self.ingest = Ingest(self.database, self.models)
             parts.callback(self.ingest.close)
             self.host = Host(self.ingest, self.models, self.database, settings.data_dir, self.stopping)

@@ -1,6 +1,7 @@
 """/health and /metrics."""
 
 import math
+from contextlib import suppress
 
 import prometheus_client as prometheus
 from fastapi import APIRouter
@@ -9,6 +10,7 @@ from fastapi.responses import PlainTextResponse
 from specsort import metrics
 from specsort.acquisition import bench
 from specsort.api.access import TheService, Viewer
+from specsort.api.routes.drift import watched
 from specsort.disk import space
 from specsort.errors import UnavailableError
 from specsort.store.schema import ping
@@ -38,4 +40,7 @@ def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
     metrics.DISK_DAYS_LEFT.set(math.inf if found.days_left is None else found.days_left)
     metrics.DISK_FULL.set(found.status == "full")
     metrics.DATABASE_BYTES.set(math.nan if found.database_bytes is None else found.database_bytes)
+    with suppress(UnavailableError):
+        for drift in watched(service):
+            metrics.INSTRUMENT_DRIFT.labels(drift.instrument).set(drift.needs_attention)
     return PlainTextResponse(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_LATEST)

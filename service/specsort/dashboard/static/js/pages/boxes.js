@@ -49,6 +49,7 @@ function instruments(box) {
         h("div.row", format.modelName(one.model, one.model_version), one.own_model && tag("The box's own")),
     ],
     ["Reference", referenceAge, "optional"],
+    ["", (one) => h("a", { href: to.instrument(`${box.name}/${one.id}`) }, "Drift"), "number"],
     ["", (one) => h("a", { href: to.checks(`${box.name}/${one.id}`) }, "Checks"), "number"],
   ];
   return box.instruments.length > 0 && table(columns, box.instruments);

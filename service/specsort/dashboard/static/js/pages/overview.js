@@ -7,6 +7,7 @@ import { to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
 import { amountLines } from "../ui/amounts.js";
+import { driftNotices } from "../ui/drift.js";
 import { linkButton } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { byName, isCamera, kindName, lastCheck, modelLink, referenceAge } from "../ui/instruments.js";
@@ -203,5 +204,5 @@ export async function overviewPage({ signal, query }) {
   const actions =
     may("operator") && linkButton("Measure a sample", to.samples(), "sample", { class: "button primary" });
   const results = card(["Latest results", filter], list);
-  return [heading("Overview", { actions }), diskAlert, alerts, cards, results, disk];
+  return [heading("Overview", { actions }), diskAlert, alerts, driftNotices(signal), cards, results, disk];
 }
