@@ -17,7 +17,7 @@ import joblib
 from benchmarks.harness import Figure, side_by_side
 from benchmarks.inputs import synthetic, table
 from benchmarks.peers import cabbage_pipeline
-from tests.serving import process
+from tests.serving import STARTING, process
 
 PEER = """
 import sys, joblib, numpy
@@ -38,6 +38,14 @@ def until_ready(*arguments, **environment):
     started = time.perf_counter()
     with process(*arguments, "--port", 0, stderr=subprocess.DEVNULL, **environment) as api:
         api.http.get(f"{api.url}/health").raise_for_status()
+        return time.perf_counter() - started
+
+
+def until_page(*arguments, **environment):
+    """The demo's page answers while its models are still being trained."""
+    started = time.perf_counter()
+    with process(*arguments, "--port", 0, stderr=subprocess.DEVNULL, cue=STARTING, **environment) as api:
+        api.http.get(api.url).raise_for_status()
         return time.perf_counter() - started
 
 
@@ -72,7 +80,9 @@ def run():
 
         serve, demo = ("serve", "--data-dir", f"{folder}/serve"), ("demo", "--data-dir", f"{folder}/demo")
         yield Figure("`serve`, until it answers", min(until_ready(*serve) for _ in range(2)))
+        page = until_page("demo", "--data-dir", f"{folder}/page", NUMBA_CACHE_DIR=f"{folder}/empty")
+        yield Figure("`demo`, first run, until its page answers", page)
         yield Figure(
-            "`demo`, first run, until it answers", until_ready(*demo, NUMBA_CACHE_DIR=f"{folder}/new")
+            "`demo`, first run, until it measures", until_ready(*demo, NUMBA_CACHE_DIR=f"{folder}/new")
         )
         yield Figure("`demo`, later runs", until_ready(*demo, NUMBA_CACHE_DIR=f"{folder}/new"))

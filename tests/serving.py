@@ -18,6 +18,7 @@ from specsort.settings import Settings
 from specsort_models.spectra import Spectra
 
 KEY = "key-of-the-tests"
+STARTING = r"shows the progress: (\S+)/#"
 AXIS = np.linspace(900.0, 1800.0, 120)
 CENTRES = {"apple": 1100.0, "pear": 1350.0, "plum": 1600.0}
 
@@ -89,7 +90,7 @@ def running(data_dir, prepare=None, **settings):
 
 
 @contextmanager
-def process(*arguments, stderr=None, **environment):
+def process(*arguments, stderr=None, cue=r"is at (\S+)", **environment):
     """`specsort ARGUMENTS` as a real process, once it has said where it listens. It is killed at the end."""
     command = [sys.executable, "-m", "specsort", *map(str, arguments)]
     environment = os.environ | {"SPECSORT_API_KEY": KEY} | environment
@@ -97,7 +98,7 @@ def process(*arguments, stderr=None, **environment):
         command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
     ) as child:
         try:
-            found = next(filter(None, (re.search(r"is at (\S+)", line) for line in child.stdout)), None)
+            found = next(filter(None, (re.search(cue, line) for line in child.stdout)), None)
             assert found, "the service did not start"
             with api_client(found[1]) as http:
                 yield Running(found[1], http, process=child)

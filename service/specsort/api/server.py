@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import threading
+from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
@@ -13,6 +14,7 @@ import uvicorn
 
 from specsort.api import crowding, event_loop
 from specsort.api.app import create_app
+from specsort.api.starting import Starting
 from specsort.errors import ConfigError
 from specsort.service import Service
 from specsort.settings import Settings
@@ -67,10 +69,10 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, service: Service) -> None:
-        tls = _tls(service.settings)
+    def __init__(self, service: Service, starting: Starting | None = None) -> None:
+        tls, app = _tls(service.settings), create_app(service)
         config = uvicorn.Config(
-            create_app(service),
+            starting.around(app) if starting else app,
             loop=event_loop.LOOP,
             http=crowding.limited_protocol(),
             ssl_context_factory=(lambda *_: tls) if tls else None,
@@ -94,11 +96,34 @@ class Server(uvicorn.Server):
 def serve(service: Service, listener: socket.socket) -> None:
     """Answer requests for a started service. Returns once those in hand at a signal have been answered."""
     server = Server(service)
+    _declare_ready(server, service, listener)
+    server.run([listener])
+    log.info("stopping")
+
+
+def serve_while_starting(
+    service: Service, listener: socket.socket, set_up: Callable[[Starting], None]
+) -> None:
+    """`serve`, for a service that `set_up` starts. That keeps the main thread, and with it the signals."""
+    starting = Starting()
+    server = Server(service, starting)
+    answering = threading.Thread(target=server.run, args=[[listener]], name="server")
+    answering.start()
+    try:
+        set_up(starting)
+        _declare_ready(server, service, listener)
+        starting.ready = True
+        while answering.is_alive():
+            answering.join(0.2)  # on Windows, an endless wait takes no signal
+    finally:
+        starting.abandoned = server.should_exit = True
+        answering.join()
+
+
+def _declare_ready(server: Server, service: Service, listener: socket.socket) -> None:
     # Uvicorn passes a signal on to the earlier handler, and the default one would skip closing the service.
     for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), server.handle_exit)
     gc.freeze()  # what start-up made stays, so the collector need not walk it again and again
     log.info("ready", url=address(listener, service.settings), database=str(service.database))
-    server.run([listener])
-    log.info("stopping")

@@ -5,7 +5,6 @@ import itertools
 import pkgutil
 import random
 import threading
-from collections.abc import Callable
 from typing import Any
 
 import structlog
@@ -18,7 +17,7 @@ from specsort.roles import Role
 from specsort.service import Service
 from specsort.store import samples
 from specsort_models.errors import SpecsortError
-from specsort_models.training import train
+from specsort_models.progress import Progress
 
 log = structlog.get_logger(__name__)
 
@@ -28,22 +27,26 @@ def benches() -> list[Bench]:
     return [bench for name in names for bench in getattr(importlib.import_module(name), "BENCHES", ())]
 
 
-def set_up(service: Service, announce: Callable[[str], object]) -> list[Instrument[Any]]:
-    """Train the models that are missing and add the instruments. Returns those that need an operator."""
-    operated = []
-    for bench in benches():
+def set_up(service: Service, progress: Progress) -> list[Instrument[Any]]:
+    """Train the missing models, and start the instruments. Returns those that need an operator."""
+    operated, every = [], benches()
+    for done, bench in enumerate(every):
         folder = service.settings.data_dir.absolute() / "simulated" / bench.model
         folder.mkdir(parents=True, exist_ok=True)
         try:
             service.models.get(bench.model)
         except NotFoundError:
-            announce(f"Training the {bench.model} model on simulated spectra")
+            progress(done, len(every) + 1, f"Training the {bench.model} model on simulated spectra")
+            from specsort_models.training import train  # a later run needs no scikit-learn
+
             service.models.add(
                 bench.model, train(bench.training_set(folder), bench.recipe).to_bytes(), "demo"
             )
         service.instruments.add(instrument := bench.instrument(service.host, folder))
         if bench.operated:
             operated.append(instrument)
+    progress(len(every), len(every) + 1, "Starting the instruments")
+    service.start()
     return operated
 
 
