@@ -10,6 +10,7 @@ from specsort.acquisition.instruments import configured
 from specsort.disk import space
 from specsort.edge.examination import examine_link
 from specsort.findings import Finding
+from specsort.outputs.examination import examine_output
 from specsort.retention.examination import examine_retention
 from specsort.settings import Settings
 from specsort.store import sizes
@@ -36,6 +37,8 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     if settings.hub_url or settings.hub_key:
         yield from _about("hub", examine_link(settings, stored_models))
     yield from _about("retention", examine_retention(settings))
+    for name in settings.outputs:
+        yield from _about(f"output {name}", examine_output(settings, name))
     for name, file in settings.models.items():
         yield from _about(f"model {name}", _model_file(settings.locate(file)))
     for name, table in settings.instruments.items():

@@ -14,6 +14,7 @@ from specsort.edge.link import Link
 from specsort.errors import ConflictError, UnusableModelError
 from specsort.ingest import Ingest
 from specsort.jobs.runner import Jobs
+from specsort.outputs.outputs import Outputs
 from specsort.retention.runner import Retention
 from specsort.roles import Role
 from specsort.settings import Settings
@@ -54,6 +55,8 @@ class Service(AbstractContextManager["Service"]):
             self.sessions = Sessions(self.database)
             self.models = Models(self.database)
             self.drift = DriftWatch(self.database, self.models)
+            self.outputs = Outputs(self.database, settings)
+            parts.callback(self.outputs.close)
             self.ingest = Ingest(self.database, self.models)
             parts.callback(self.ingest.close)
             self.host = Host(self.ingest, self.models, self.database, settings.data_dir, self.stopping)
@@ -86,6 +89,7 @@ class Service(AbstractContextManager["Service"]):
                 self.models.get(name)
             except UnusableModelError as error:
                 log.error("model cannot be loaded", model=name, reason=str(error))
+        self.outputs.start()
         self.instruments.start()
         self.watch.start()
         self._upkeep.start()

@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     dask_scheduler: str | None = None
     models: dict[Name, Path] = {}
     instruments: dict[Name, dict[str, Any]] = {}
+    outputs: dict[Name, dict[str, Any]] = Field(default={}, repr=False)
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")
 
     @property
@@ -65,16 +66,16 @@ class Settings(BaseSettings):
 
     def exposures(self) -> Iterator[str]:
         """Where keys would cross the network without TLS, and how to mend it."""
-        if not self.tls_cert and not _is_loopback(self.host):
+        if not self.tls_cert and not is_loopback(self.host):
             yield (
                 f"Keys cross the network unencrypted: the service listens on {self.host} without TLS. "
                 "Set tls_cert and tls_key, unless only a proxy with TLS can reach it."
             )
-        if self.hub_url and self.hub_url.scheme == "http" and not _is_loopback(self.hub_url.host or ""):
+        if self.hub_url and self.hub_url.scheme == "http" and not is_loopback(self.hub_url.host or ""):
             yield "hub_key and the spectra cross the network unencrypted. Use TLS: an https hub_url."
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:

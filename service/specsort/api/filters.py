@@ -14,16 +14,16 @@ from specsort_models.results import Verdict
 Before = Annotated[int | None, Query(ge=0, le=MAX_SERIAL, description="An earlier reply's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
-_MOMENT = "An ISO 8601 date or moment, in UTC unless it has an offset."
+MOMENT = "An ISO 8601 date or moment, in UTC unless it has an offset."
 
 
 async def _period(
-    since: Annotated[str, Query(description=_MOMENT)] = "",
-    until: Annotated[str, Query(description=f"{_MOMENT} A date is included, a moment is not.")] = "",
+    since: Annotated[str, Query(description=MOMENT)] = "",
+    until: Annotated[str, Query(description=f"{MOMENT} A date is included, a moment is not.")] = "",
 ) -> dict[str, str]:
     return {
-        "since": _moment("since", since, timedelta()) if since else Filters.since,
-        "until": _moment("until", until, timedelta(days=1)) if until else Filters.until,
+        "since": parse_moment("since", since) if since else Filters.since,
+        "until": parse_moment("until", until, timedelta(days=1)) if until else Filters.until,
     }
 
 
@@ -43,7 +43,7 @@ async def _filters(
     return Filters(sample, lot, nearest, verdict, instrument, **period)
 
 
-def _moment(name: str, text: str, after_date: timedelta) -> str:
+def parse_moment(name: str, text: str, after_date: timedelta = timedelta()) -> str:
     try:
         if len(text) <= len("2026-01-31"):
             return timestamp(datetime.combine(date.fromisoformat(text), time(), UTC) + after_date)

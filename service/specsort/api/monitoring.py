@@ -13,6 +13,7 @@ from specsort.api.access import TheService, Viewer
 from specsort.api.routes.drift import watched
 from specsort.disk import space
 from specsort.errors import UnavailableError
+from specsort.outputs.states import set_gauges
 from specsort.store.schema import ping
 
 router = APIRouter(tags=["monitoring"])
@@ -43,4 +44,5 @@ def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
     with suppress(UnavailableError):
         for drift in watched(service):
             metrics.INSTRUMENT_DRIFT.labels(drift.instrument).set(drift.needs_attention)
+    set_gauges(service.outputs.states())
     return PlainTextResponse(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_LATEST)

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import orjson
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from specsort.errors import DroppedError
 from specsort.lab.verdict import SampleView, page
-from specsort.records import Result
+from specsort.records import Event, Result
 from specsort.spreadsheets import as_cells
 from specsort.store import audit, logs, models
 from specsort.store.database import Database
@@ -104,6 +105,24 @@ def samples_csv(database: Database, wanted: dict[str, str | None]) -> Iterator[b
         found, before = page(database, before, _SAMPLES_AT_ONCE, **wanted)
         yield _lines(map(_flat_sample(sample).get, columns) for sample in found)
         more = before is not None
+
+
+def event_csv(event: Event) -> bytes:
+    """A header and one row: the event, and then what it is about, in the columns of its export."""
+    data = event["data"]
+    parts: Sequence[str]
+    if event["type"] == "sample.verdict":
+        flat, columns = _flat_sample(SampleView.model_validate(data)), list(_SAMPLE_COLUMNS)
+        names, parts = data["quantities"], (*_AMOUNT_PARTS, *_REQUIRED_PARTS)
+    elif event["type"] == "result":
+        flat, columns = _flat(cast(Result, data)), list(_RESULT_COLUMNS)
+        names, parts = data.get("quantities") or (), _AMOUNT_PARTS
+    else:
+        flat = {name: orjson.dumps(v).decode() if isinstance(v, list) else v for name, v in data.items()}
+        columns, names, parts = list(data), (), ()
+    columns += [f"quantities.{name}{part}" for name in names for part in parts]
+    cells = [event["id"], event["type"], event["created_at"], *map(flat.get, columns)]
+    return _header(["event_id", "event_type", "event_created_at", *columns]) + _lines([cells])
 
 
 def _flat_sample(sample: SampleView) -> dict[str, object]:

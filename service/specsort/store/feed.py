@@ -127,6 +127,11 @@ def backlog(connection: sa.Connection, cursor: int, types: Collection[str] = ())
     return waiting + (connection.scalar(others) or 0)
 
 
+def result_seq_at(connection: sa.Connection, cursor: int) -> int:
+    """The serial number of the last result before the cursor."""
+    return _point_at(connection, Cursors.read(connection, jumps).seq_at(cursor)).result_seq
+
+
 def instrument_of(event: Event) -> str | None:
     return cast(str | None, event["data"]["id" if event["type"] == "instrument.state" else "instrument"])
 

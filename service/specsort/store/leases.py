@@ -68,6 +68,11 @@ class Leases:
         self._silences, self._restarted = counted, False
         return elsewhere
 
+    def holds(self, name: str) -> bool:
+        """Any thread may ask."""
+        lease = owners.every(self._database).get(name)
+        return lease is not None and self._is_mine(lease)
+
     def close(self) -> None:
         with suppress(UnavailableError), self._database.write() as connection:  # or else they run out
             owners.release(connection, self._me["run"])

@@ -1,0 +1,1 @@
+"""The feed, sent on to a webhook, an MQTT broker or a folder."""
