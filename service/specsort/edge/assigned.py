@@ -11,7 +11,7 @@ from specsort.edge.messages import AssignedModel, Assignment
 from specsort.errors import UnavailableError
 from specsort.store import boxes
 from specsort.store.database import Database
-from specsort.store.models import Models
+from specsort.store.models import Models, find_unmoved
 from specsort_models.errors import DataError, ModelFileError, SpecsortError
 
 _ACTOR = "hub"
@@ -54,7 +54,7 @@ class AssignedModels:
 
     def _activate(self, assigned: Assignment) -> None:
         name = assigned.name
-        version = self._models.find(name, assigned.sha256)
+        version = find_unmoved(self._database, name, assigned.sha256)
         if version is None:
             content = self._hub.model_file(assigned)
             if hashlib.sha256(content).hexdigest() != assigned.sha256:

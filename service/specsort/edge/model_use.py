@@ -6,12 +6,12 @@ from pydantic import Field
 
 from specsort.edge.messages import MAX_FORMER_NAMES, AssignedModel, BoxInstrument
 from specsort.errors import ArchiveError
+from specsort.standards.judges import Judges
 from specsort.store import history, instrument_names, spectra
 from specsort.store import models as stored
 from specsort.store.database import Connection, Database
-from specsort.store.models import Models
 from specsort_models.errors import SpecsortError
-from specsort_models.model import analyse
+from specsort_models.model import Model, analyse
 
 Use = Literal["in_use", "next_run", "unnamed", "unsuited"]
 
@@ -27,26 +27,36 @@ class BoxModel(AssignedModel):
     use: Use | None = Field(default=None, description="What the box's instruments make of an active one.")
 
 
-def describe(database: Database, models: Models, report: dict[str, Any]) -> BoxInstrument:
-    """On a box: one of `Instruments.reports`, with its model. A camera keeps its version during a run."""
-    name = report["model"]
-    active = models.active(name) if name else None
-    version = report["details"].get("version_in_use", active)
+def describe(database: Database, judges: Judges, report: dict[str, Any]) -> BoxInstrument:
+    """On a box: one of `Instruments.reports`, with its model. A camera keeps its version during a run.
+
+    A moved version goes by its parent, which is what the hub assigned.
+    """
+    name, (judge, standardised, problem) = report["model"], judges.report(report["id"], report["model"])
+    active = stored.active_versions(database).get(name)
+    version = report["details"].get(
+        "version_in_use", judge.version if judge else None if standardised else active
+    )
+    if version:
+        version = stored.moved_versions(database, name).get(version, version)
+    if judge and not problem:
+        problem = _problem(database, judge.model, report["id"])
     return BoxInstrument(
         **report,
         model_version=version,
         former_names=instrument_names.former(database, report["id"])[:MAX_FORMER_NAMES],
         model_sha256=stored.digest(database, name, version) if version else None,
-        model_problem=_problem(database, models, report["id"], name) if active else None,
+        model_problem=problem if active else None,
+        standardised=standardised,
     )
 
 
-def _problem(database: Database, models: Models, instrument: str, model: str) -> str | None:
+def _problem(database: Database, model: Model, instrument: str) -> str | None:
     """Tried on the instrument's latest spectrum, so that it shows before the next scan is spoilt."""
     latest, _ = history.Search(database, history.Filters(instrument=instrument)).page(None, 1)
     try:
         for _, part in spectra.regroup(spectra.get(database, result["spectrum_id"]) for result in latest):
-            [answer] = analyse(part, models.get(model).model)
+            [answer] = analyse(part, model)
             if "error" in answer:
                 return answer["reason"]
     except ArchiveError:
@@ -66,9 +76,9 @@ def use_of(model: AssignedModel, instruments: list[BoxInstrument]) -> BoxModel:
     if not users:
         return shown("unnamed", "No instrument of the box names it, so it judges only uploads.")
     if unsuited := next((each for each in users if each.model_problem), None):
-        return shown(
-            "unsuited", f"It cannot judge the latest scan of {unsuited.id}. {unsuited.model_problem}"
-        )
+        unmoved = unsuited.standardised and not _runs(unsuited, model)
+        cause = "" if unmoved else f"It cannot judge the latest scan of {unsuited.id}. "
+        return shown("unsuited", f"{cause}{unsuited.model_problem}")
     if behind := [each.id for each in users if not _runs(each, model)]:
         return shown("next_run", f"Stop and start {', '.join(behind)} to use it.")
     return shown("in_use")

@@ -18,6 +18,8 @@ from specsort_models.errors import ModelFileError
 from specsort_models.model import Model, loads
 
 MAX_VERSION = 2**31 - 1
+# Moved versions are numbered above this, so that they leave no gaps among the trained ones.
+_MOVED_ABOVE = 1000
 _KEPT_IN_MEMORY = 32
 _ADDED = "model added"
 # In the audit trail: a file was installed that was active already.
@@ -40,7 +42,11 @@ versions = sa.Table(
     sa.Column("sha256", Text, nullable=False),
     sa.Column("manifest", sa.JSON, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),
+    # For one that was moved with standards: its parent's number, and the instrument or, on a hub, the box.
+    sa.Column("moved_from", sa.Integer),
+    sa.Column("moved_to", Text),
 )
+_UNMOVED = versions.c.moved_from.is_(None)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class ModelVersion:
     name: str
     version: int
     model: Model
+    # Set where it is another version, moved to one instrument.
+    moved_from: int | None = None
 
 
 class Models:
@@ -69,6 +77,12 @@ class Models:
         """The active version as this process last saw it. Never blocks."""
         return self._active.last_seen(name)
 
+    def formerly_active(self, name: str) -> list[int]:
+        """The older versions that were active before this one, latest first."""
+        with self._database.read() as connection:
+            activated = _activated(connection, name)
+        return [version for version in reversed(activated) if version < activated[-1]]
+
     def get(self, name: str, version: int | None = None) -> ModelVersion:
         """A version, by default the active one, loaded and warm."""
         if version is not None:
@@ -83,6 +97,16 @@ class Models:
             except ModelFileError as error:
                 raise UnusableModelError(f"Version {active} of {name} cannot be loaded. {error}") from error
         return serving
+
+    def unmoved(self, name: str, version: int | None = None) -> ModelVersion:
+        """`get`, for a use that is not confined to one instrument."""
+        found = self.get(name, version)
+        if found.moved_from:
+            raise ConflictError(
+                f"Version {version} of {name} is version {found.moved_from} moved to one instrument, "
+                f"and judges no other. Choose version {found.moved_from}."
+            )
+        return found
 
     def content(self, name: str, version: int) -> bytes:
         """The model file, byte for byte."""
@@ -102,7 +126,7 @@ class Models:
         name, manifest = check_name(name), _manifest(content)
         with self._database.write() as connection:
             before = audit.latest(connection, actor, name, _ADDED, "model activated", _CONFIRMED)
-            known = find(connection, name, hashlib.sha256(content).hexdigest())
+            known = find_unmoved(connection, name, hashlib.sha256(content).hexdigest())
             version = known or add_version(connection, name, content, manifest, actor)
             if version != before.get("version"):
                 if known and known == _last(_activated(connection, name)):
@@ -119,12 +143,22 @@ class Models:
         manifest = _manifest(content)
         taken = sa.select(versions.c.version).filter_by(name=name, version=number)
         with self._database.write() as connection:
-            return find(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
+            return find_unmoved(connection, name, hashlib.sha256(content).hexdigest()) or add_version(
                 connection, name, content, manifest, actor, None if connection.scalar(taken) else number
             )
 
+    def adopt_from_box(self, name: str, content: bytes, box: str, number: int) -> tuple[str, int]:
+        """Keep a box's file as NAME@BOX or, if it is a version of NAME that the box moved, beside that."""
+        manifest = _manifest(content)
+        parent = manifest.get("transfer") and find_unmoved(
+            self._database, name, manifest["transfer"]["parent"]
+        )
+        if parent:
+            return name, add_moved(self._database, name, content, manifest, f"{box}/", parent, box)
+        return f"{name}@{box}", self.adopt(f"{name}@{box}", content, f"{box}/", number)
+
     def activate(self, name: str, version: int, actor: str, reason: str | None = None) -> None:
-        self._load(name, version)
+        self.unmoved(name, version)
         with self._database.write() as connection:
             _activate(connection, name, version, actor, reason)
         self._renew(name)
@@ -148,18 +182,18 @@ class Models:
         self._renew(name)
 
     def describe(self, name: str | None = None) -> list[dict[str, Any]]:
-        """Every model, or the one named, with its versions and their manifests."""
+        """Every model, or the one named, with its versions and their manifests, and those that were moved."""
         shown = sa.select(models.c.activated, *(c for c in versions.c if c is not versions.c.content))
         shown = shown.join_from(models, versions).order_by(versions.c.name, versions.c.version)
         found: dict[str, dict[str, Any]] = {}
         with self._database.read() as connection:
             for row in connection.execute(shown if name is None else shown.where(models.c.name == name)):
                 blank = {"name": row.name, "active_version": _last(row.activated), "versions": []}
-                blank["previous_version"] = _last(row.activated[:-1])
+                blank |= {"previous_version": _last(row.activated[:-1]), "moved": []}
                 version = {
                     key: value for key, value in row._asdict().items() if key not in ("name", "activated")
                 }
-                found.setdefault(row.name, blank)["versions"].append(version)
+                found.setdefault(row.name, blank)["moved" if row.moved_from else "versions"].append(version)
         if name is not None and not found:
             raise _no_such_model(name)
         return list(found.values())
@@ -170,7 +204,8 @@ class Models:
             self._active.get(name)
 
     def _read(self, name: str, version: int) -> ModelVersion:
-        return ModelVersion(name, version, loads(self.content(name, version)))
+        parent = moved_versions(self._database, name).get(version)
+        return ModelVersion(name, version, loads(self.content(name, version)), parent)
 
 
 @reads
@@ -206,6 +241,20 @@ def find(connection: sa.Connection, name: str, sha256: str) -> int | None:
     query = sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256)
     version: int | None = connection.scalar(query)
     return version
+
+
+@reads
+def find_unmoved(connection: sa.Connection, name: str, sha256: str) -> int | None:
+    query = sa.select(sa.func.min(versions.c.version)).filter_by(name=name, sha256=sha256)
+    version: int | None = connection.scalar(query.where(_UNMOVED))
+    return version
+
+
+@reads
+def moved_versions(connection: sa.Connection, name: str) -> dict[int, int]:
+    """The number of each one's parent."""
+    query = sa.select(*versions.c["version", "moved_from"]).filter_by(name=name).where(~_UNMOVED)
+    return {row.version: row.moved_from for row in connection.execute(query)}
 
 
 @reads
@@ -256,8 +305,10 @@ def add_version(
     dataset: str | None = None,
 ) -> int:
     """With `activate`, it becomes active if none is and it beats chance. It was trained on `dataset`."""
-    latest: int = connection.scalar(sa.select(sa.func.max(versions.c.version)).filter_by(name=name)) or 0
+    latest = _latest(connection, name, _UNMOVED)
     version = number or latest + 1
+    if version in moved_versions(connection, name):
+        version = _latest(connection, name) + 1
     if not latest:
         connection.execute(models.insert().values(name=name, activated=[]))
     activate = activate and not manifest.get("no_better_than_chance")
@@ -271,6 +322,35 @@ def add_version(
     )
     audit.record(connection, actor, _ADDED, name, None, **details)
     return version
+
+
+@writes
+def add_moved(
+    connection: sa.Connection,
+    name: str,
+    content: bytes,
+    manifest: dict[str, Any],
+    actor: str,
+    parent: int,
+    to: str,
+) -> int:
+    """Keep, once, a version that was moved to an instrument. It never becomes the active one."""
+    sha256 = hashlib.sha256(content).hexdigest()
+    same = sa.select(versions.c.version).filter_by(name=name, sha256=sha256, moved_from=parent, moved_to=to)
+    if known := connection.scalar(same):
+        return int(known)
+    version = max(_latest(connection, name), _MOVED_ABOVE) + 1
+    row = {"created_at": timestamp(), "created_by": actor, "manifest": manifest, "content": content}
+    row |= {"moved_from": parent, "moved_to": to}
+    connection.execute(versions.insert().values(name=name, version=version, sha256=sha256, **row))
+    details = {"version": version, "sha256": sha256, "moved_from": parent, "moved_to": to}
+    audit.record(connection, actor, "moved model added", name, None, **details)
+    return version
+
+
+def _latest(connection: sa.Connection, name: str, *conditions: sa.ColumnElement[bool]) -> int:
+    query = sa.select(sa.func.max(versions.c.version)).filter_by(name=name)
+    return connection.scalar(query.where(*conditions)) or 0
 
 
 def _activate(connection: sa.Connection, name: str, version: int, actor: str, reason: str | None) -> None:

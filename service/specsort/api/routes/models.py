@@ -28,11 +28,17 @@ class Version(BaseModel):
     manifest: dict[str, Any]
 
 
+class MovedVersion(Version):
+    moved_from: int
+    moved_to: str = Field(description="The instrument or, on a hub, the box.")
+
+
 class NamedModel(BaseModel):
     name: str
     active_version: int | None
     previous_version: int | None = Field(description="The one that rolling back leads to.")
     versions: list[Version]
+    moved: list[MovedVersion] = Field(description="Versions that judge one standardised instrument.")
 
 
 class ModelList(BaseModel):

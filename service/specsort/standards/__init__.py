@@ -1,0 +1,1 @@
+"""Standardising an instrument: its standards, and the models that are moved to it with them."""

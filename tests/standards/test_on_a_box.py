@@ -1,0 +1,54 @@
+from specsort.edge import link
+from tests.edge.pair import BOX_KEY, drained, port_of
+from tests.relay import Relay
+from tests.serving import running, wait_for
+from tests.standards.units import SHELF, open_units, table
+
+
+def test_a_box_moves_what_it_is_assigned_and_the_hub_recomputes(
+    tmp_path, monkeypatch, fruit_model, retrained, of_other_material
+):
+    for name in ("CHECK_IN_SECONDS", "_IDLE_SECONDS", "_FIRST_PAUSE_SECONDS", "_LONGEST_PAUSE_SECONDS"):
+        monkeypatch.setattr(link, name, 0.1)
+    with (
+        running(tmp_path / "hub", box_keys={"bench": BOX_KEY}) as hub,
+        Relay(port_of(hub)) as relay,
+        open_units(tmp_path / "box", None, dataset=False, hub_url=relay.url, hub_key=BOX_KEY) as box,
+    ):
+
+        def assign(content):
+            version = hub.http.put("/models/fruit", content=content).json()["version"]
+            hub.http.put("/boxes/bench/models/fruit", json={"version": version}).raise_for_status()
+            wait_for(lambda: box.service.models.active("fruit") == version)
+
+        def use():
+            return hub.http.get("/boxes/bench").json()["models"][0]
+
+        assign(fruit_model.to_bytes())
+        relay.mode = "cut"
+        route, _ = box.draft(count=0)
+        box.http.post(f"{route}/originals", files={"file": ("first.csv", table(SHELF[::6]))})
+        for name in SHELF.samples[::6].tolist():
+            box.post(f"{route}/scans", sample=name)
+        box.post(f"{route}/accept", reason="While the network is down")
+        results = [box.scan("pear")]
+        relay.mode = "open"
+        assign(retrained)
+        results.append(box.scan("pear"))
+        drained(box)
+
+        for result, parent in zip(results, (1, 2), strict=True):
+            here, there = (
+                end.http.get(f"/results/{result['id']}/recomputation").json() for end in (box, hub)
+            )
+            assert (there["same"], there["model_sha256"]) == (True, here["model_sha256"])
+            assert (there["stored"]["model"], there["stored"]["label"]) == ("fruit", "pear")
+            moved = hub.http.get("/models/fruit").json()["moved"][parent - 1]
+            assert (moved["version"], moved["moved_from"]) == (there["stored"]["model_version"], parent)
+        wait_for(lambda: use()["use"] == "in_use")
+        assert hub.http.put("/boxes/bench/models/fruit", json={"version": 1001}).status_code == 409
+        assert hub.http.get("/audit", params={"subject": "bench/second"}).json()["entries"]
+
+        assign(of_other_material)
+        wait_for(lambda: "could not be moved to second" in (use()["message"] or ""))
+        assert box.scan("pear")["model_version"] == 1002
