@@ -74,6 +74,7 @@ class LabFields(TypedDict, total=False):
     lot: str | None
     claimed: str
     check: bool
+    standard: Annotated[bool, Field(description="It was measured as a standard, and is of no lot.")]
     hold: Hold
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from specsort.acquisition.instrument import Instrument, ScanRequest, State
 from specsort.acquisition.instruments import Instruments
-from specsort.errors import ConflictError, NotFoundError, UnavailableError, UnusableModelError
+from specsort.errors import ConflictError, UnavailableError
 from specsort.ingest import fingerprint
 from specsort.lab import checks
 from specsort.lab.orders import NewCheck, NewSample
@@ -22,6 +22,7 @@ class InstrumentView(State, checks.Checks):
     kind: str
     model: str | None
     model_version: int | None
+    standardised: bool = Field(description="Whether its model is moved to it with standards.")
     simulated: bool
     owner: str | None = Field(description="The replica that drives it, unless that is the one answering.")
     can_scan: bool
@@ -34,11 +35,9 @@ class Scan(BaseModel, extra="forbid"):
 
 
 def view(instruments: Instruments, instrument: Instrument[Any]) -> InstrumentView:
-    settings, state, version = instrument.settings, instruments.state(instrument.name), None
-    try:
-        version = instruments.host.models.get(settings.model).version if settings.model else None
-    except (NotFoundError, UnusableModelError) as error:
-        state = state.model_copy(update={"message": state.message or str(error)})
+    settings, state = instrument.settings, instruments.state(instrument.name)
+    judge, standardised, problem = instruments.host.ingest.judges.report(instrument.name, settings.model)
+    state = state.model_copy(update={"message": state.message or problem})
     elsewhere = instruments.elsewhere.get(instrument.name)
     return InstrumentView(
         **dict(state),
@@ -48,7 +47,8 @@ def view(instruments: Instruments, instrument: Instrument[Any]) -> InstrumentVie
         id=instrument.name,
         kind=settings.kind,
         model=settings.model,
-        model_version=state.details.get("version_in_use") or version,
+        model_version=state.details.get("version_in_use") or (judge and judge.version),
+        standardised=standardised,
         simulated=settings.simulated,
         simulates=list(instrument.simulates),
     )
@@ -92,7 +92,8 @@ def open_sample(
     )
     if model is None:
         raise ConflictError(f"{name} has no model; name one in its settings.")
-    return begin(instruments.host.database, new, name, instruments.host.models.get(model), actor, key)
+    version = instruments.host.ingest.judges.get(name, model)
+    return begin(instruments.host.database, new, name, version, actor, key)
 
 
 def scan_replicate(

@@ -113,9 +113,13 @@ class Instrument(ABC, Generic[KindSettings]):
         raise ConflictError(f"{self.name} takes its references in its own software.")
 
     def model_version(self, number: int | None = None) -> ModelVersion | None:
-        """A version of its model, by default the active one, if there is one that can be loaded."""
+        """A version of its model, by default the one that judges it, if there is one that can be loaded."""
+        if (name := self.settings.model) is None:
+            return None
         try:
-            return self.service.models.get(self.settings.model, number) if self.settings.model else None
+            if number:
+                return self.service.models.get(name, number)
+            return self.service.ingest.judges.choose(self.name, name).version
         except (NotFoundError, UnusableModelError):
             return None
 

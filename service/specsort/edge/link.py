@@ -26,6 +26,7 @@ from specsort.edge.model_use import describe
 from specsort.edge.standing import take_back
 from specsort.errors import UnavailableError
 from specsort.settings import Settings
+from specsort.standards.judges import Judges
 from specsort.store.columns import timestamp
 from specsort.store.database import Database
 from specsort.store.models import Models
@@ -64,7 +65,7 @@ class Link:
         stopping: threading.Event,
         instruments: Callable[[], list[dict[str, Any]]],
     ) -> None:
-        self._database, self._models = database, models
+        self._database, self._judges = database, Judges(database, models)
         self._stopping, self._instruments = stopping, instruments
         self._hub = HubClient(settings)
         self._forwarder = Forwarder(database, models, self._hub)
@@ -154,7 +155,7 @@ class Link:
             backlog=backlog,
             oldest_waiting=oldest,
             worklist=worklists.mark(self._database),
-            instruments=[describe(self._database, self._models, each) for each in self._instruments()],
+            instruments=[describe(self._database, self._judges, each) for each in self._instruments()],
             models=self._assigned.states,
         )
 

@@ -47,7 +47,7 @@ def model_copies(models: Models, box: str, files: list[ModelFile]) -> Copies | N
                 return None
             if hashlib.sha256(file.content).hexdigest() != file.sha256:
                 raise ModelFileError(f"Version {file.version} of {file.name} does not match its digest.")
-            version = models.adopt(name, file.content, f"{box}/", file.version)
+            name, version = models.adopt_from_box(file.name, file.content, box, file.version)
         copies[file.name, file.version] = name, version
     return copies
 

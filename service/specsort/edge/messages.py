@@ -30,6 +30,7 @@ class BoxInstrument(BaseModel):
     former_names: list[Text] = Field(default=[], max_length=MAX_FORMER_NAMES)
     model_sha256: Text | None = Field(default=None, description="Of the version that judges its spectra now.")
     model_problem: Text | None = Field(default=None, description="Why the active version cannot judge them.")
+    standardised: bool = Field(default=False, description="Whether that version is moved to it on the box.")
 
 
 class Assignment(BaseModel):

@@ -39,6 +39,8 @@ class Arrival:
     # For a camera: the object that each part is the mean of, as `model` saw it.
     objects: Sequence[CameraObject] = ()
     capture_id: str | None = None
+    # An upload of an instrument's standards, which no open sample takes.
+    of_standards: bool = False
 
 
 def fingerprint(*parts: object) -> str:

@@ -8,6 +8,7 @@ from specsort.ingest.arrival import Arrival
 from specsort.ingest.storing import Prepared, Receipt, new_result
 from specsort.ingest.writer import Writer
 from specsort.records import MAX_SAMPLE_LENGTH, Result
+from specsort.standards.judges import Judges, NotMovedError
 from specsort.store import spectra
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id, timestamp
@@ -23,7 +24,8 @@ MAX_SPECTRA = 20_000
 
 class Ingest:
     def __init__(self, database: Database, models: Models) -> None:
-        self._models, self._writer = models, Writer(database)
+        self._writer = Writer(database)
+        self.judges = Judges(database, models)
 
     def __call__(self, arrival: Arrival) -> list[Result]:
         """The arrival's results, once they are durable."""
@@ -60,7 +62,7 @@ class Ingest:
             "digest": None,
             **(arrival.packed._asdict() if arrival.packed else {}),
         }
-        rows, (version, why_none) = ArrivalRows(row), self._version(arrival.model)
+        rows, (version, why_none) = ArrivalRows(row), self._version(arrival)
         name = arrival.model.name if isinstance(arrival.model, ModelVersion) else arrival.model
         number = version.version if version else None
         for index, part in enumerate(arrival.parts):
@@ -98,13 +100,13 @@ class Ingest:
                 result["lot"] = lot
         return arrival, rows
 
-    def _version(self, model: ModelVersion | str | None) -> tuple[ModelVersion | None, str]:
+    def _version(self, arrival: Arrival) -> tuple[ModelVersion | None, str]:
         """The version to judge with, or why there is none."""
-        if not isinstance(model, str):
+        if not isinstance(model := arrival.model, str):
             return model, "No model is set for this instrument."
         try:
-            return self._models.get(model), ""
-        except (NotFoundError, UnusableModelError) as error:
+            return self.judges.get(arrival.instrument, model), ""
+        except (NotFoundError, NotMovedError, UnusableModelError) as error:
             return None, str(error)
 
 

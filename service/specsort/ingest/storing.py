@@ -52,7 +52,9 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
     for (arrival, rows), first in zip(prepared, firsts, strict=True):
         if first:
             continue
-        intake = Intake(arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id)
+        intake = Intake(
+            arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id, arrival.of_standards
+        )
         if arrival.completes:
             new.append((arrival, completing(connection, rows, arrival.completes, intake)))
         else:

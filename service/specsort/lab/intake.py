@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from specsort.errors import ConflictError
-from specsort.lab import checks
+from specsort.lab import checks, standards
 from specsort.lab.matching import Matcher
 from specsort.lab.names import ExportName
 from specsort.lab.orders import MAX_REPLICATES
@@ -32,10 +32,12 @@ class Intake:
     written_at: str | None
     # The sample that an upload is for.
     sample_id: str | None
+    of_standards: bool = False
 
     def admit(self, connection: Connection, rows: ArrivalRows, quiet: set[str | None]) -> ArrivalRows:
         """`quiet` gathers the instruments that have no hold and no open sample during this commit."""
-        if not (self.instrument or self.sample_id) or (self.instrument in quiet and self.written_at is None):
+        is_quiet = self.instrument in quiet and self.written_at is None and not self.of_standards
+        if is_quiet or not (self.instrument or self.sample_id):
             return rows
         # Copies, since a commit that fails is tried again with the same rows.
         rows = replace(
@@ -43,7 +45,8 @@ class Intake:
             spectra=list(rows.spectra),
             results=[{**result, "held": "hold" in result} for result in rows.results],
         )
-        sample = self._sample(connection, rows)
+        for_standards = self._take_standards(connection, rows)
+        sample = None if for_standards else self._sample(connection, rows)
         attached = self._attach(connection, sample, rows) if sample else []
         if sample and sample.row.is_check and attached:
             checks.conclude(connection, sample, attached)
@@ -55,13 +58,21 @@ class Intake:
             for at in others:
                 rows.results[at]["held"], rows.results[at]["hold"] = True, hold
             sketches.note(connection, ((rows.results[at], rows.spectra[at]["y"]) for at in others))
-        elif not sample and not self.named:
+        elif not (sample or self.named or for_standards):
             quiet.add(self.instrument)
         return rows
 
     @property
     def _is_export(self) -> bool:
         return self.written_at is not None and not self.named
+
+    def _take_standards(self, connection: Connection, rows: ArrivalRows) -> bool:
+        if self.of_standards:
+            standards.take_upload(connection, rows)
+            return True
+        return self.instrument is not None and standards.take(
+            connection, rows, self.instrument, self.written_at
+        )
 
     def _sample(self, connection: Connection, rows: ArrivalRows) -> Sample | None:
         if self.sample_id:

@@ -4,7 +4,7 @@ from specsort.errors import ArchiveError, ConflictError, NotFoundError
 from specsort.lab import announcing, checks
 from specsort.lab.samples import note_in_audit, own, require_manager_if_decided
 from specsort.lab.verdict import SampleView, view
-from specsort.store import results, samples, sketches, spectra
+from specsort.store import results, samples, sketches, spectra, standards
 from specsort.store.database import Connection, writes
 from specsort.store.keys import Caller
 
@@ -20,6 +20,8 @@ def in_use(connection: Connection, y: bytes, stored_as: str | None = None) -> st
         # A check's results are never held, so cancelling it must not free them.
         if sample and (sample.row.is_check or sample.state() != "cancelled"):
             return f"This measurement is already a replicate of {sample.row.sample}."
+        if "standard" in result or standards.is_measured_standard(connection, result["spectrum_id"]):
+            return f"This measurement is of a standard on {result['instrument']}."
         if result["held"] and result["spectrum_id"] != stored_as:
             return f"This measurement is on hold on {result['instrument']}."
         if "corrects" in result:  # a whole file counts as its piece does

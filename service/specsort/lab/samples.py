@@ -7,6 +7,7 @@ from specsort.errors import ConflictError, ForbiddenError
 from specsort.lab import announcing
 from specsort.lab.limits import known_for, limits_for
 from specsort.lab.orders import Entry, NewCheck, NewSample
+from specsort.lab.standards import require_no_turn
 from specsort.lab.verdict import SampleView, view
 from specsort.records import Conformance
 from specsort.roles import Role
@@ -58,6 +59,8 @@ def begin(
         if not same or (earlier.limits, earlier.known, earlier.reference) != (limits, known, reference):
             raise ConflictError("This Idempotency-Key was already used for a different request.")
         return view(connection, earlier.row.id)
+    if instrument:
+        require_no_turn(connection, instrument)
     wanted["sample"] = new.sample or _check_id(connection)
     keys = {"sample_key": text_key(wanted["sample"]), "lot_key": text_key(new.lot), "request_key": key}
     sample = Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])

@@ -112,6 +112,6 @@ class CameraInstrument(Instrument[Settings]):
         if run.version is None:
             return [f"There is no model{f' named {name}' if name else ''} to use, so nothing is classified."]
         active = self.service.models.last_active(run.version.name)
-        if active not in (None, run.version.version):
+        if active not in (None, run.version.moved_from or run.version.version):
             return [f"This run keeps version {run.version.version}; the next one uses version {active}."]
         return []

@@ -181,7 +181,8 @@ class LiveCamera(CameraInstrument[Settings]):
         with self._idle_camera() as camera:
             info, run_id, version = self._described(camera), new_id(), self.model_version()
             if version is None and self.settings.model and self.service.models.active(self.settings.model):
-                version = self.service.models.get(self.settings.model)  # raises why it cannot be loaded
+                # Raises why it cannot be loaded or moved.
+                version = self.service.ingest.judges.get(self.name, self.settings.model)
             name = f"{self.name}_{datetime.now(UTC):%Y-%m-%d_%H-%M-%S}_{run_id[-4:]}"
             references = self._references.references.checked(info)
             radiometry = Radiometry(info, references, self.settings)

@@ -47,7 +47,7 @@ def reclassify_archive(
 
     The filters are those of the history. Samples' verdicts, checks and holds stay as they are.
     """
-    version = service.models.get(name, wanted.version)
+    version = service.models.unmoved(name, wanted.version)
     return start_reclassifying(service.jobs, version, replace(filters, model=name), caller.name)
 
 

@@ -51,7 +51,7 @@ def assign_model(
 ) -> Box:
     """Have the box fetch a model, verify it and make it the active one of that name."""
     choice = choice or Choice()
-    service.models.get(check_name(name), choice.version)
+    service.models.unmoved(check_name(name), choice.version)
     return boxes.assign(service.database, box, name, choice.version, caller.name, choice.reason)
 
 
