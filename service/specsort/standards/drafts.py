@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from specsort.errors import ConflictError, NotFoundError
 from specsort.lab import standards as bench
 from specsort.lab.claims import claimed_class
-from specsort.lab.samples import Name
+from specsort.lab.orders import Name
 from specsort.store import instrument_names, results, sketches, spectra, standards
 from specsort.store.database import Connection, Row, reads, writes
 from specsort_models.errors import DataError, LimitError

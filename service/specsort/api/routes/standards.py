@@ -14,7 +14,7 @@ from specsort.api.access import Manager, Operator, TheService, Viewer
 from specsort.api.idempotency import IdempotencyKey, arrival_key
 from specsort.api.parameters import FORM
 from specsort.api.schemas import Justification
-from specsort.lab.samples import Name
+from specsort.lab.orders import Name
 from specsort.lab.standards import end_turn
 from specsort.service import Service
 from specsort.standards import choosing, deciding, drafts, effect, files
