@@ -37,6 +37,7 @@ def test_what_is_archived_reads_as_before(lab, shelf, monkeypatch, database_url,
     assert preview["originals"]["count"] == 4
     assert not any(shelf.iterdir())
     monkeypatch.setattr(measurements, "_FILE_ITEMS", 3)
+    monkeypatch.setattr(measurements, "_SEARCHED_AT_ONCE", 2)
     assert apply(http, **BOTH)["moved"] == {"originals": 4, "spectra": 5}
 
     assert [places(http, one) for one in (*old, young)] == [ARCHIVED] * 5 + [STORED]

@@ -17,7 +17,7 @@ from specsort.store.database import Connection, Row
 # What one file holds, and what one transaction removes. A single larger item goes alone.
 _FILE_ITEMS, _FILE_BYTES = 20_000, 256 * 2**20
 _STEP_ITEMS, _STEP_BYTES = 100, 2 * 2**20
-_FOUND_AT_ONCE = 2000
+_SEARCHED_AT_ONCE = 2000
 
 # By id, the columns of `archives.archived` that tell of its content.
 Notes = dict[str, dict[str, Any]]
@@ -33,18 +33,14 @@ def move(run: Run, kind: Stored, cutoff: str) -> None:
 
 
 def _old(run: Run, kind: Stored, cutoff: str) -> Iterator[Row]:
-    before = None
+    span = None
     while True:
         run.pace()
         with run.database.read() as connection:
-            protection = run.protection(connection)
-            found = ageing.free_to_leave(
-                connection, kind, protection, cutoff, before=before, limit=_FOUND_AT_ONCE
-            )
-        if not found:
-            return
+            if (span := ageing.span_before(connection, kind, span, _SEARCHED_AT_ONCE)) is None:
+                return
+            found = ageing.free_to_leave(connection, kind, run.protection(connection), cutoff, span)
         yield from found
-        before = found[-1].id
 
 
 def _move(run: Run, kind: Stored, cutoff: str, found: Rows) -> None:
@@ -67,7 +63,7 @@ def _move(run: Run, kind: Stored, cutoff: str, found: Rows) -> None:
 
 
 def _still_free(run: Run, connection: Connection, kind: Stored, cutoff: str, ids: list[str]) -> list[str]:
-    found = ageing.free_to_leave(connection, kind, run.protection(connection), cutoff, among=ids)
+    found = ageing.free_to_leave(connection, kind, run.protection(connection), cutoff, ids)
     return [row.id for row in (ageing.not_built_on(connection, found) if kind == "originals" else found)]
 
 

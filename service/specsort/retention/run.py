@@ -22,7 +22,8 @@ ACTOR = "retention rule"
 # What must stay free on the data folder's disk.
 _RESERVE_BYTES = 256 * 2**20
 _BEAT_SECONDS = 10.0
-_WORK_SECONDS = 0.01
+_WORK_SECONDS = 0.005
+_REST_PER_WORK = 3
 _LONGEST_REST_SECONDS = 0.2
 
 # None while a box does not know what its hub has.
@@ -54,9 +55,9 @@ class Run:
         return Protection(connection, self.confirmation() or Confirmed(0), self._open_samples)
 
     def pace(self) -> None:
-        """Call it often, and outside any transaction. The run rests for as long as it has worked."""
+        """Call it often, and outside any transaction. The run rests for most of the time."""
         if (worked := time.monotonic() - self._rested) >= _WORK_SECONDS:
-            self._stopping.wait(min(worked, _LONGEST_REST_SECONDS))
+            self._stopping.wait(min(_REST_PER_WORK * worked, _LONGEST_REST_SECONDS))
             self._rested = time.monotonic()
         if self._stopping.is_set():
             raise CalledOffError

@@ -1,7 +1,7 @@
 """Find the originals, spectra and recordings that are old enough to leave, and take them out."""
 
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -23,15 +23,26 @@ _HAS_VALUES = sa.func.length(_SPECTRA.y) > 0
 _NEEDING_VALUES = sa.select(originals.originals.c.arrival_id).where(originals.originals.c.ends_in_values)
 
 
+class Span(NamedTuple):
+    first: str
+    last: str
+
+
+def span_before(connection: sa.Connection, kind: Stored, before: Span | None, most: int) -> Span | None:
+    """The next ids to look at, so that no query's time grows with the database."""
+    id_ = arrivals.c.id if kind == "originals" else _SPECTRA.id
+    query = sa.select(id_).order_by(id_.desc()).limit(most)
+    ids = (query.where(id_ < before.first) if before else query).subquery().c.id
+    first, last = connection.execute(sa.select(sa.func.min(ids), sa.func.max(ids))).one()
+    return Span(first, last) if first else None
+
+
 def free_to_leave(
     connection: sa.Connection,
     kind: Stored,
     protection: Protection,
     cutoff: str,
-    *,
-    among: Collection[str] | None = None,
-    before: str | None = None,
-    limit: int | None = None,
+    among: Collection[str] | Span,
 ) -> Rows:
     """The `id`, `created_at` and `size` of each, newest first, so that a delta precedes its base."""
     if kind == "originals":
@@ -43,11 +54,8 @@ def free_to_leave(
         needed = _NEEDING_VALUES.filter_by(arrival_id=_SPECTRA.arrival_id).exists()
         query = sa.select(id_, _SPECTRA.created_at, spectra.VALUES_SIZE.label("size"))
         query = query.where(*_old_spectra(cutoff), ~needed, protection.of_spectrum(id_).is_(None))
-    if among is not None:
-        query = query.where(id_.in_(among))
-    if before:
-        query = query.where(id_ < before)
-    return list(connection.execute(query.order_by(id_.desc()).limit(limit)))
+    wanted = id_.between(*among) if isinstance(among, Span) else id_.in_(among)
+    return list(connection.execute(query.where(wanted).order_by(id_.desc())))
 
 
 def not_built_on(connection: sa.Connection, found: Rows) -> Rows:

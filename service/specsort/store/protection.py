@@ -17,6 +17,10 @@ from specsort.store.spectra import spectra
 Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "built_on"]
 
 sa.Index(None, members.c.spectrum_id)
+# Made once: building them would be half of a removal's transaction.
+_RESULTS, _SPECTRA = results.alias(), spectra.alias()
+_RELEASED = sa.exists().where(check_events.alias().c.hold_id == check_events.c.id)
+_OPEN_HOLDS = sa.select(check_events.c.id).filter_by(kind="hold").where(~_RELEASED)
 
 
 class Confirmed(NamedTuple):
@@ -51,16 +55,13 @@ class Protection:
     """As of the connection's moment. Each method gives the reason as an expression, or NULL."""
 
     def __init__(self, connection: sa.Connection, confirmed: Confirmed, open_samples: OpenSamples) -> None:
-        unreleased = ~sa.exists().where(check_events.alias().c.hold_id == check_events.c.id)
-        self._holds = connection.scalars(
-            sa.select(check_events.c.id).filter_by(kind="hold").where(unreleased)
-        ).all()
+        self._holds = connection.scalars(_OPEN_HOLDS).all()
         self._sent = confirmed.through
         self._refused = confirmed.refused
         self._in_open_samples = open_samples.spectrum_ids(connection)
 
     def of_spectrum(self, id_: sa.ColumnElement[str]) -> sa.ColumnElement[Any]:
-        own = results.alias()
+        own = _RESULTS
 
         def has_result(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
             any_of = sa.or_(sa.false(), *conditions)
@@ -84,7 +85,7 @@ class Protection:
         )
 
     def of_arrival(self, id_: sa.ColumnElement[str]) -> sa.ColumnElement[Any]:
-        own = spectra.alias()
+        own = _SPECTRA
         first = sa.select(sa.func.min(self.of_spectrum(own.c.id))).where(own.c.arrival_id == id_)
         return first.correlate_except(own).scalar_subquery()
 
