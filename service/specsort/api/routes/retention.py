@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from specsort.api.access import Manager, Operator, TheService, Viewer
+from specsort.api.filters import TheFilters
 from specsort.api.schemas import Justification
 from specsort.retention import recordings, whereabouts
 from specsort.retention.preview import Preview
@@ -12,6 +13,7 @@ from specsort.retention.rule import Rule
 from specsort.retention.runner import RetentionState
 from specsort.retention.whereabouts import ArchiveList, SpectrumWhereabouts
 from specsort.store.columns import MAX_SERIAL
+from specsort.store.history import Search
 
 router = APIRouter(tags=["retention"])
 
@@ -55,6 +57,12 @@ def list_archives(
 ) -> ArchiveList:
     """Newest first."""
     return whereabouts.files(service.database, before, limit)
+
+
+@router.post("/history/archive-check", status_code=204)
+def check_archives_of_history(service: TheService, _: Viewer, filters: TheFilters) -> None:
+    """Answers 409, naming a file, unless every archived spectrum that the filters find can be read."""
+    Search(service.database, filters).require_archives()
 
 
 @router.get("/spectra/{spectrum_id}/whereabouts")

@@ -30,6 +30,13 @@ export function percent(share) {
   return `${(share < 1 ? Math.min(100 * share, 99.9) : 100).toFixed(1)}%`;
 }
 
+export function bytes(size) {
+  if (size == null) return null;
+  if (size < 1e6) return `${Math.ceil(size / 1e3)} kB`;
+  if (size < 1e9) return `${(size / 1e6).toFixed(size < 1e7 ? 1 : 0)} MB`;
+  return size < 1e12 ? `${(size / 1e9).toFixed(1)} GB` : `${(size / 1e12).toFixed(2)} TB`;
+}
+
 export const fixed = (value, digits = 2) => value?.toFixed(digits) ?? NONE;
 export const whole = (value) => value.toLocaleString("en").replaceAll(",", "\u202f");
 export const score = (value) => (value >= 100 ? whole(Math.round(value)) : fixed(value));

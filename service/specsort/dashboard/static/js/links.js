@@ -18,6 +18,7 @@ export const to = {
   storedSpectra: (name, query) => withQuery(path`#/datasets/${name}/stored`, query),
   model: (name) => path`#/models/${name}`,
   comparison: (name, version) => path`#/models/${name}/${version}`,
+  retention: (query) => withQuery("#/retention", query),
   audit: (query) => withQuery("#/audit", query),
 };
 

@@ -18,6 +18,7 @@ import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
 import { overviewPage } from "./pages/overview.js";
 import { resultPage } from "./pages/result.js";
+import { retentionPage } from "./pages/retention.js";
 import { samplePage } from "./pages/sample.js";
 import { samplesPage } from "./pages/samples.js";
 import { storedSpectraPage } from "./pages/stored.js";
@@ -41,6 +42,7 @@ const ROUTES = new Map([
   ["datasets", ["datasets", datasetsPage, datasetPage, storedSpectraPage]],
   ["models", ["models", modelsPage, modelPage, comparisonPage]],
   ["boxes", ["boxes", boxesPage]],
+  ["retention", ["retention", retentionPage]],
   ["audit", ["audit", auditPage]],
 ]);
 

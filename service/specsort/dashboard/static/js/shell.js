@@ -27,6 +27,7 @@ const menu = (hasBoxes) => [
   ["datasets", "Data sets", "tag"],
   ["models", "Models", "model"],
   hasBoxes && ["boxes", "Boxes", "box"],
+  may("manager") && ["retention", "Retention", "archive"],
   ["audit", "Audit trail", "record"],
 ];
 
