@@ -1,10 +1,11 @@
-import { get, path, url, withQuery } from "../api.js";
+import { get, path, post, url, withQuery } from "../api.js";
 import { captureViewer } from "../charts/viewer.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { every } from "../polling.js";
-import { field, linkButton, select } from "../ui/forms.js";
+import { may } from "../session.js";
+import { button, field, linkButton, select } from "../ui/forms.js";
 import { card, facts, heading, notice } from "../ui/layout.js";
 import { legendKey, objectsPanel } from "../ui/mapping.js";
 import { simulated } from "../ui/marks.js";
@@ -78,6 +79,11 @@ export async function capturePage(visit) {
     return [title, notice("info", "This capture is shown once it has been read to its end.")];
   }
   if (!capture.lines) return [title, message, notice("info", "There are no lines to show.")];
+  if (capture.archive) {
+    const bringBack = () => post(`${route}/bring-back`).then(() => signal.aborted || go());
+    const text = `Its lines are in the archive file ${capture.archive}. Bring them back to see or map them.`;
+    return [title, message, notice("info", text, may("operator") && button("Bring back", bringBack))];
+  }
   const unreadable = (error) => {
     if (![404, 422].includes(error.status)) throw error;
     return notice("bad", error.message);

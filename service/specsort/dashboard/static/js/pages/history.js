@@ -1,4 +1,4 @@
-import { get, url } from "../api.js";
+import { get, post, url, withQuery } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
@@ -84,7 +84,11 @@ function spectraDownload(filters) {
     `${format.count(spectra, "spectrum", "spectra")}: ${format.fixed(first, 1)} – ${format.fixed(last, 1)} ` +
     `${format.xUnit(x_unit)}, ${format.count(points, "point")}`;
   async function choose() {
-    const { axes } = await get("/history/axes", filters);
+    // A browser would show only that the download failed, and not which archive file is needed.
+    const [{ axes }] = await Promise.all([
+      get("/history/axes", filters),
+      post(withQuery("/history/archive-check", filters)),
+    ]);
     if (axes.length < 2) return save();
     const choices = axes.map((axis) => [axis.id, describe(axis)]);
     if (axes.reduce((sum, axis) => sum + axis.points, 0) <= SPREADSHEET_COLUMNS)

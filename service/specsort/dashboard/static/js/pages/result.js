@@ -78,14 +78,17 @@ function misfits({ misfits, x_unit }) {
   return card("Bands that did not fit", table(columns, misfits));
 }
 
-function recomputation({ same, source, differences }) {
+function recomputation({ same, source, differences, note }) {
   const from = source === "original" ? "the original file" : "the stored values";
   return same
-    ? notice("good", `Recomputed from ${from} with the same model version: the answer is the same.`)
+    ? notice(
+        "good",
+        `Recomputed from ${from} with the same model version: the answer is the same. ${note ?? ""}`,
+      )
     : notice("bad", `Recomputed from ${from}, the answer differs: ${differences.join("; ")}`);
 }
 
-function record(result, spectrum, labels) {
+function record(result, spectrum, labels, { values, original }) {
   const { model, model_version: version, capture_id: capture } = result;
   const outcome = h("div.slot", { role: "status" });
   const recompute = async () =>
@@ -105,31 +108,36 @@ function record(result, spectrum, labels) {
       ),
       facts(
         ["Model", modelLink(result)],
-        ["Points", format.whole(spectrum.x.length)],
+        ["Points", spectrum.x && format.whole(spectrum.x.length)],
         ["Capture", capture && !result.box && h("a", { href: to.capture(capture) }, "Open")],
         ["Label", labels.join(", ") || null],
+        ["Spectrum archived in", values.archive && h("code.breakable", values.archive)],
+        ["Original archived in", original.archive && h("code.breakable", original.archive)],
         ["Result id", h("code.breakable", result.id)],
       ),
     ),
     h(
       "div.row",
-      // A camera's object has no file of its own.
-      !result.object && download("Original file", url(path`/spectra/${result.spectrum_id}/original`)),
+      !original.problem && download("Original file", url(path`/spectra/${result.spectrum_id}/original`)),
       version && [
         download("Model file", url(path`/models/${model}/versions/${version}`)),
-        button("Recompute", recompute, { symbol: "again" }),
+        !values.problem && button("Recompute", recompute, { symbol: "again" }),
       ],
     ),
+    original.problem && original.place !== "none" && notice("warn", `No original file: ${original.problem}`),
     outcome,
   );
 }
 
 export async function resultPage({ ids: [id] }) {
   const result = await get(path`/results/${id}`);
+  const places = await get(path`/spectra/${result.spectrum_id}/whereabouts`);
+  const { problem } = places.values;
   const [spectrum, labels, picture] = await Promise.all([
-    get(path`/spectra/${result.spectrum_id}`),
+    problem ? { metadata: {}, results: [] } : get(path`/spectra/${result.spectrum_id}`),
     labelsOf(result.spectrum_id),
-    (result.nearest != null || (result.quantities && result.gate_score != null)) &&
+    !problem &&
+      (result.nearest != null || (result.quantities && result.gate_score != null)) &&
       get(path`/results/${id}/explanation`),
   ]);
 
@@ -150,18 +158,20 @@ export async function resultPage({ ids: [id] }) {
     }),
     verdict(result),
     valuesCard(result),
-    card(
-      [
-        "Spectrum",
-        h(
-          "small",
-          picture.band ? "Corrected for offset and scale. " : "As stored. ",
-          "Drag to zoom; double-click to return.",
+    problem
+      ? card("Spectrum", notice("warn", problem))
+      : card(
+          [
+            "Spectrum",
+            h(
+              "small",
+              picture.band ? "Corrected for offset and scale. " : "As stored. ",
+              "Drag to zoom; double-click to return.",
+            ),
+          ],
+          spectrumChart(shown),
+          picture.band && differenceChart(shown),
         ),
-      ],
-      spectrumChart(shown),
-      picture.band && differenceChart(shown),
-    ),
     unfit && misfits(picture),
     picture.position &&
       result.nearest != null &&
@@ -170,7 +180,7 @@ export async function resultPage({ ids: [id] }) {
         memberships(result, classes),
         classes.length > 1 && card("Score plot", scoreChart(classes, picture.training, picture.position)),
       ),
-    record(result, spectrum, labels),
+    record(result, spectrum, labels, places),
     others.length > 0 &&
       card(
         "Other results of this spectrum",
