@@ -3,16 +3,28 @@
 import json
 import random
 import threading
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
 
 import specsort
+from specsort.backup.restoring import restore
+from specsort.backup.saving import back_up
+from specsort.edge import hub
+from specsort.edge.batches import Batch
+from specsort.edge.messages import BoxReport
+from specsort.edge.receiving import receive
 from specsort.errors import ConflictError
-from specsort.store import feed, samples
+from specsort.service import open_database
+from specsort.settings import Settings
+from specsort.store import awaited, feed, samples
 from specsort.store.columns import timestamp
 from specsort.store.results import results
-from tests.lab.bench import spectrum
+from specsort_migrations.versions import r013_feed
+from tests.lab.bench import open_lab, spectrum
 from tests.serving import wait_for
 
 LAB_TYPES = ["sample.verdict", "hold.began", "hold.released"]
@@ -131,3 +143,55 @@ def test_any_page_agrees_with_a_plain_list(lab):
         assert feed.backlog(connection, feed.latest(connection)) == 0
         with pytest.raises(ConflictError, match="past the last"):
             feed.after(connection, feed.latest(connection) + 1, 1)
+
+
+def test_an_upgrade_keeps_track_of_open_and_held_samples(tmp_path, fruit_model, database_url, monkeypatch):
+    monkeypatch.setattr("specsort.acquisition.watch._TURN_SECONDS", 999)
+    with open_lab(tmp_path, fruit_model, database_url=database_url) as lab:
+        lab.measure("apple", sample="DONE")
+        lab.check("pear")
+        held = lab.measure("apple", sample="HELD")
+        opened = lab.post("/samples", sample="OPEN", claimed="apple", instrument="ftir")
+        with lab.service.database.write() as connection:
+            for table in ("events", "feed_jumps", "awaited_samples"):
+                connection.exec_driver_sql(f"DROP TABLE {table}")
+            if database_url:
+                connection.exec_driver_sql("DROP FUNCTION events_refuse")
+            with Operations.context(MigrationContext.configure(connection)):
+                r013_feed.upgrade()
+            assert awaited.due(connection) == [opened["id"]]
+            assert awaited.on(connection, "probe") == [held["id"]]
+        assert [event["data"] for event in lab.get("/feed")["events"]] == lab.get("/results")["results"]
+        lab.check("apple")
+        lab.post("/instruments/probe/release", reason="Cleaned")
+        assert told(lab) == [("CHECK-2", "conforms"), "hold.released", ("HELD", "conforms")]
+
+
+def test_a_cursor_that_a_restore_lost_skips_nothing(small_lab, tmp_path, fruit_model):
+    small_lab.post("/samples", sample="S-1", claimed="apple", replicates=1, instrument="probe")
+    back_up(small_lab.service.settings, tmp_path / "backup.zip")
+    small_lab.scan("apple", sample="S-1")
+    lost = small_lab.get("/feed")
+    restored = Settings(data_dir=tmp_path / "restored")
+    restore(restored, tmp_path / "backup.zip", "tests")
+    with closing(open_database(restored)) as database:
+        [(cursor, event)] = feed.after(database, lost["next"], 9).entries
+    assert cursor > lost["next"] and event["id"] not in {each["id"] for each in lost["events"]}
+    assert (event["data"]["sample"], event["data"]["verdict"]) == ("S-1", "inconclusive")
+
+
+def test_a_hub_lets_a_boxs_sample_expire_only_once_the_box_has_sent_all(small_lab):
+    def check_in(backlog):
+        report = {"protocol": 1, "release": "", "oldest_waiting": None, "instruments": [], "models": []}
+        hub.check_in(database, "bench", BoxReport(**report, backlog=backlog))
+
+    database, old = small_lab.service.database, "2020-01-01T00:00:00.000000Z"
+    row = {"id": "1" * 32, "created_at": old, "actor": "ann", "instrument": "nir", "model": "fruit"}
+    row |= {"sample": "S-1", "sample_key": "s-1", "claimed": "apple", "planned": 1, "is_check": False}
+    row |= dict.fromkeys(["lot", "lot_key", "request_key"])
+    receive(database, small_lab.service.models, "bench", Batch("samples", rows=[row]))
+    small_lab.service.watch.turn()
+    check_in(backlog=1)
+    assert told(small_lab) == []
+    check_in(backlog=0)
+    assert told(small_lab) == [("S-1", "inconclusive")]

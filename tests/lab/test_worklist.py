@@ -136,6 +136,13 @@ def test_tables_as_people_save_them(content):
     ]
 
 
+def test_a_row_of_units_and_a_total_are_no_samples():
+    table = b'sample,lot,fat max\n,,[%]\nS-1,"L\n7",3\nTotal,,3'
+    entries, warnings = worklist_table.read("list", table, ReadOptions())
+    assert entries == [Entry(sample="S-1", lot="L 7", limits={"fat": {"max": 3, "unit": "%"}})]
+    assert warnings == ["Row 5 was not used: Total 3"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

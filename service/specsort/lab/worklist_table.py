@@ -56,6 +56,8 @@ _LIMITS = {
 }
 # To pass over such a column would let a sample conform without its limit.
 _ABOUT_LIMITS = re.compile(r"\b(?:limits?|spec|specs|specification|tolerance|min|max|grenzwert)\b|[<>≤≥]")
+_TOTAL = re.compile("totals?|sum|summe|gesamt|count|合计")
+_BREAK = re.compile(r" *[\t\r\n]\s*")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.I)
 
 
@@ -158,13 +160,15 @@ def _layout(cells: list[str]) -> _Layout:
 def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) -> Iterator[Entry]:
     heads = table.cells(top)
     layout, rows = _layout(heads), {at: table.cells(at) for at in range(top + 1, len(table))}
+    if _take_units(rows.get(top + 1, []), layout):
+        del rows[top + 1]
     if layout.others:
         warnings.append(f"These columns were not used: {', '.join(layout.others)}.")
     numbers = (cell_at(cells, at) for cells in rows.values() for at, _ in layout.limits.values())
     mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(numbers)
     for at, cells in rows.items():
-        if sum(map(bool, cells)) < 2:
-            warnings.append(f"{table.place(at)} has only {''.join(cells)[:80]!r}, and was not used.")
+        if sum(map(bool, cells)) < 2 or (at == len(table) - 1 and _TOTAL.fullmatch(fold(cells[0]))):
+            warnings.append(f"{table.place(at)} was not used: {' '.join(filter(None, cells))[:80]}")
         elif cells != heads:
             try:
                 if any(cells[len(heads) :]):
@@ -178,10 +182,26 @@ def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) 
                 raise ReadError(f"{table.place(at)}: {error}") from None
 
 
+def _take_units(cells: list[str], layout: _Layout) -> bool:
+    """If the row holds units, give them to the limits."""
+    units = {key: cell_at(cells, at).strip("()[]") for key, (at, _) in layout.limits.items()}
+    unnamed = fold(cell_at(cells, layout.fields["sample"])) in ("", "unit", "units")
+    if not (unnamed and any(units.values()) and all(number(unit) is None for unit in units.values())):
+        return False
+    layout.limits = {
+        key: (at, unit or units[key].strip("-") or None) for key, (at, unit) in layout.limits.items()
+    }
+    return True
+
+
 def _entry(cells: list[str], layout: _Layout, mark: str | None, has_points: bool) -> Entry:
-    given: dict[str, Any] = {name: text for name, at in layout.fields.items() if (text := cell_at(cells, at))}
+    given: dict[str, Any] = {
+        name: _BREAK.sub(" ", text) for name, at in layout.fields.items() if (text := cell_at(cells, at))
+    }
     if "sample" not in given:
         raise ReadError("It has no sample id.")
+    if odd := next((text for text in given.values() if min(text) < " "), None):
+        raise ReadError(f"{odd[:80]!r} holds a control character.")
     if rounded := next(filter(_ROUNDED_ID.fullmatch, given.values()), None):
         raise ReadError(
             f"A spreadsheet has rounded {rounded}. Format the column as text, and enter it again."
