@@ -16,6 +16,7 @@ import { historyPage } from "./pages/history.js";
 import { instrumentPage } from "./pages/instrument.js";
 import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
+import { outputsPage } from "./pages/outputs.js";
 import { overviewPage } from "./pages/overview.js";
 import { resultPage } from "./pages/result.js";
 import { retentionPage } from "./pages/retention.js";
@@ -43,6 +44,7 @@ const ROUTES = new Map([
   ["models", ["models", modelsPage, modelPage, comparisonPage]],
   ["boxes", ["boxes", boxesPage]],
   ["retention", ["retention", retentionPage]],
+  ["outputs", ["outputs", outputsPage]],
   ["audit", ["audit", auditPage]],
 ]);
 

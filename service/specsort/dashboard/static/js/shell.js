@@ -16,7 +16,7 @@ import { toasts } from "./ui/toasts.js";
 
 const HEARTBEAT_MS = 3000;
 
-const menu = (hasBoxes) => [
+const menu = (hasBoxes, hasOutputs) => [
   ["", "Overview", "overview"],
   ["samples", "Samples", "sample"],
   ["worklist", "Worklist", "barcode"],
@@ -28,6 +28,7 @@ const menu = (hasBoxes) => [
   ["models", "Models", "model"],
   hasBoxes && ["boxes", "Boxes", "box"],
   may("manager") && ["retention", "Retention", "archive"],
+  hasOutputs && ["outputs", "Outputs", "send"],
   ["audit", "Audit trail", "record"],
 ];
 
@@ -74,8 +75,8 @@ function connectionState(signal) {
 }
 
 export function shell(signal, onSignOut) {
-  const links = slot((section, hasBoxes) =>
-    menu(hasBoxes)
+  const links = slot((section, hasBoxes, hasOutputs) =>
+    menu(hasBoxes, hasOutputs)
       .filter(Boolean)
       .map(([name, text, symbol]) =>
         h("a", { href: `#/${name}`, "aria-current": name === section && "page" }, icon(symbol), text),
@@ -83,15 +84,17 @@ export function shell(signal, onSignOut) {
   );
   let section;
   let hasBoxes = false;
+  let hasOutputs = false;
   const onNavigate = (next) => {
     section = next;
-    links.show(section, hasBoxes);
+    links.show(section, hasBoxes, hasOutputs);
   };
   // This also notices an outage or a revoked key on pages that poll nothing.
   const heartbeat = async () => {
     refreshAges();
     hasBoxes = (await get("/boxes")).boxes.length > 0;
-    links.show(section, hasBoxes);
+    hasOutputs ||= (await get("/outputs")).outputs.length > 0;
+    links.show(section, hasBoxes, hasOutputs);
   };
   patiently(signal, () => every(signal, HEARTBEAT_MS, heartbeat));
 

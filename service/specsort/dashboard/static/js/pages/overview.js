@@ -15,6 +15,7 @@ import { age, card, empty, facts, heading, notice, tabs, time } from "../ui/layo
 import { badge, HOLD_CAUSES, resultLook, simulated } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
 import { spaceAlert, spaceCard } from "../ui/space.js";
+import { outputNotices } from "./outputs.js";
 
 const POLL_MS = 1000;
 const SPACE_POLL_MS = 5000;
@@ -204,5 +205,14 @@ export async function overviewPage({ signal, query }) {
   const actions =
     may("operator") && linkButton("Measure a sample", to.samples(), "sample", { class: "button primary" });
   const results = card(["Latest results", filter], list);
-  return [heading("Overview", { actions }), diskAlert, alerts, driftNotices(signal), cards, results, disk];
+  return [
+    heading("Overview", { actions }),
+    diskAlert,
+    alerts,
+    outputNotices(signal),
+    driftNotices(signal),
+    cards,
+    results,
+    disk,
+  ];
 }

@@ -13,6 +13,7 @@ const PATHS = {
   model: "M12 3l9 5l-9 5l-9-5zM3 12.5l9 5l9-5M3 16.5l9 5l9-5",
   box: "M3 5h18v6H3zM3 14h18v6H3zM7 8h.01M7 17h.01",
   archive: "M3 4h18v5H3zM5 9v11h14V9M10 13h4",
+  send: "M21 3L3 10.5l7.5 3l3 7.5zM21 3L10.5 13.5",
   record: "M6 3h9l4 4v14H6zM9.5 11h6M9.5 15.5h6",
   barcode: "M4 5v14M8 5v14M11 5v14M16 5v14M20 5v14",
   spectrum: "M2 19c4 0 3.5-7 6-7s1.5 4 3.5 4S13 4 15.5 4S17 19 22 19",

@@ -1,0 +1,113 @@
+import { get, path, post } from "../api.js";
+import { h, slot } from "../dom.js";
+import * as format from "../format.js";
+import { every, patiently, refresher } from "../polling.js";
+import { may } from "../session.js";
+import { ask, button, field, input, linkButton, reasonField } from "../ui/forms.js";
+import { age, card, empty, facts, figures, heading, notice } from "../ui/layout.js";
+import { state, tag } from "../ui/marks.js";
+import { announce, complain } from "../ui/toasts.js";
+
+const POLL_MS = 2000;
+const KINDS = { webhook: "Webhook", mqtt: "MQTT", folder: "Folder" };
+
+function outputCard(output, refresh) {
+  const { name, next_event: next } = output;
+  const route = path`/outputs/${name}`;
+  const failing = output.status === "failing";
+  const test = async () => {
+    const { delivered, error } = await post(`${route}/test`);
+    if (delivered) announce(`The test event reached ${name}.`);
+    else complain(error);
+  };
+  const replay = () =>
+    ask(
+      {
+        title: `Replay to ${name}`,
+        about: "Events go out again with their first ids, and new ones wait behind them.",
+        fields: [
+          field("From", input("since", { type: "datetime-local", required: true }), "In your own time zone."),
+          reasonField(false),
+        ],
+        confirm: "Replay",
+      },
+      async ({ since, reason }) => {
+        await post(`${route}/replay`, { since: new Date(since).toISOString(), reason: reason || null });
+        announce(`The replay to ${name} has begun.`);
+        await refresh();
+      },
+    );
+  const skip = () =>
+    ask(
+      {
+        title: "Skip the oldest event",
+        about: `${name} will not get the ${next.type} of ${format.moment(next.created_at)}. Skip it only if the receiver refuses this one event.`,
+        fields: [reasonField()],
+        confirm: "Skip",
+      },
+      async ({ reason }) => {
+        await post(`${route}/skip`, { event: next.id, reason });
+        await refresh();
+      },
+    );
+  return card(
+    [h("span.row", name, tag(KINDS[output.kind])), failing ? state("bad", "Failing") : state("good", "OK")],
+    failing && notice("bad", `${output.last_error} It keeps trying, and events wait.`),
+    figures(
+      ["Backlog", format.whole(output.backlog)],
+      ["Last sent", output.last_sent_at ? age(output.last_sent_at) : "Never"],
+      ["Oldest waiting", next && age(next.created_at)],
+      ["Failing since", failing && age(output.failing_since)],
+    ),
+    facts(
+      ["Sends to", output.target],
+      ["Events", output.types.join(", ")],
+      ["Last error", !failing && output.last_error && [age(output.last_error_at), `: ${output.last_error}`]],
+    ),
+    may("manager") &&
+      h(
+        "div.row",
+        button("Send a test event", test),
+        button("Replay", replay, { symbol: "again" }),
+        failing && next && button("Skip one event", skip, { kind: "quiet" }),
+      ),
+  );
+}
+
+export async function outputsPage({ signal }) {
+  const advice = ["Add an ", h("code", "[outputs.NAME]"), " table to ", h("code", "specsort.toml"), "."];
+  const list = slot((outputs) =>
+    outputs.length
+      ? outputs.map((output) => outputCard(output, refresh))
+      : card(null, empty("send", "No outputs", advice)),
+  );
+  const refresh = refresher(
+    () => get("/outputs"),
+    ({ outputs }) => list.show(outputs),
+  );
+  await every(signal, POLL_MS, refresh);
+  return [
+    heading("Outputs", { about: "Where results and verdicts are sent. They are set in the settings file." }),
+    list,
+  ];
+}
+
+/** For the overview: a notice for each output that fails. */
+export function outputNotices(signal) {
+  const notices = slot((failing) =>
+    failing.map(([name, backlog, error]) =>
+      notice(
+        "warn",
+        [h("strong", `${name}: `), `${format.count(backlog, "event")} waiting. ${error}`],
+        linkButton("Open outputs", "#/outputs"),
+      ),
+    ),
+  );
+  const poll = async () => {
+    const failing = (await get("/outputs")).outputs.filter(({ status }) => status === "failing");
+    notices.show(failing.map((output) => [output.name, output.backlog, output.last_error]));
+  };
+  // The page's own requests tell of an ended session.
+  patiently(signal, () => every(signal, POLL_MS, poll)).catch(() => {});
+  return notices;
+}
