@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy import authenticity, contest, quantities, verdicts
+from benchmarks.accuracy import authenticity, contest, quantities, transfer, verdicts
 from specsort import OutlierWarning
 from tests.support import DATA
 
@@ -33,6 +33,10 @@ def main():
     amounts.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     amounts.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
     amounts.set_defaults(run=lambda options: quantities.run(options.parts, options.seeds, options.cache))
+    moves = tables.add_parser("transfer", help="moved models against chemotools; classes; seasons; cost")
+    moves.add_argument("parts", nargs="*", default=["errors", "classes", "seasons", "cost"])
+    moves.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    moves.set_defaults(run=lambda options: transfer.run(options.parts, options.seeds))
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"{DATA} is absent; set SPECSORT_TEST_DATA to the folder that holds labelled/")

@@ -41,7 +41,7 @@ class Moved:
 
 
 def covered_by(spectra: Spectra, x: Floats, unit: XUnit | None, paired: bool) -> slice:
-    """The points of x that the new instrument must measure. Pairs make up for a little at each end."""
+    """The points of x that the new instrument must measure. Pairs make up for short ends."""
     ends = np.sort(convert_x(spectra.x[[0, -1]], spectra.x_unit, unit))
     first, stop = int(np.searchsorted(x, ends[0])), int(np.searchsorted(x, ends[1], "right"))
     if not paired or (first <= 1 and stop >= len(x) - 1):
@@ -49,8 +49,8 @@ def covered_by(spectra: Spectra, x: Floats, unit: XUnit | None, paired: bool) ->
     if stop - first < _LEAST_COVERED * len(x):
         raise AxisError(
             f"The standards cover {describe_axis(spectra.x, spectra.x_unit)}, but the model uses "
-            f"{describe_axis(x, unit)}, and a transfer needs {_LEAST_COVERED:.0%} of that. State the units of "
-            "both, or train again with a Crop to the range that the instruments share."
+            f"{describe_axis(x, unit)}, and a transfer needs {_LEAST_COVERED:.0%} of that. State "
+            "the units of both, or train again with a Crop to the range that they share."
         )
     return slice(first, stop)
 
