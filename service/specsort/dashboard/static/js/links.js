@@ -5,6 +5,7 @@ import { path, withQuery } from "./api.js";
 export const to = {
   overview: (query) => withQuery("#/", query),
   instrument: (id) => path`#/instruments/${id}`,
+  standards: (id, query) => withQuery(path`#/instruments/${id}/standards`, query),
   samples: (query) => withQuery("#/samples", query),
   sample: (id) => path`#/samples/${id}`,
   worklist: (query) => withQuery("#/worklist", query),
