@@ -42,6 +42,8 @@ def test_the_statistics_are_scipys():
         (usual(40) + [99] * 2, "steady"),
         (usual(40) + [0.2, 0.2, 5] * 13, "moved"),
         (usual(40) + [5] * 30 + usual(7, 1), "steady"),
+        (usual(11) + usual(69, 1, 2), "moved"),
+        (usual(8) + usual(72, 1, 2), "moved"),
         ([5] * 10, "unsuited"),
         ([5] * 20 + usual(20), "steady"),
     ],
@@ -102,6 +104,15 @@ def test_one_lot_replicates_and_later_answers_are_not_drift(bench):
     service = bench.api.service
     reclassify(service.database, earlier, service.models.get("fruit", bench.train(ripple=0.01)))
     assert bench.chart() == before
+
+
+def test_an_old_change_keeps_its_date_and_its_baseline(bench):
+    start, hour = datetime(2026, 1, 1, tzinfo=UTC), timedelta(hours=1)
+    bench.measure(20, at=start, every=hour)
+    bench.measure(100, ripple=0.01, at=start + 20 * hour, every=hour)
+    chart = bench.chart()
+    assert (chart["status"], chart["usual"]["lots"]) == ("moved", 20)
+    assert abs(datetime.fromisoformat(chart["since"]) - (start + 20 * hour)) <= 4 * hour
 
 
 def test_foreign_material_day_after_day_is_told(bench):

@@ -45,6 +45,14 @@ def periods(trail: Trail, last: Entry, days: float) -> list[Period]:
     return found[::-1]
 
 
+def onset(found: list[Period], usual: float, now: float) -> str | None:
+    """When the last periods rose from the usual score towards the present one, if the chart shows it."""
+    halfway, version = (usual + min(now, 1)) / 2, (found[-1].model, found[-1].model_version)
+    own = [period for period in found if (period.model, period.model_version) == version]
+    raised = list(itertools.takewhile(lambda period: period.score > halfway, reversed(own)))
+    return raised[-1].since if 0 < len(raised) < len(own) else None
+
+
 def _other_version(entry: Entry, than: Entry) -> bool:
     return entry.routine and version_of(entry.result) != version_of(than.result)
 

@@ -1,7 +1,10 @@
 """A model version's first and latest lots, in a time that hardly grows with the number of results."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import count, takewhile
 from statistics import median
 
 from specsort.drift.rule import BASELINE, RECENT, Lot
@@ -37,26 +40,49 @@ def newest(trail: Trail) -> Entry | None:
     return next((entry for entry in _walk(trail, END, lambda _: True) if entry.routine), None)
 
 
-def both_ends(trail: Trail, last: Entry, is_foreign: Callable[[Result], bool]) -> list[Lot]:
-    """The lots of the version that judged `last`, oldest first, without those in the middle."""
+@dataclass(frozen=True)
+class Beginning:
+    """A version's first results on an instrument. Once `whole`, later results add nothing to it."""
 
-    def counts(entry: Entry) -> bool:
-        return entry.routine and version_of(entry.result) == version_of(last.result)
+    version: tuple[str | None, int | None]
+    start: Position
+    entries: list[Entry]
+    whole: bool
 
-    start, lots = _start(trail, last, counts), dict[Key, dict[Position, Result]]()
-    for forward, origin, wanted in (
-        (True, start, BASELINE),
-        (False, (last.position[0], last.position[1] + 1), RECENT),
-    ):
-        met = set()
-        for entry in _walk(trail, origin, counts, forward=forward):
-            if entry.position < start or len(met) > wanted:
-                break
-            if counts(entry):
-                met.add(key := _key(entry.result))
-                lots.setdefault(key, {})[entry.position] = entry.result
-    in_order = sorted(lots.values(), key=min)
-    return list(_scored((list(results.values()) for results in in_order), is_foreign))
+
+def beginning(trail: Trail, last: Entry) -> Beginning:
+    """Of the version that judged `last`."""
+    start = _start(trail, last)
+    walk, tally = _walk(trail, start, partial(_alike, last), forward=True), count()
+    entries = _some_lots((entry for entry, _ in zip(walk, tally, strict=False)), last, BASELINE)
+    # Among long lots, the walk can use up its reads before it has met enough of them.
+    whole = next(tally) == _BLOCK * _MOST_BLOCKS or len({_key(entry.result) for entry in entries}) == BASELINE
+    return Beginning(version_of(last.result), start, entries, whole)
+
+
+def both_ends(trail: Trail, first: Beginning, last: Entry, is_foreign: Callable[[Result], bool]) -> list[Lot]:
+    """The version's lots, oldest first, without those in the middle."""
+    back = _walk(trail, (last.position[0], last.position[1] + 1), partial(_alike, last))
+    latest = _some_lots(takewhile(lambda entry: entry.position > first.start, back), last, RECENT)
+    results = {entry.position: entry.result for entry in [*first.entries, *latest]}
+    lots: dict[Key, list[Result]] = {}
+    for position in sorted(results):
+        lots.setdefault(_key(results[position]), []).append(results[position])
+    return list(_scored(lots.values(), is_foreign))
+
+
+def _alike(last: Entry, entry: Entry) -> bool:
+    return entry.routine and version_of(entry.result) == version_of(last.result)
+
+
+def _some_lots(walk: Iterable[Entry], last: Entry, wanted: int) -> list[Entry]:
+    met, entries = set(), []
+    for entry in filter(partial(_alike, last), walk):
+        met.add(_key(entry.result))
+        if len(met) > wanted:
+            break
+        entries.append(entry)
+    return entries
 
 
 def _key(result: Result) -> Key:
@@ -69,7 +95,7 @@ def _scored(lots: Iterable[list[Result]], is_foreign: Callable[[Result], bool]) 
     """Samples of quite another material that name no lot are taken as one lot a day."""
     foreign_days = set()
     for results in lots:
-        lot = Lot(min(result["created_at"] for result in results), median(map(score_of, results)))
+        lot = Lot(results[0]["created_at"], median(map(score_of, results)))
         if lot.score > 1 and not results[0].get("lot") and is_foreign(max(results, key=score_of)):
             if lot.at[:10] in foreign_days:
                 continue
@@ -98,12 +124,12 @@ def _walk(
         )
 
 
-def _start(trail: Trail, last: Entry, counts: Callable[[Entry], bool]) -> Position:
+def _start(trail: Trail, last: Entry) -> Position:
     """Just before the version's first result. No index has the version, so this halves the time between."""
     found, position, passed, before = last, BEGINNING, BEGINNING, last.position
     for _ in range(_MOST_BLOCKS):
         block = trail.read(position, _BLOCK, forward=True)
-        if (own := next(filter(counts, block), None)) is None:
+        if (own := next(filter(partial(_alike, last), block), None)) is None:
             passed = block[-1].position
         else:
             found, before = own, position

@@ -57,12 +57,22 @@ def judge(lots: Sequence[Lot]) -> Finding:
     if len(scores) < FEWEST:
         return Finding("learning")
     runs = range(_LEAST_RUN, min(RECENT, len(scores) - _LEAST_BASELINE) + 1)
-    splits = [(scores[:-run][:BASELINE], scores[-run:]) for run in runs]
+    baseline = _before_any_change(scores[: BASELINE + _LEAST_RUN])
+    splits = [(scores[:-run][:baseline], scores[-run:]) for run in runs]
     if moved := [split for split in splits if _fits_worse(*split) or _more_unknown(*split)]:
         usual, recent = max(moved, key=lambda split: _rank_sum(*split))
-        return Finding("moved", Level.of(usual), Level.of(recent), lots[-len(recent)].at)
+        # A run that fills the recent lots may have begun long before them.
+        since = lots[-len(recent)].at if len(recent) <= RECENT - _LEAST_RUN else None
+        return Finding("moved", Level.of(usual), Level.of(recent), since)
     usual, recent = splits[min(len(splits) - 1, _LEAST_RUN)]
     return Finding("steady", Level.of(usual), Level.of(recent))
+
+
+def _before_any_change(first: Sequence[float]) -> int:
+    """How many of the first lots show what is usual. An early change must not become the norm."""
+    splits = [(first[:cut], first[cut:]) for cut in range(_LEAST_BASELINE, len(first) - _LEAST_RUN + 1)]
+    changes = [split for split in splits if _fits_worse(*split)]
+    return len(max(changes, key=lambda split: _rank_sum(*split))[0]) if changes else BASELINE
 
 
 def _unknown(scores: Sequence[float]) -> int:

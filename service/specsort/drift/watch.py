@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import BaseModel, Field
 
 from specsort.drift import lots
-from specsort.drift.chart import Period, periods
+from specsort.drift.chart import Period, onset, periods
 from specsort.drift.rule import FEWEST, Finding, Level, Status, judge
 from specsort.records import Result
 from specsort.store import history, spectra
@@ -33,7 +33,7 @@ class Drift(BaseModel):
     message: str
     model: str | None = None
     model_version: int | None = None
-    since: str | None = Field(default=None, description="When it moved, at the latest.")
+    since: str | None = Field(default=None, description="About when it moved, where that is known.")
     usual: Fit | None = Field(default=None, description="The version's first lots on this instrument.")
     now: Fit | None = None
 
@@ -53,6 +53,7 @@ class DriftWatch:
         self._turn = threading.Lock()
         # What was said of each instrument, and its newest result then.
         self._said: dict[str, tuple[Position, Drift]] = {}
+        self._beginnings: dict[str, lots.Beginning] = {}
 
     def of(self, instruments: Iterable[str]) -> list[Drift]:
         with self._turn, self._database.read() as connection:
@@ -63,7 +64,10 @@ class DriftWatch:
         with self._turn, self._database.read() as connection:
             trail = Trail(connection, instrument, history.facets(connection))
             drift, last = self._drift(connection, instrument, trail), lots.newest(trail)
-            return DriftChart(**dict(drift), periods=periods(trail, last, days) if last else [])
+            chart = DriftChart(**dict(drift), periods=periods(trail, last, days) if last else [])
+        if chart.status == "moved" and chart.usual and chart.now and chart.periods and not chart.since:
+            chart.since = onset(chart.periods, chart.usual.score, chart.now.score)
+        return chart
 
     def _drift(self, connection: Connection, instrument: str, trail: Trail) -> Drift:
         latest, said = trail.read(END, 1), self._said.get(instrument)
@@ -71,7 +75,10 @@ class DriftWatch:
             return said[1]
         if (last := lots.newest(trail)) is None:
             return Drift(instrument=instrument, status="learning", message=_message(Finding("learning"), 0))
-        found = lots.both_ends(trail, last, partial(self._is_foreign, connection))
+        first = self._beginnings.get(instrument)
+        if not (first and first.whole and first.version == lots.version_of(last.result)):
+            first = self._beginnings[instrument] = lots.beginning(trail, last)
+        found = lots.both_ends(trail, first, last, partial(self._is_foreign, connection))
         finding = judge(found)
         drift = Drift(
             instrument=instrument,

@@ -29,7 +29,8 @@ function overTime({ periods, since, status }, { title, top, levels = [], ticks, 
   const times = periods.map(({ until }) => seconds(until));
   const changes = periods.filter((period, at) => at > 0 && judge(period) !== judge(periods[at - 1]));
   const moments = changes.map((period) => [seconds(period.since), "muted", [7, 5]]);
-  if (status === "moved") moments.push([seconds(since), "warn", []]);
+  const moved = status === "moved" && since;
+  if (moved) moments.push([seconds(since), "warn", []]);
   const draw = (plot) => {
     for (const [level, ...look] of levels) rule(plot, "y", level, ...look);
     for (const [moment, ...look] of moments) if (moment >= times[0]) rule(plot, "x", moment, ...look);
@@ -43,11 +44,13 @@ function overTime({ periods, since, status }, { title, top, levels = [], ticks, 
       hooks: { draw: [draw] },
       describe: (at) => `${format.moment(periods[at].until)}, ${judge(periods[at])}: ${text(periods[at])}`,
       ...more,
-      keys: [
-        ...more.keys,
-        changes.length > 0 && [{ colour: "muted", shape: DASHES }, "Another model version"],
-        status === "moved" && [{ colour: "warn", shape: LINE }, "Moved"],
-      ],
+      keys: !more.keys
+        ? []
+        : [
+            ...more.keys,
+            changes.length > 0 && [{ colour: "muted", shape: DASHES }, "Another model version"],
+            moved && [{ colour: "warn", shape: LINE }, "Moved"],
+          ],
     },
     [times, ...columns],
   );
@@ -62,7 +65,6 @@ export function unknownChart(drift) {
       title: "Unknown (%)",
       top: 1.05 * Math.max(20, ...shares),
       series: [{}, curve("odd")],
-      keys: [],
       text: (period) =>
         `${format.percent(period.share_unknown)} of ${format.count(period.results, "result")}`,
     },

@@ -10,7 +10,7 @@ import { linkButton } from "./forms.js";
 import { card, notice, tabs, time } from "./layout.js";
 import { state } from "./marks.js";
 
-const POLL_MS = 5000;
+const POLL_MS = 10_000;
 const SPANS = [
   ["Day", "1"],
   ["Week", "7"],
@@ -46,7 +46,7 @@ function advice(id, status, message, since) {
   const remote = id.includes("/");
   const text = [
     message,
-    status === "moved" && [" It began by ", time(since), "."],
+    status === "moved" && since && [" It began around ", time(since), "."],
     " Run a check on a known sample. If the instrument is sound and the samples are genuine, ",
     may("manager") ? "standardise it" : "have a manager standardise it",
     remote ? " on its box." : ".",
@@ -54,7 +54,7 @@ function advice(id, status, message, since) {
   return notice("warn", text, !remote && may("manager") && linkButton("Standardise", to.standards(id)));
 }
 
-/** One instrument's `alert` and `card`, kept up to date. */
+/** One instrument's `alert` and `card`, kept up to date, and whether it is `urgent` now. */
 export async function driftPanel(signal, id, { days }) {
   const alert = slot((shown, ...facts) => shown && advice(id, ...facts));
   const mark = slot((status) => state(...STATES[status]));
@@ -67,11 +67,12 @@ export async function driftPanel(signal, id, { days }) {
     !needsAttention(drift) && h("p.muted", drift.message),
     drift.periods.length > 0 && [tabs("Span", spans), unknownChart(drift), fitChart(drift)],
   ]);
+  let drift;
   await every(signal, POLL_MS, async () => {
-    const drift = await get("/drift/chart", { instrument: id, days });
+    drift = await get("/drift/chart", { instrument: id, days });
     alert.show(needsAttention(drift), drift.status, drift.message, drift.since);
     mark.show(drift.status);
     body.show(drift);
   });
-  return { alert, card: card(["Drift", mark], body) };
+  return { alert, card: card(["Drift", mark], body), urgent: needsAttention(drift) };
 }
