@@ -12,7 +12,7 @@ from specsort.errors import NotFoundError
 from specsort.ingest import Arrival
 from specsort.service import Service
 from specsort.settings import Settings
-from specsort.store import compression, originals, sizes, spectra
+from specsort.store import compression, originals, results, sizes, spectra
 from specsort.store.database import Database
 from specsort_models.spectra import Spectra
 from tests.ops import released
@@ -22,8 +22,27 @@ from tests.serving import AXIS, fruit, two_columns
 @given(st.lists(st.binary(min_size=8, max_size=8), max_size=8), st.integers(1, 200))
 def test_any_values_come_back_bit_for_bit(values, repeats):
     packed = b"".join(values) * repeats
-    stored = compression.compress_values(packed)
+    stored = compression.compress_values(packed, try_decimals=repeats % 2)
     assert compression.decompress_values(stored) == packed and len(stored) <= len(packed) + 1
+
+
+@pytest.mark.parametrize("odd", [None, -0.0, np.nan, -np.inf, 1e300, 9e18, 1 / 3, 5e-324])
+@pytest.mark.parametrize("decimals", [0, 6, 12])
+def test_values_from_text_shrink_most_and_an_odd_one_among_them_survives(decimals, odd):
+    y = np.array([float(f"{value:.{decimals}f}") for value in 100 * fruit().y[0] - 100])
+    y[1] = y[1] if odd is None else odd
+    stored = compression.compress_values(y.tobytes(), try_decimals=True)
+    assert compression.decompress_values(stored) == y.tobytes()
+    assert odd is not None or decimals > 6 or len(stored) < 0.5 * y.nbytes
+
+
+def test_an_axis_whose_commit_failed_is_stored_with_the_next(tmp_path, monkeypatch):
+    with Service(Settings(data_dir=tmp_path)) as service:
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(results, "add", lambda *_: 1 / 0)
+            service.ingest(Arrival([fruit()[0]], None))
+        [result] = service.ingest(Arrival([fruit()[0]], None))
+        assert spectra.get(service.database, result["spectrum_id"]).x == AXIS.tobytes()
 
 
 def test_originals_come_back_and_can_be_taken_out_but_not_changed(tmp_path, database_url):

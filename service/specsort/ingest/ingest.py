@@ -33,7 +33,10 @@ class Ingest:
 
     def submit(self, arrivals: Sequence[Arrival]) -> Future[list[Receipt]]:
         """Classify now, and store all or none of the arrivals in the next commit."""
-        return self._writer.submit(self._prepare_all(arrivals))
+        prepared = self._prepare_all(arrivals)
+        for _, rows in prepared:  # here, so that a large file holds up no other commit
+            rows.compress()
+        return self._writer.submit(prepared)
 
     async def in_loop(self, arrival: Arrival) -> list[Result]:
         """A call from an event loop, for a small arrival whose model is a `ModelVersion`."""

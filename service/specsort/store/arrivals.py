@@ -13,6 +13,8 @@ from specsort.store import compression, originals, results, spectra
 from specsort.store.database import insert_rows, reads
 
 Fields = dict[str, Any]
+# A connection remembers the axes that it has stored, so that it does not send each again.
+_AXES_KNOWN = 100
 
 
 @dataclass(slots=True)
@@ -21,25 +23,30 @@ class ArrivalRows:
     axes: list[Fields] = field(default_factory=list)
     spectra: list[Fields] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
-    _compressed: tuple[list[Fields], list[bytes]] | None = None
+    _compressed: tuple[list[Fields], list[bytes]] | None = field(default=None, init=False)
 
     def compress(self) -> tuple[list[Fields], list[bytes]]:
         """Its row of `originals`, if any, and each spectrum's `y`, as they are stored.
 
-        It is done once. Call it before the transaction, and no other writer has to wait for it.
+        It is done once. Call it before the transaction, once `spectra` is final, and no writer waits for it.
         """
         if self._compressed is None:
             original, own = self.arrival["original"], []
             if original is not None:
                 values = [row["y"] for row in sorted(self.spectra, key=itemgetter("id"))]
                 own.append(originals.to_row(self.arrival["id"], original, values))
-            self._compressed = own, [compression.compress_values(row["y"]) for row in self.spectra]
+            # Beside reading a file, the search for decimals costs little.
+            is_file = self.arrival["file_name"] is not None
+            ys = [compression.compress_values(row["y"], try_decimals=is_file) for row in self.spectra]
+            self._compressed = own, ys
         return self._compressed
 
 
 def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
-    axes = {axis["id"]: axis for rows in new for axis in rows.axes}
-    insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
+    known = connection.info.setdefault("axes", set())
+    if axes := {axis["id"]: axis for rows in new for axis in rows.axes if axis["id"] not in known}:
+        insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
+        connection.info["axes"] = {*axes, *(known if len(known) < _AXES_KNOWN else ())}
     insert_rows(connection, spectra.arrivals, [rows.arrival | {"original": None} for rows in new])
     insert_rows(connection, originals.originals, [row for rows in new for row in rows.compress()[0]])
     measured = (pair for rows in new for pair in zip(rows.spectra, rows.compress()[1], strict=True))

@@ -28,6 +28,13 @@ class Text(sa.TypeDecorator[str]):
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
         return value and value.replace("\0", "\ufffd")
 
+    @staticmethod
+    def without_nul(values: list[str | None]) -> list[str | None]:
+        """The same for a whole column."""
+        if "\0" not in "".join(filter(None, values)):
+            return values
+        return [value and value.replace("\0", "\ufffd") for value in values]
+
 
 def new_id() -> str:
     """Unique across machines, and rising with time, so that an index grows only at its end."""

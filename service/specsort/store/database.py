@@ -4,7 +4,8 @@ import functools
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -13,20 +14,22 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from specsort.errors import ConfigError, UnavailableError
+from specsort.store.columns import Text
 
 Connection = sa.Connection
 Row = sa.Row[Any]
 Table = sa.Table
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
+_Conversion = Callable[[list[Any]], Iterable[Any]]
 
 WAIT_SECONDS = 15
 # A disk with less free is as good as full: SQLite's log alone takes more.
 FULL_BYTES = 8 * 2**20
 _POSTGRES_DISK_FULL = "53100"
 _FULL = "The database's disk is full, so nothing was stored. Free some space, then try again."
-# After a long backup, upload or upgrade, what SQLite's log took beyond this is given back.
-_LOG_KEPT_BYTES = 32 * 2**20
+# SQLite's log is emptied at this size. What a long backup or upload took beyond twice it is given back.
+_LOG_BYTES = 16 * 2**20
 # Fewer rows do not repay COPY's extra round trip.
 _FEWEST_COPIED = 16
 _WRITERS_LOCK = int.from_bytes(b"specsort")
@@ -81,8 +84,13 @@ class Database:
         try:
             with self.read() as connection:
                 connection.exec_driver_sql(self._begin)
-                yield connection
-                connection.commit()
+                remembered = connection.info
+                try:
+                    yield connection
+                    connection.commit()
+                except BaseException:
+                    remembered.clear()  # it may tell of rows that are now rolled back
+                    raise
         finally:
             self._turn.release()
         for wake in self._wakers.copy():
@@ -157,19 +165,25 @@ def blank(connection: sa.Connection, column: sa.Column[Any], empty: bytes | None
 def insert_rows(
     connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, skip_known: bool = False
 ) -> None:
-    """`connection.execute(table.insert(), rows)` in a third of the time. Every row has the same keys."""
-    if rows:
-        sql, names, conversions = _compiled_insert(connection.dialect, table, tuple(rows[0]))
-        columns = [[row[name] for row in rows] for name in names]
-        converted = (
-            map(convert, c) if convert else c for convert, c in zip(conversions, columns, strict=True)
-        )
-        if len(rows) >= _FEWEST_COPIED and not skip_known and connection.dialect.name != "sqlite":
-            types = [table.c[name].type.compile(connection.dialect).lower() for name in names]
-            copy_rows(connection, table, names, types, zip(*converted, strict=True))
-            return
-        sql += " ON CONFLICT DO NOTHING" if skip_known else ""
-        connection.exec_driver_sql(sql, list(zip(*converted, strict=True)))
+    """`connection.execute(table.insert(), rows)` in a fraction of the time. Every row has the same keys."""
+    if not rows:
+        return
+    names = tuple(rows[0])
+    sql, types, conversions = _compiled_insert(connection.dialect, table, names)
+    columns: list[Iterable[Any]] = []
+    for name, convert in zip(names, conversions, strict=True):
+        column = list(map(itemgetter(name), rows))
+        columns.append(convert(column) if convert else column)
+    converted = zip(*columns, strict=True)
+    if len(rows) >= _FEWEST_COPIED and not skip_known and connection.dialect.name != "sqlite":
+        copy_rows(connection, table, names, types, converted)
+        return
+    sql += " ON CONFLICT DO NOTHING" if skip_known else ""
+    with _driver_cursor(connection, sql) as cursor:
+        if len(rows) == 1:
+            cursor.execute(sql, next(converted))
+        else:
+            cursor.executemany(sql, converted)
 
 
 def copy_rows(
@@ -179,29 +193,50 @@ def copy_rows(
     types: Sequence[Any],
     rows: Iterable[Sequence[Any]],
 ) -> None:
-    """Postgres' binary COPY, of values as the driver takes them. Errors are SQLAlchemy's."""
-    dialect, driver = connection.dialect, connection.connection
-    quoted = ", ".join(map(dialect.identifier_preparer.quote, names))
+    """Postgres' binary COPY, of values as the driver takes them."""
+    quoted = ", ".join(map(connection.dialect.identifier_preparer.quote, names))
     sql = f"COPY {table.name} ({quoted}) FROM STDIN (FORMAT BINARY)"
+    with _driver_cursor(connection, sql) as cursor, cursor.copy(sql) as copy:
+        copy.set_types(types)
+        for row in rows:
+            copy.write_row(row)
+
+
+@contextmanager
+def _driver_cursor(connection: sa.Connection, sql: str) -> Iterator[Any]:
+    """Its errors are SQLAlchemy's."""
+    driver, errors = connection.connection, connection.dialect.loaded_dbapi.Error
     try:
-        with driver.cursor() as cursor, cursor.copy(sql) as copy:  # type: ignore[attr-defined]
-            copy.set_types(types)
-            for row in rows:
-                copy.write_row(row)
-    except dialect.loaded_dbapi.Error as error:
-        if driver.closed:
+        with closing(driver.cursor()) as cursor:
+            yield cursor
+    except errors as error:
+        if getattr(driver, "closed", False):
             connection.invalidate()
-        raise sa.exc.DBAPIError.instance(sql, None, error, dialect.loaded_dbapi.Error) from error
+        raise sa.exc.DBAPIError.instance(sql, None, error, errors) from error
 
 
 @functools.lru_cache(64)
 def _compiled_insert(
     dialect: sa.Dialect, table: sa.Table, names: tuple[str, ...]
-) -> tuple[str, tuple[str, ...], list[Any]]:
+) -> tuple[str, list[str], list[_Conversion | None]]:
     quoted = ", ".join(map(dialect.identifier_preparer.quote, names))
     marks = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(names))
-    conversions = [table.c[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]
-    return f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})", names, conversions
+    kinds = [table.c[name].type for name in names]
+    return (
+        f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})",
+        [kind.compile(dialect).lower() for kind in kinds],
+        [_conversion(dialect, kind) for kind in kinds],
+    )
+
+
+def _conversion(dialect: sa.Dialect, kind: Any) -> _Conversion | None:
+    """From a column's values to the driver's. Most are text or bytes, which need no call each."""
+    if isinstance(kind, Text):
+        return Text.without_nul
+    if isinstance(getattr(kind, "impl", kind), sa.LargeBinary):
+        return None
+    convert = kind.dialect_impl(dialect).bind_processor(dialect)
+    return functools.partial(map, convert) if convert else None
 
 
 def _create_engine(address: str | Path) -> sa.Engine:
@@ -260,13 +295,15 @@ def _select_limits(*, local: bool) -> str:
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `write` begins its own transactions
-    # Large pages, since a row of a spectrum would span many small ones, each a system call.
     for pragma in (
-        "page_size=16384",
+        # A commit writes a dozen whole pages, and a row that is just over half a page wastes the rest.
+        "page_size=4096",
         "journal_mode=WAL",
         "synchronous=FULL",
         "fullfsync=ON",
         "foreign_keys=ON",
-        f"journal_size_limit={_LOG_KEPT_BYTES}",
+        f"journal_size_limit={2 * _LOG_BYTES}",
     ):
         connection.execute(f"PRAGMA {pragma}")
+    (page_bytes,) = connection.execute("PRAGMA page_size").fetchone()
+    connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_BYTES // page_bytes}")
