@@ -24,11 +24,12 @@ def test_a_manager_archives_and_a_file_is_carried_away(visitor, tmp_path, fruit_
 
         visitor.goes_to(f"#/results/{result['id']}", "lot-1")
         assert visitor.downloads("Original file") == export(1)
+        verdict = visitor.answer.inner_text()
         [values] = shelf.glob("*-spectra-*")
         values.unlink()
         visitor.page.reload()
         visitor.sees(f"{values.name} is needed")
-        expect(visitor.answer).to_contain_text("apple")
+        expect(visitor.answer).to_have_text(verdict)
         visitor.opens("History")
         with visitor.expecting("409"):
             visitor.link("Spectra CSV").click()

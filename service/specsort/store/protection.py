@@ -13,6 +13,7 @@ from specsort.store.regions import regions
 from specsort.store.results import moved, results
 from specsort.store.samples import sample_events
 from specsort.store.spectra import spectra
+from specsort.store.standards import standard_spectra
 
 Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "built_on"]
 
@@ -78,6 +79,7 @@ class Protection:
         return sa.case(
             # Also once withdrawn: a model may have been trained on it.
             (is_in(members), "data_set"),
+            (is_in(standard_spectra), "standard"),
             (has_result(_says(own.c.details, '"check":true'), attached.correlate_except(moved)), "check"),
             (has_result(*(_says(own.c.details, hold) for hold in self._holds)), "hold"),
             (has_result(*unsent), "unsent"),
