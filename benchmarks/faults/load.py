@@ -6,19 +6,18 @@ import json
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 
 import httpx
 import numpy as np
-import psycopg
+import sqlalchemy as sa
 
 from benchmarks.faults.nodes import PATIENCE
+from specsort.store import originals
+from specsort.store.database import Database
+from specsort.store.results import results
+from specsort.store.spectra import spectra
 from tests.serving import AXIS, api_client, fruit, two_columns, wait_for
-
-_STORED = """
-    SELECT results.id, sha256(spectra.y), sha256(arrivals.original)
-    FROM spectra JOIN arrivals ON arrivals.id = arrival_id LEFT JOIN results ON spectra.id = spectrum_id
-    WHERE spectra.sample = %s
-"""
 
 
 class Load:
@@ -56,8 +55,11 @@ class Load:
 
     def check(self, database_url):
         """Require every acknowledged spectrum once, byte for byte, and no other. Returns the figures."""
-        with psycopg.connect(database_url) as connection:
-            stored = connection.execute(_STORED, [self.sample]).fetchall()
+        query = sa.select(results.c.id, spectra.c.y, spectra.c.arrival_id).outerjoin_from(spectra, results)
+        with closing(Database(database_url)) as database, database.read() as connection:
+            rows = connection.execute(query.where(spectra.c.sample == self.sample)).all()
+            files = originals.read(connection, {row.arrival_id for row in rows})
+        stored = [(row.id, _digest(row.y), _digest(files.get(row.arrival_id, b""))) for row in rows]
         promised, found = dict.fromkeys(self.acknowledged), {row[0] for row in stored}
         faults = {
             "lost": sum(id_ not in found for id_, *_ in promised),

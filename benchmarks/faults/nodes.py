@@ -42,10 +42,18 @@ class Node:
         settings |= {"data_dir": folder, "port": self.port, "api_key": KEY}
         # Settings from outside could point the run at somebody's real database or hub.
         self._environment = {name: value for name, value in os.environ.items() if "SPECSORT_" not in name}
+        self._set(settings)
+        self.start()
+
+    def _set(self, settings):
         self._environment |= {
             f"SPECSORT_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
             for name, value in settings.items()
         }
+
+    def restart(self, **settings):
+        self.kill()
+        self._set(settings)
         self.start()
 
     def start(self):

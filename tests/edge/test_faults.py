@@ -26,6 +26,8 @@ def test_kills_a_cut_lost_replies_and_a_database_crash_lose_and_double_nothing(s
     figures = crashes.run(site, kills=4)
     assert figures["kills of the box"] == figures["kills of the hub"] == 2
     assert figures["lost replies"] >= 2
+    assert figures["stops of the receivers and the broker"] == 1
+    assert figures["events"] > 4 * figures["acknowledged spectra"]
 
 
 def test_a_poller_on_two_replicas_sees_each_result_of_32_writers_once(site):
