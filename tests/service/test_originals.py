@@ -1,6 +1,7 @@
 """Originals and values are stored small, come back bit for bit, and leave their space to new ones."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -49,14 +50,16 @@ def test_originals_come_back_and_can_be_taken_out_but_not_changed(tmp_path, data
     part, npy = fruit(), io.BytesIO()
     np.save(npy, part.y)
     text, other_start = two_columns(AXIS, part.y[0]), npy.getvalue()[:200] + part.y[-1].tobytes()
+    body = json.dumps({"y": part.y.tolist()}).encode()
     with Service(Settings(data_dir=tmp_path, database_url=database_url)) as service:
         database, ids = service.database, {}
-        for content in (npy.getvalue(), text, other_start, b""):
+        for content in (npy.getvalue(), text, body, other_start, b""):
             ids[content] = service.ingest(Arrival([part], None, original=content))[-1]["spectrum_id"]
         assert [originals.of_spectrum(database, id_)[1] for id_ in ids.values()] == list(ids)
         with database.read() as connection:
             stored = {row.size: len(row.content) for row in connection.execute(originals.originals.select())}
-        assert stored[len(npy.getvalue())] < 128 and stored[len(text)] < 0.6 * len(text)
+        assert stored[len(npy.getvalue())] < 128
+        assert stored[len(text)] < 0.6 * len(text) and stored[len(body)] < 0.6 * len(body)
 
         for change in (
             "UPDATE originals SET size = 1",

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _LEVEL = 1
 # The low bytes of measured values are noise, and this level does not try to code them.
 _VALUES_LEVEL = -1
 _MOST_DECIMALS = 12
+# ZSTD_c_literalCompressionMode, which zstd calls experimental and so may drop. Any zstd reads the frames.
+_CODE_LITERALS = 1002
 
 
 class _Compressors(threading.local):
@@ -23,7 +26,11 @@ class _Compressors(threading.local):
 
     def __init__(self) -> None:
         option = zstd.CompressionParameter
-        self.files = zstd.ZstdCompressor(options={option.compression_level: _LEVEL, option.checksum_flag: 1})
+        options: dict[int, int] = {option.compression_level: _LEVEL, option.checksum_flag: 1}
+        self.files = self.json = zstd.ZstdCompressor(options=options)
+        # Looking for repeats among digits would take three times as long, to save a seventh.
+        with suppress(ValueError, zstd.ZstdError):
+            self.json = zstd.ZstdCompressor(options={**options, option.target_length: 200, _CODE_LITERALS: 1})
         self.values = zstd.ZstdCompressor(_VALUES_LEVEL)
 
 
@@ -31,7 +38,8 @@ _own = _Compressors()
 
 
 def compress(content: bytes) -> bytes:
-    return _own.files.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
+    compressor = _own.json if content.startswith(b"{") else _own.files
+    return compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def decompress(stored: bytes) -> bytes:
