@@ -42,10 +42,13 @@ def wanted_from(quantities: Sequence[str], values: str | PathLike[str] | None) -
 
 
 def read_labelled(
-    path: str | PathLike[str], options: ReadOptions = _DEFAULTS, wanted: Wanted | None = None
+    path: str | PathLike[str],
+    options: ReadOptions = _DEFAULTS,
+    wanted: Wanted | None = None,
+    need_labels: bool = True,
 ) -> Spectra:
     """As `read`, but missing or doubtful classes are an error that names the option to give."""
-    return _as_one(_load_path(Path(path), options, wanted), options, need_labels=True, wanted=wanted)
+    return _as_one(_load_path(Path(path), options, wanted), options, need_labels=need_labels, wanted=wanted)
 
 
 def read_files(

@@ -70,7 +70,7 @@ class LineClassifier:
         colours = [0 if name == self.background else named.index(name) + 1 for name in classes]
         self._colours = np.array([*colours, *range(len(named) + 1, len(self.legend))], np.uint8)
         self._frozen = frozen.astype(self._dtype)
-        self._route, self._rows = self._plan_route(), self._plan_rows()
+        self._route, self._move, self._rows = self._plan_route(), self._plan_move(), self._plan_rows()
         fit = self._frozen.fit
         self._bins = kernels.Bins(fit.edges, fit.normalised, fit.centre, _grouped(fit.whitening))
         self.dead = self._dead_columns()
@@ -92,7 +92,7 @@ class LineClassifier:
         ends = np.cumsum([MOMENTS + len(rows.widths), kernels.LEADING + banked, binned, 2]).tolist()
         table = np.empty((ends[-1], len(lines) * flat_field.padded_columns), dtype)
         scratch = aligned((4, max(flat_field.bands, len(rows.centre)), LANES), dtype)
-        inputs = flat_field.prepare(lines), flat_field.cells(dtype), self._route, rows, self._bins
+        inputs = flat_field.prepare(lines), flat_field.cells(dtype), self._route, self._move, rows, self._bins
         kernels.measure(*inputs, scratch, *np.split(table, ends[:-1]))
         if flat_field.padded_columns != flat_field.columns:
             by_line = table.reshape(len(table), len(lines), flat_field.padded_columns)
@@ -108,9 +108,9 @@ class LineClassifier:
         return paint(answers.code, answers.nearest, saturated, dim, self._colours, not self.regions), answers
 
     def _plan_route(self) -> kernels.Route:
-        manifest = self._manifest
+        manifest, frozen = self._manifest, self._frozen
         taken = Resampler(
-            self.wavelengths, XUnit.NANOMETRE, self._frozen.x[self._frozen.kept], manifest.x_unit
+            self.wavelengths, XUnit.NANOMETRE, frozen.x[frozen.kept], manifest.x_unit, frozen.covered
         )
         used = np.concatenate([taken.left, taken.right])
         first, stop = self.flat_field.reach(used.min(), used.max() + 1)
@@ -119,8 +119,14 @@ class LineClassifier:
         weights = np.column_stack([1 - taken.share, taken.share]) * (at_one or at_e)
         as_they_are = np.array_equal(taken.left, np.arange(first, stop)) and not taken.share.any()
         left, right = taken.left - first, taken.right - first
-        direct = bool(as_they_are and at_one == 1)
+        direct = bool(as_they_are and at_one == 1 and not frozen.standardisation)
         return kernels.Route(first, stop, direct, not at_one, left, right, weights.astype(self._dtype))
+
+    def _plan_move(self) -> kernels.Move:
+        if each := self._frozen.standardisation:
+            return kernels.Move(each.taps, each.offset, each.sensors, each.patterns, each.centre)
+        rows, row = np.zeros((0, 0), self._dtype), np.zeros(0, self._dtype)
+        return kernels.Move(rows, row, rows, rows, row)
 
     def _plan_rows(self) -> kernels.Rows:
         gate, projection, bank = self._frozen.gate, self._frozen.projection, self._frozen.bank

@@ -57,6 +57,16 @@ class Route(NamedTuple):
     weights: Array
 
 
+class Move(NamedTuple):
+    """A moved model's `Standardisation`. Other models have no `taps`."""
+
+    taps: Array
+    offset: Array
+    sensors: Array
+    patterns: Array
+    centre: Array
+
+
 class Rows(NamedTuple):
     """The frozen model's vectors. The bank is split into `leading` (points, LEADING) and `groups`
     (groups, points, GROUP)."""
@@ -103,6 +113,7 @@ def measure(
     frames: Array,
     cells: Cells,
     route: Route,
+    move: Move,
     rows: Rows,
     bins: Bins,
     scratch: Array,
@@ -127,6 +138,8 @@ def measure(
                 _mend(frame, cells, panel, route.first, tile, peak)
             if not route.direct:
                 _resample(tile, route, spectra)
+            if len(move.taps):
+                _standardise(spectra, move, spare)
             if mended or not route.direct:
                 total, scale = _sums(spectra, rows.slope)
             store(light, PEAK, at, load(peak, 0, 0))
@@ -189,6 +202,24 @@ def _resample(tile: Array, route: Route, spectra: Array) -> None:
     for point in range(len(spectra)):
         left, right = load(tile, route.left[point], 0), load(tile, route.right[point], 0)
         store(spectra, point, 0, left * route.weights[point, 0] + right * route.weights[point, 1])
+
+
+@kernel
+def _standardise(spectra: Array, move: Move, deviations: Array) -> None:
+    points, half = len(spectra), len(move.taps) // 2
+    for point in range(points):
+        value = like(spectra, 0) + move.offset[point]
+        for tap in range(len(move.taps)):
+            value = (
+                value + load(spectra, min(max(point + tap - half, 0), points - 1), 0) * move.taps[tap, point]
+            )
+        store(deviations, point, 0, value)
+    for point in range(points):
+        store(spectra, point, 0, load(deviations, point, 0) + move.centre[point])
+    for row in range(len(move.patterns)):
+        amount = _sums(deviations[:points], move.sensors[row])[1]
+        for point in range(points):
+            store(spectra, point, 0, load(spectra, point, 0) + amount * move.patterns[row, point])
 
 
 @inlined

@@ -19,18 +19,18 @@ if TYPE_CHECKING:
     from specsort_models.evaluation import Evaluation
     from specsort_models.training import Training
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("specsort_models.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["percent"] = lambda share, digits=1: (
+TEMPLATES.filters["percent"] = lambda share, digits=1: (
     "-" if share is None or share != share else f"{share:.{digits}%}"
 )
-_TEMPLATES.filters["figure"] = lambda value, form=".3g": "-" if value is None else format(value, f"z{form}")
-_TEMPLATES.globals.update(style=charts.Style.of, width=charts.WIDTH)
+TEMPLATES.filters["figure"] = lambda value, form=".3g": "-" if value is None else format(value, f"z{form}")
+TEMPLATES.globals.update(style=charts.Style.of, width=charts.WIDTH)
 
 
 def training_report(
@@ -144,7 +144,7 @@ def _render(
             page["raw"] = pictures.class_spectra(
                 model, y[finite], outcome.truth[finite], f"As measured: {unit}"
             )
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         page | parts,
         title=title,
         model=model,

@@ -19,7 +19,7 @@ from specsort_models.runtime.standardisation import Standardisation
 from specsort_models.units import Floats
 
 # Spectra per kernel call: enough to hide the call, few enough that intermediate arrays stay in cache.
-_CHUNK = 512
+_CHUNK, _MOVED_CHUNK = 512, 128
 _NO_SPREADS = np.empty((0, 0))
 
 
@@ -118,9 +118,9 @@ class Frozen:
 
     def answer(self, y: Floats) -> AnswerArrays:
         """Judge float64 spectra of shape (n, points of the whole axis)."""
-        if len(y) > _CHUNK:
+        if len(y) > (step := _MOVED_CHUNK if self.standardisation else _CHUNK):
             return AnswerArrays.join(
-                [self.answer(y[start : start + _CHUNK]) for start in range(0, len(y), _CHUNK)]
+                [self.answer(y[start : start + step]) for start in range(0, len(y), step)]
             )
         if self._judging:
             y, spreads = self._inputs(y)

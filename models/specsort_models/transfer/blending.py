@@ -15,7 +15,7 @@ from specsort_models.units import Floats
 _TEMPERING = 0.5
 _LEAST_WEIGHT = 0.02
 # Each pattern costs time in every answer.
-_MOST_PATTERNS, _LEAST_EFFECT = 12, 1e-4
+_MOST_PATTERNS, _LEAST_EFFECT = 12, 5e-3
 
 
 class Fit(NamedTuple):

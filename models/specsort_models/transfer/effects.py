@@ -17,6 +17,7 @@ from specsort_models.units import Floats
 # A model suits an instrument if its shares fall by no more than this, and its errors are within these
 # multiples of its usual one: against the first instrument's values, and against reference values.
 _NEGLIGIBLE_SHARE, _NEGLIGIBLE_PAIRED, _NEGLIGIBLE_KNOWN = 0.11, 0.75, 1.3
+_WORTHWHILE = 0.7
 # Past these a moved model is no use: an error as a share of the trained range, and the shares of standards.
 _USELESS_ERROR, _LEAST_AGREEING, _LEAST_ANSWERED = 0.3, 0.55, 0.6
 
@@ -46,8 +47,12 @@ def judged(
             update={"share_answered": 0.0, "share_labelled": before.share_labelled and 0.0}
         )
     after = _effect(manifest, answers, reference.classes, reference.values)
-    limit = _NEGLIGIBLE_KNOWN if standards.original is None else _NEGLIGIBLE_PAIRED
-    allowed = {each.name: limit * each.interval.margins.mean() / REACH for each in home.quantities}
+    allowed = {}
+    for each in home.quantities:
+        usual = each.interval.margins.mean() / REACH
+        # Two scans on one instrument differ too, and no transfer mends that.
+        unmended = np.clip(after.errors[each.name] / _WORTHWHILE, _NEGLIGIBLE_PAIRED * usual, 2 * usual)
+        allowed[each.name] = _NEGLIGIBLE_KNOWN * usual if standards.original is None else unmended
     trouble = _trouble(before, reference.usual, allowed)
     if trouble <= 1:
         raise NeedlessTransferError(

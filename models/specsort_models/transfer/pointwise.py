@@ -13,7 +13,7 @@ from specsort_models.runtime.part import Ints
 from specsort_models.runtime.standardisation import Standardisation
 from specsort_models.units import Floats
 
-WIDTH = 7
+WIDTH = 5
 _PLACES = np.arange(WIDTH) - WIDTH // 2
 # The value, slope and curvature at a point. Their shares change its gain, wavelength and resolution.
 _FILTERS = np.vstack([_PLACES == 0, np.linalg.pinv(np.vander(_PLACES, 3, increasing=True))[1:]])
@@ -38,7 +38,7 @@ def filtered(
     # Points on the two sides of a cropped range are no neighbours.
     allowed[1:] = ~binary_dilation(np.diff(kept, prepend=kept[0] - 1) > 1, iterations=WIDTH // 2)
     terms = np.array([correlate1d(source - mean, each, mode="nearest") for each in _FILTERS])
-    terms, gaps = _detail(terms * allowed[:, None], mean), _detail(target - source, mean)
+    terms, gaps = detail(terms * allowed[:, None], mean), detail(target - source, mean)
     normal, moments = np.einsum("anp,bnp->pab", terms, terms), np.einsum("anp,np->pa", terms, gaps)
     sizes = np.diag(normal.mean(axis=0).diagonal() + 1e-20 * (mean @ mean) + 1e-300)
     pooled = np.linalg.solve(normal.mean(axis=0) + _POOLED_RIDGE * sizes, moments.mean(axis=0))
@@ -51,7 +51,7 @@ def filtered(
     return _through_means(_FILTERS[0][:, None] + _FILTERS.T @ (shares.T * allowed), source, target)
 
 
-def _detail(y: Floats, mean: Floats) -> Floats:
+def detail(y: Floats, mean: Floats) -> Floats:
     """Without scatter and baseline, which change each time that a sample is presented."""
     place = np.linspace(-1, 1, len(mean))
     broad = np.linalg.qr(np.column_stack([np.vander(place, 3), mean])).Q

@@ -10,7 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 from specsort_models.errors import LimitError, TransferError
 from specsort_models.runtime.manifest import Manifest
 from specsort_models.runtime.part import Ints
-from specsort_models.spectra import Spectra, name_key, sample_names
+from specsort_models.spectra import Spectra, name_key, one_spelling, sample_names
+from specsort_models.transfer.pointwise import detail
 from specsort_models.transfer.space import TrainingSpace
 from specsort_models.units import Floats
 
@@ -62,11 +63,10 @@ class Standards:
 
 def paired(new: Spectra, y: Floats, first: Spectra, original: Floats, space: TrainingSpace) -> Standards:
     """`y` and `original` are the values of `new` and `first` on the points in use."""
-    if (new.samples is None or first.samples is None) and len(new) == len(first):
-        new, first = new.replace(samples=None), first.replace(samples=None)
-    found, partners = grouped(new, y), grouped(first, original, limit=None)
-    place = {name_key(name): number for number, name in enumerate(partners.names)}
-    found = found.only(np.array([name_key(name) in place for name in found.names], bool))
+    names, others = names_of(new, first)
+    found, partners = grouped(names, y), grouped(others, original, limit=None)
+    place = {name: number for number, name in enumerate(partners.names)}
+    found = found.only(np.array([name in place for name in found.names], bool))
     if len(found) < LEAST_STANDARDS and found.left_out:
         raise TransferError(
             f"A transfer needs at least {LEAST_STANDARDS} standards with good spectra from both "
@@ -74,14 +74,14 @@ def paired(new: Spectra, y: Floats, first: Spectra, original: Floats, space: Tra
             f"{_some(found.names + found.left_out)}, and the first {_some(partners.names)}."
         )
     _check_enough(found)
-    original = partners.means[[place[name_key(name)] for name in found.names]]
+    original = partners.means[[place[name] for name in found.names]]
     found = Standards(found.names, found.scans, found.owner, found.left_out, original)
     check_alike(found.means, original, "the first instrument's")
     return found.only(~_mismatched(found.means, original, space))
 
 
 def known(new: Spectra, y: Floats, manifest: Manifest) -> Standards:
-    found = grouped(new, y)
+    found = grouped(names_of(new)[0], y)
     _check_enough(found)
     rows, classes = _usable(y), {name_key(name): c for c, name in enumerate(manifest.classes)}
     truth = np.full(len(found), 0 if len(classes) < 2 and new.labels is None else -1)
@@ -121,23 +121,40 @@ def check_alike(source: Floats, target: Floats, other: str) -> None:
         )
 
 
-def grouped(spectra: Spectra, y: Floats, limit: int | None = MAX_STANDARDS) -> Standards:
-    names, usable = sample_names(spectra, range(1, len(spectra) + 1)), _usable(y)
-    keys = [name_key(name) for name in names]
-    if spectra.labels is not None:
-        # Ids may start again in each class.
-        clashing = len(set(zip(keys, map(name_key, spectra.labels), strict=True))) > len(set(keys))
-        if clashing and all(spectra.labels):
-            names = [f"{label}/{name}" for label, name in zip(spectra.labels, names, strict=True)]
-            keys = [name_key(name) for name in names]
-    spelling = dict(zip(keys, names, strict=True))
-    good = [key for key, sound in zip(keys, usable, strict=True) if sound]
-    number = {key: place for place, key in enumerate(dict.fromkeys(good))}
+def names_of(new: Spectra, first: Spectra | None = None) -> tuple[list[str], list[str]]:
+    """Each spectrum's standard, in one spelling. Without ids, equally many pair by their order."""
+    sides = [new] if first is None else [new, first]
+    if any(each.samples is None for each in sides) and len(new) == len(sides[-1]):
+        named = next((each for each in sides if each.samples is not None), new)
+        sides = [each.replace(samples=named.samples) for each in sides]
+    names = [name for each in sides for name in sample_names(each, range(1, len(each) + 1))]
+    labels = [label for each in sides if each.labels is not None for label in each.labels.tolist()]
+    if len(labels) == len(names) and any(map(_ids_restart, sides)):
+        names = [f"{label}/{name}" for label, name in zip(labels, names, strict=True)]
+    names = one_spelling(names)
+    return names[: len(new)], names[len(new) :]
+
+
+def grouped(names: list[str], y: Floats, limit: int | None = MAX_STANDARDS) -> Standards:
+    usable = _usable(y)
+    good = [name for name, sound in zip(names, usable, strict=True) if sound]
+    number = {name: place for place, name in enumerate(dict.fromkeys(good))}
     if limit and len(number) > limit:
         raise LimitError(f"There are {len(number)} standards; the limit is {limit}. Train on that many.")
-    left_out = [name for key, name in spelling.items() if key not in number]
-    owner = np.array([number[key] for key in good], np.int64)
-    return Standards([spelling[key] for key in number], y[usable], owner, left_out)
+    left_out = [name for name in dict.fromkeys(names) if name not in number]
+    return Standards(list(number), y[usable], np.array([number[name] for name in good], np.int64), left_out)
+
+
+def _ids_restart(spectra: Spectra) -> bool:
+    """Whether one id stands in several classes."""
+    if spectra.samples is None or spectra.labels is None:
+        return False
+    pairs = {
+        (name, name_key(label))
+        for name, label in zip(spectra.samples, spectra.labels, strict=True)
+        if name and label
+    }
+    return len(pairs) > len({name for name, _ in pairs})
 
 
 def _usable(y: Floats) -> NDArray[np.bool_]:
@@ -155,11 +172,15 @@ def _check_enough(found: Standards) -> None:
 def _mismatched(source: Floats, target: Floats, space: TrainingSpace) -> NDArray[np.bool_]:
     """Pairs that are two samples, or of which one is a bad scan. It takes five to tell."""
     centre = target.mean(axis=0)
-    source, target = source - np.median(source - target, axis=0) - centre, target - centre
-    squares = space.squares(source)[:, None] + space.squares(target) - 2 * space.weigh(source) @ target.T
-    own = space.squares(source - target)
-    usual = np.median(own) + 1e-6 * np.median(squares)
-    wrong = (own > _SUSPECT * np.maximum(squares.min(axis=1), usual)) | (own > _WRONG * usual)
+    both = np.vstack([source - np.median(source - target, axis=0), target]) - centre
+    wrong = np.zeros(len(source), bool)
+    # The first view shows faults; the second is swayed less by the instruments.
+    for products in space.weigh(both) @ both.T, detail(both, centre) @ detail(both, centre).T:
+        lengths = products.diagonal()
+        squares = (lengths[:, None] + lengths - 2 * products)[: len(source), len(source) :]
+        own = squares.diagonal()
+        usual = np.median(own) + 1e-6 * np.median(squares)
+        wrong |= (own > _SUSPECT * np.maximum(squares.min(axis=1), usual)) | (own > _WRONG * usual)
     return np.asarray(wrong & (len(source) >= 5) & (len(source) - wrong.sum() >= LEAST_STANDARDS))
 
 

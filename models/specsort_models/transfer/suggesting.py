@@ -6,7 +6,7 @@ from specsort_models.errors import DataError
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.frozen import Frozen
 from specsort_models.spectra import Spectra
-from specsort_models.transfer.standards import grouped
+from specsort_models.transfer.standards import grouped, names_of
 from specsort_models.units import Floats
 
 _RIDGE = 0.1
@@ -21,7 +21,7 @@ def suggest(frozen: Frozen, spectra: Spectra, y: Floats, count: int) -> list[str
     if count < 1:
         raise DataError(f"The number of standards must be at least 1, not {count}.")
     sound = frozen.answer(y).code < Code.FITS_NO_CLASS
-    found = grouped(spectra, np.where(sound[:, None], frozen.in_use(y), np.nan), limit=None)
+    found = grouped(names_of(spectra)[0], np.where(sound[:, None], frozen.in_use(y), np.nan), limit=None)
     if not len(found):
         raise DataError(
             "The model knows none of these spectra. Standards are chosen among its training samples."

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from specsort_models.amounts import REACH
 from specsort_models.runtime.frozen import Frozen
 from specsort_models.runtime.gate import Gate
-from specsort_models.runtime.outputs import ClassOutput, QuantityOutput
+from specsort_models.runtime.outputs import ClassOutput, Decision, QuantityOutput
 from specsort_models.transfer.blending import Fit
 from specsort_models.transfer.standards import Standards
 from specsort_models.units import Floats
@@ -27,8 +27,9 @@ def widened(home: Frozen, standards: Standards, fit: Fit) -> Frozen:
     gate, classes = _gate(home.gate, fit.held_out, original, len(standards)), home.classes
     if classes.conformity:
         classes = _with_wider_limits(home, standards, fit.held_out, original)
-    if original is not None and len(classes.decision.temperatures) > 1:
-        classes = _less_confident(classes, home.scores(fit.held_out) - home.scores(original))
+    if len(classes.decision.temperatures) > 1:
+        scores = home.scores(fit.held_out)
+        classes = _less_confident(classes, scores - (scores if original is None else home.scores(original)))
     reference = standards.values[:, standards.owner] if original is None else home.answer(original).values
     errors = home.answer(fit.held_out).values + fit.held_out_biases - reference if home.quantities else ()
     quantities = [
@@ -71,7 +72,8 @@ def _with_wider_limits(home: Frozen, standards: Standards, y: Floats, original: 
     own = standards.truth[standards.owner] if at_home is None else at_home.argmin(axis=0)
     distances = home.answer(y).class_distance[own, scans]
     # Standards may be unusual samples, and training samples lie closer than new ones will.
-    before = np.zeros(len(y)) if at_home is None else at_home[own, scans].clip(0)
+    before = np.zeros(len(y)) if at_home is None else at_home[own, scans]
+    before = np.maximum(before, before / 2)
     shift = max(float(np.median(distances - before)), 0)
     spread = max(_spread(distances - before, len(standards), 1.0), 1) if shift else 1
     moved = replace(
@@ -84,11 +86,14 @@ def _with_wider_limits(home: Frozen, standards: Standards, y: Floats, original: 
 
 
 def _less_confident(classes: ClassOutput, errors: Floats) -> ClassOutput:
-    """Noise in log odds flattens them (MacKay 1992). `errors` are those of the scores, (classes, n)."""
+    """Noise in log odds flattens them (MacKay 1992). `errors` are those of the scores, (classes, n).
+
+    A few standards cannot check the calibration, so a label may also leave only half the doubt.
+    """
     temperatures = classes.decision.temperatures
     noise = ((errors[:, None] - errors) ** 2).mean(axis=2)
     wider = np.sqrt(temperatures**2 + np.pi / 8 * noise)
-    return replace(classes, decision=replace(classes.decision, temperatures=wider))
+    return replace(classes, decision=Decision(wider, (1 + classes.decision.min_confidence) / 2))
 
 
 def _with_wider_interval(output: QuantityOutput, errors: Floats, count: int, whole: bool) -> QuantityOutput:

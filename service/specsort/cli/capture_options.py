@@ -57,6 +57,7 @@ def read_training_data(
     capture_options: dict[str, Any],
     seed: int = 0,
     wanted: "Wanted | None" = None,
+    need_labels: bool = True,
 ) -> "Spectra":
     """Labelled spectra: from captures where `data` holds some, else from tables or instrument files."""
     from specsort_drivers.formats import read_labelled
@@ -64,7 +65,7 @@ def read_training_data(
     from specsort_drivers.specim import is_capture
 
     if not (capture_options or is_capture(data)):
-        return read_labelled(data, options, wanted)
+        return read_labelled(data, options, wanted, need_labels)
     from specsort.imaging import training_set
 
     options.check_for_capture()

@@ -5,6 +5,7 @@ import typer
 
 from specsort.cli.capture_options import read_training_data, with_labelled_capture_options
 from specsort.cli.capture_sources import capture_sources
+from specsort.cli.model_output import checked_report
 from specsort.cli.quantity_options import QuantityOption, ValuesOption
 from specsort.cli.read_options import with_read_options
 from specsort.cli.reporting import ReportOption, print_warnings
@@ -45,13 +46,7 @@ def command(
 
     reasons = dict(map(_parse_exclusion, exclude or []))
     chosen = None if recipe is None else load_recipe(recipe)
-    if output.is_dir() or not output.parent.is_dir() or output.resolve() == data.resolve():
-        raise typer.BadParameter(
-            "must name a file, other than the data, in a folder that exists.", param_hint="-o"
-        )
-    report = report or output.with_suffix(".html")
-    if report.resolve() == output.resolve():
-        raise typer.BadParameter("is also the report's name; end it in .specsort.", param_hint="-o")
+    report = checked_report(output, report, data)
     with progress_bar("Reading") as progress:
         from specsort_drivers.formats import wanted_from
         from specsort_models.diagnostics import diagnose
