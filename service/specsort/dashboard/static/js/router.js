@@ -22,6 +22,7 @@ import { resultPage } from "./pages/result.js";
 import { retentionPage } from "./pages/retention.js";
 import { samplePage } from "./pages/sample.js";
 import { samplesPage } from "./pages/samples.js";
+import { standardsPage } from "./pages/standards.js";
 import { storedSpectraPage } from "./pages/stored.js";
 import { worklistPage } from "./pages/worklist.js";
 import { patiently } from "./polling.js";
@@ -31,7 +32,7 @@ import { card, empty, heading } from "./ui/layout.js";
 // The first part of an address: its section of the menu, and its pages by how many ids follow.
 const ROUTES = new Map([
   ["", ["", overviewPage]],
-  ["instruments", ["", null, instrumentPage]],
+  ["instruments", ["", null, instrumentPage, standardsPage]],
   ["samples", ["samples", samplesPage, samplePage]],
   ["worklist", ["worklist", worklistPage]],
   ["checks", ["checks", checksPage]],

@@ -46,7 +46,12 @@ function instruments(box) {
     [
       "Model",
       (one) =>
-        h("div.row", format.modelName(one.model, one.model_version), one.own_model && tag("The box's own")),
+        h(
+          "div.row",
+          format.modelName(one.model, one.model_version),
+          one.own_model && tag("The box's own"),
+          one.standardised && tag("Standardised"),
+        ),
     ],
     ["Reference", referenceAge, "optional"],
     ["", (one) => h("a", { href: to.instrument(`${box.name}/${one.id}`) }, "Drift"), "number"],

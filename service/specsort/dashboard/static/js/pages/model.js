@@ -119,6 +119,26 @@ function versions(model) {
   );
 }
 
+function movedVersions({ name, moved }) {
+  const file = ({ version }) =>
+    linkButton(null, url(path`/models/${name}/versions/${version}`), "download", {
+      download: true,
+      "aria-label": `Download version ${version}`,
+    });
+  // A box's instruments are standardised on the box, whose entries end in a slash.
+  const place = ({ moved_to: id, created_by: by }) =>
+    by === `${id}/` ? `The box ${id}` : h("a", { href: to.standards(id) }, id);
+  const columns = [
+    ["Version", ({ version }) => h("strong", `v${version}`)],
+    ["From", ({ moved_from: parent }) => `v${parent}`],
+    ["To", place],
+    ["Standards", ({ manifest }) => manifest.transfer.standards.length, "number optional"],
+    ["Added", (each) => time(each.created_at), "optional"],
+    ["", file, "number"],
+  ];
+  return moved.length > 0 && card("Moved to instruments", table(columns, [...moved].reverse()));
+}
+
 function overview(model, shown) {
   const isActive = shown.version === model.active_version;
   return [
@@ -129,9 +149,24 @@ function overview(model, shown) {
   ];
 }
 
+/** The ids of the standardised instruments that the active version has not reached. */
+async function leftBehind({ name, moved, active_version: active }) {
+  const parent = (version) => moved.find((each) => each.version === version)?.moved_from ?? version;
+  const { instruments } = await get("/instruments");
+  return instruments
+    .filter((each) => each.model === name && each.standardised && parent(each.model_version) !== active)
+    .map(({ id }) => id);
+}
+
 export async function modelPage({ signal, query, ids: [name] }) {
   const top = slot(overview);
+  const stuck = slot((ids) =>
+    ids.map((id) =>
+      notice("warn", `The active version does not judge ${id}.`, linkButton("See why", to.standards(id))),
+    ),
+  );
   const list = slot(versions);
+  const moved = slot(movedVersions);
   const trainings = slot(jobsCard);
   const descent = slot(provenanceCard);
   let traced;
@@ -141,7 +176,9 @@ export async function modelPage({ signal, query, ids: [name] }) {
     const asked = model.versions.find(({ version }) => String(version) === query.version);
     const shown = asked ?? activeVersion(model) ?? model.versions.at(-1);
     top.show(model, shown);
+    stuck.show(await leftBehind(model));
     list.show(model);
+    moved.show(model);
     trainings.show(jobs);
     if (traced === shown.version) return;
     const route = path`/models/${name}/versions/${shown.version}/provenance`;
@@ -156,5 +193,5 @@ export async function modelPage({ signal, query, ids: [name] }) {
     linkButton("Audit trail", to.audit({ subject: name })),
     trainButton("Train a new version", name),
   ];
-  return [heading(name, { actions }), top, trainings, list, descent];
+  return [heading(name, { actions }), stuck, top, trainings, list, moved, descent];
 }

@@ -141,6 +141,8 @@ export async function resultPage({ ids: [id] }) {
       get(path`/results/${id}/explanation`),
   ]);
 
+  const model = result.model_version && (await get(path`/models/${result.model}`));
+  const moved = model?.moved.find(({ version }) => version === result.model_version);
   const classes = picture && Object.keys(picture.training);
   const unfit = result.verdict === "unknown" && picture.misfits?.length > 0;
   const shown = picture.band
@@ -153,7 +155,12 @@ export async function resultPage({ ids: [id] }) {
   ];
   return [
     heading(resultName(result), {
-      marks: [checkTag(result), result.job && tag("Reclassified"), simulated(result)],
+      marks: [
+        checkTag(result),
+        result.standard && tag("Standard"),
+        result.job && tag("Reclassified"),
+        simulated(result),
+      ],
       actions,
     }),
     verdict(result),

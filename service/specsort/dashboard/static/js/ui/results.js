@@ -25,6 +25,7 @@ const sampleLink = (result) =>
     "div.row.name",
     h("a", { href: to.result(result.id) }, resultName(result)),
     checkTag(result),
+    result.standard && tag("Standard"),
     (result.job || result.reclassified) && tag("Reclassified"),
     result.corrects && tag("Corrected"),
     simulated(result),
