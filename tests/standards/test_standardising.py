@@ -3,11 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from specsort.backup.restoring import restore
 from specsort.backup.saving import back_up
+from specsort.datasets import Source, add_spectra
 from specsort.jobs.executors import JobContext
 from specsort.jobs.reclassifying import _reclassify
 from specsort.settings import Settings
 from specsort.store.history import Filters
 from specsort_models.model import loads
+from tests.serving import CENTRES
 from tests.standards.units import SHELF, export, on_second, open_units, table
 
 
@@ -158,3 +160,21 @@ def test_standards_outlast_a_backup_and_a_new_name(tmp_path, fruit_model, retrai
         assert lab.service.ingest.judges.get("bench", "fruit").version == 1001
         lab.service.models.install("fruit", retrained, "settings")
         assert lab.service.ingest.judges.get("bench", "fruit").moved_from == 2
+
+
+def test_a_comparison_moves_both_versions_and_stores_neither(lab, retrained, of_other_material):
+    lab.standardise()
+    for content in retrained, of_other_material:
+        lab.http.put("/models/fruit", content=content)
+    same, other = (lab.get(f"/models/fruit/versions/{number}/comparison") for number in (2, 3))
+    assert set(same["active"]) >= set(CENTRES) <= set(same["candidate"])
+    assert other["candidate"] == {"unknown": 6}
+    assert len(lab.get("/models/fruit")["moved"]) == 1
+
+
+def test_only_spectra_that_were_trained_on_stand_for_the_first_instrument(lab):
+    ids = add_spectra(lab.service.database, "fruit", [Source([on_second(SHELF)])], "tests").spectrum_ids
+    route, _ = lab.draft()
+    originals = [each for standard in lab.get(route)["standards"] for each in standard["originals"]]
+    assert len(originals) == 6
+    assert set(originals).isdisjoint(ids)

@@ -1,8 +1,10 @@
 """Measuring standards on an instrument, by a scan or from files."""
 
+from contextlib import suppress
+
 from specsort.acquisition.bench import Scan, measure
 from specsort.acquisition.instruments import Instruments
-from specsort.errors import ConflictError
+from specsort.errors import ConflictError, NotFoundError
 from specsort.ingest import fingerprint
 from specsort.lab.standards import end_turn
 from specsort.standards import drafts, files
@@ -15,6 +17,14 @@ def active_model(instruments: Instruments, name: str) -> ModelVersion:
     if (model := instruments[name].settings.model) is None:
         raise ConflictError(f"{name} has no model; name one in its settings.")
     return instruments.host.models.get(model)
+
+
+def version_for(instruments: Instruments, source: str, name: str, number: int | None = None) -> ModelVersion:
+    """For what an instrument measured: by default the active version, moved if it is its model."""
+    with suppress(NotFoundError):  # the instrument is no longer declared
+        if number is None and instruments[source].settings.model == name:
+            return instruments.host.ingest.judges.get(source, name)
+    return instruments.host.models.get(name, number)
 
 
 def subject(instruments: Instruments, standardisation_id: str) -> str:

@@ -1,15 +1,19 @@
 """Standards that a model suggests from its data set."""
 
+import itertools
 from collections.abc import Sequence
+from contextlib import suppress
+from operator import attrgetter
 
 from specsort.errors import ConflictError
 from specsort.standards import drafts
 from specsort.standards.drafts import Standard
+from specsort.standards.material import joined
 from specsort.store import datasets, spectra, standards
 from specsort.store.database import Connection, Database, Row, reads, writes
 from specsort.store.members import NO_CLASS
 from specsort.store.models import ModelVersion, dataset_of
-from specsort_drivers.formats.joining import join
+from specsort_models.errors import AxisError
 from specsort_models.model import Model
 
 USUAL_COUNT = 10
@@ -34,11 +38,8 @@ def suggested(database: Database, version: ModelVersion, count: int) -> dict[str
     rows = [row for row in datasets.whole(database, dataset) if not row.excluded and row.group != row.id]
     if not rows:
         raise ConflictError(f"The samples of the data set {dataset} have no ids to find them by.")
-    parts = [
-        part.replace(samples=[row.group for row in group], metadata=[{"file": dataset}] * len(group))
-        for group, part in spectra.regroup(rows)
-    ]
-    names = version.model.suggest_standards(join(parts), count)
+    rows = _trained_on(version.model, rows)
+    names = version.model.suggest_standards(joined(rows, attrgetter("group")), count)
     return {name: [row for row in rows if row.group == name][:_MOST_ORIGINALS] for name in names}
 
 
@@ -53,7 +54,7 @@ def add(database: Database, draft_id: str, version: ModelVersion, standard: Stan
     with database.write() as connection:
         rows = datasets.of_sample(connection, dataset, standard.sample, _MOST_ORIGINALS) if dataset else []
         if rows := [row for row in rows if not row.excluded]:
-            _add(connection, draft_id, {standard.sample: rows}, version.model)
+            _add(connection, draft_id, {standard.sample: _trained_on(version.model, rows)}, version.model)
         if not rows or standard.label or standard.quantities:
             drafts.put(connection, draft_id, [standard], version.model)
 
@@ -64,6 +65,15 @@ def _add(connection: Connection, draft_id: str, members: dict[str, list[Row]], m
     if (draft := drafts.get(connection, draft_id)).paired:
         new = [(drafts.spelled(draft, name), row.id, None) for name, rows in members.items() for row in rows]
         standards.link(connection, draft_id, new)
+
+
+def _trained_on(model: Model, rows: list[Row]) -> list[Row]:
+    """A data set may since have gained the same samples from another instrument."""
+    seen = []
+    for group, part in spectra.regroup(rows) if model.provenance else ():
+        with suppress(AxisError):
+            seen += itertools.compress(group, model.has_seen(part))
+    return seen or rows
 
 
 def _standard(name: str, rows: Sequence[Row], model: Model) -> Standard:

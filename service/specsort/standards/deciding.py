@@ -45,8 +45,11 @@ def accept(
         standards.change(connection, draft_id, state="accepted", accepted=accepted, rank=rank)
         move = record(connection, draft, version, moved, actor)
         facts = {"model": version.name, "version": move.version, "sha256": sha256, "paired": draft.paired}
-        facts["standards"] = list(dict.fromkeys(link.standard for link in links if link.result_id))
-        audit.record(connection, actor, "instrument standardised", instrument, reason, id=draft_id, **facts)
+        facts |= {
+            "standards": sorted({link.standard for link in links if link.result_id}),
+            "standardisation": draft_id,
+        }
+        audit.record(connection, actor, "instrument standardised", instrument, reason, **facts)
 
 
 @writes
@@ -59,7 +62,7 @@ def undo(connection: Connection, standardisation_id: str, instrument: str, actor
         raise ConflictError(f"That standardisation is not the one in force on {instrument}.")
     bench.require_no_sample(connection, instrument)
     standards.change(connection, standardisation_id, state="undone", undone=_signed(actor, reason))
-    facts = {"id": standardisation_id, "back_to": accepted[-2].id if len(accepted) > 1 else None}
+    facts = {"standardisation": standardisation_id, "earlier_standards_apply": len(accepted) > 1}
     audit.record(connection, actor, "standardisation undone", instrument, reason, **facts)
 
 

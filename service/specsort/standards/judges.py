@@ -59,7 +59,7 @@ class Judges:
 
     def choose(self, instrument: str | None, name: str) -> Choice:
         active = self._models.get(name)
-        if not instrument or not (standardisation := (self._in_force.get(_ALL) or {}).get(instrument)):
+        if not (standardisation := self._standardisation(instrument)):
             return Choice(active)
         move = self.move(standardisation, active)
         if move.version:
@@ -72,6 +72,12 @@ class Judges:
             return Choice(None, True, f"{problem} Its spectra are stored as unknown.")
         kept = self._load(name, moves[earlier[0]].version)
         return Choice(kept, True, f"{problem} Version {earlier[0]}, as it was moved, goes on judging it.")
+
+    def foresee(self, instrument: str | None, version: ModelVersion) -> Model | str:
+        """A version as it would judge the instrument once active, or why it could not. Nothing is stored."""
+        if version.moved_from or not (standardisation := self._standardisation(instrument)):
+            return version.model
+        return self._attempt(standards.get(self._database, standardisation), version)
 
     def move(self, standardisation: str, parent: ModelVersion) -> Row:
         """What became of moving a version with these standards. It is tried once."""
@@ -87,6 +93,9 @@ class Judges:
     def expire(self) -> None:
         """Call it after committing a change, which this process then sees at once."""
         self._in_force.expire()
+
+    def _standardisation(self, instrument: str | None) -> str | None:
+        return (self._in_force.get(_ALL) or {}).get(instrument) if instrument else None
 
     def _attempt(self, standardisation: Row, parent: ModelVersion) -> Model | str:
         try:

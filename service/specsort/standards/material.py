@@ -1,7 +1,8 @@
 """A standardisation's spectra as the library takes them, and the model moved with them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -36,24 +37,28 @@ def material(connection: Connection, standardisation: Row) -> Material:
         where = "both instruments" if standardisation.paired else standardisation.instrument
         raise DataError(f"No standard has been measured on {where} yet.")
     known = {standard["sample"]: standard for standard in standardisation.standards}
-    return Material(_joined(measured, known), _joined(original, known) if standardisation.paired else None)
+    return Material(
+        _as_known(measured, known), _as_known(original, known) if standardisation.paired else None
+    )
+
+
+def joined(rows: Sequence[Row], sample_of: Callable[[Row], str]) -> Spectra:
+    """Rows of `SPECTRA_WITH_AXES` on one axis."""
+    parts = []
+    for group, part in spectra.regroup(rows):
+        ids = list(map(sample_of, group))
+        parts.append(part.replace(samples=ids, metadata=[{"file": f"A spectrum of {id_}"} for id_ in ids]))
+    return join(parts)
 
 
 def share_fitting(model: Model, some: Spectra) -> float:
     return float(np.mean([one["verdict"] not in ("unknown", "bad_scan") for one in analyse(some, model)]))
 
 
-def _joined(rows: Sequence[Row], known: dict[str, dict[str, Any]]) -> Spectra:
+def _as_known(rows: Sequence[Row], known: dict[str, dict[str, Any]]) -> Spectra:
     """In the order of the standards, so that the same spectra always give the same file."""
     place = {name: at for at, name in enumerate(known)}
-    parts = [
-        part.replace(
-            samples=[row.standard for row in group],
-            metadata=[{"file": f"The spectrum of {row.standard}"} for row in group],
-        )
-        for group, part in spectra.regroup(sorted(rows, key=lambda row: place[row.standard]))
-    ]
-    together = join(parts)
+    together = joined(sorted(rows, key=lambda row: place[row.standard]), attrgetter("standard"))
     assert together.samples is not None
     own = [known[name] for name in together.samples]
     labels = [standard["label"] or "" for standard in own]

@@ -1,14 +1,17 @@
 """Which version judges a stored spectrum again."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from specsort.records import Result
 from specsort.standards.judges import Judges
 from specsort.store import results, standards
-from specsort.store.database import Database
+from specsort.store.database import Database, Row
 from specsort.store.models import Models, ModelVersion
+from specsort_models.model import analyse
+from specsort_models.results import Answer, unanswered
+from specsort_models.spectra import Spectra
 
 
 class Rejudging:
@@ -44,6 +47,24 @@ class Rejudging:
             return self._version.version
         version: int | None = self._judges.move(accepted[count - 1].id, self._version).version
         return version
+
+
+def answering(judges: Judges, version: ModelVersion) -> Callable[[list[Row], Spectra], list[Answer]]:
+    """What a version would say of `spectra.regroup`'s spectra, each as its instrument's standards move it."""
+    judge_of = cache(partial(judges.foresee, version=version))
+
+    def answers(rows: list[Row], part: Spectra) -> list[Answer]:
+        places, found = defaultdict(list), dict[int, Answer]()
+        for at, row in enumerate(rows):
+            places[judge_of(row.instrument)].append(at)
+        for judge, some in places.items():
+            if isinstance(judge, str):
+                found |= dict.fromkeys(some, unanswered("no_model", judge, part.simulated))
+            else:
+                found |= zip(some, analyse(part[some] if len(places) > 1 else part, judge), strict=True)
+        return [found[at] for at in range(len(rows))]
+
+    return answers
 
 
 def _firsts(stored: list[Result]) -> list[Result]:

@@ -88,7 +88,7 @@ function recomputation({ same, source, differences, note }) {
     : notice("bad", `Recomputed from ${from}, the answer differs: ${differences.join("; ")}`);
 }
 
-function record(result, spectrum, labels, { values, original }) {
+function record(result, spectrum, labels, { values, original }, moved) {
   const { model, model_version: version, capture_id: capture } = result;
   const outcome = h("div.slot", { role: "status" });
   const recompute = async () =>
@@ -107,7 +107,10 @@ function record(result, spectrum, labels, { values, original }) {
         ["Claimed class", result.claimed],
       ),
       facts(
-        ["Model", modelLink(result)],
+        [
+          "Model",
+          h("span", modelLink(result), moved && `: version ${moved.moved_from}, moved to ${moved.moved_to}`),
+        ],
         ["Points", spectrum.x && format.whole(spectrum.x.length)],
         ["Capture", capture && !result.box && h("a", { href: to.capture(capture) }, "Open")],
         ["Label", labels.join(", ") || null],
@@ -187,7 +190,7 @@ export async function resultPage({ ids: [id] }) {
         memberships(result, classes),
         classes.length > 1 && card("Score plot", scoreChart(classes, picture.training, picture.position)),
       ),
-    record(result, spectrum, labels, places),
+    record(result, spectrum, labels, places, moved),
     others.length > 0 &&
       card(
         "Other results of this spectrum",

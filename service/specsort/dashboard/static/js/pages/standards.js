@@ -15,11 +15,13 @@ const POLL_MS = 1000;
 const STEPS = new Map([
   ["choose", ["1. Choose", choosingStep]],
   ["measure", ["2. Measure", measuringStep]],
-  ["effect", ["3. See and accept", effectStep]],
+  ["effect", ["3. Effect", effectStep]],
 ]);
 
 function notices(instrument, { problem, in_force: own, model_version: version }) {
-  const remedy = own ? " Standardise afresh or, if that version was trained on this instrument, undo." : "";
+  const remedy = own
+    ? " Standardise afresh or, if the active version was trained on this instrument, undo."
+    : "";
   return [
     problem && notice(version ? "warn" : "bad", problem + remedy),
     version &&

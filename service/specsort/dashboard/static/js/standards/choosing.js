@@ -14,18 +14,20 @@ function list(step, { paired, standards }) {
   if (!standards.length)
     return empty("sample", "No standards yet", "Ten that differ from each other are usual.");
   const elsewhere = (result) => result.instrument !== instrument.id;
-  const actions = ({ sample }) =>
+  const actions = ({ sample, originals }) =>
     h(
       "div.row.right",
-      paired && button("Stored result", () => pickStored(step, sample, null, elsewhere), { kind: "quiet" }),
+      paired &&
+        !originals.length &&
+        button("Stored result", () => pickStored(step, sample, null, elsewhere), { kind: "quiet" }),
       button("Remove", () => act(post(`${route}/remove`, { sample })), { kind: "quiet" }),
     );
-  const originals = ({ originals: { length } }) =>
+  const first = ({ originals: { length } }) =>
     length ? state("good", format.count(length, "spectrum", "spectra")) : state("warn", "None");
   const columns = [
     idColumn,
     ["Known", known, paired && "optional"],
-    paired && ["First instrument", originals],
+    paired && ["First instrument", first],
     may("manager") && ["", actions],
   ];
   return table(columns, standards);

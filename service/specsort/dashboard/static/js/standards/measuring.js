@@ -7,18 +7,18 @@ import { button, field, options, select } from "../ui/forms.js";
 import { isCamera } from "../ui/instruments.js";
 import { card, empty, table, time } from "../ui/layout.js";
 import { state } from "../ui/marks.js";
-import { filesFor, idColumn, known, pickStored } from "./shared.js";
+import { filesFor, idColumn, pickStored } from "./shared.js";
 
 const quiet = { kind: "quiet" };
+// A camera may lack a stage, so its next objects are awaited.
+const scans = (instrument) => instrument.can_scan && !isCamera(instrument);
 
 function list(step, scan, { standards, measuring }) {
   const { route, instrument, act } = step;
   if (!standards.length) return empty("sample", "No standards yet", "Choose them in the first step.");
   const measure = (sample) =>
     act(
-      instrument.can_scan
-        ? scan(`${route}/scans`, { sample })
-        : send("PUT", `${route}/measuring`, { sample }),
+      scans(instrument) ? scan(`${route}/scans`, { sample }) : send("PUT", `${route}/measuring`, { sample }),
     );
   const drop = ({ spectrum_id: id }) => act(send("DELETE", route + path`/spectra/${id}`));
   const spectra = ({ sample, results }) => {
@@ -43,14 +43,16 @@ function list(step, scan, { standards, measuring }) {
   const actions = ({ sample, results }) =>
     h(
       "div.row.right",
-      button(results.length ? "Add a replicate" : instrument.can_scan ? "Scan" : "Measure", () =>
+      button(results.length ? "Add a replicate" : scans(instrument) ? "Scan" : "Measure", () =>
         measure(sample),
       ),
-      may("manager") && button("Stored result", () => pickStored(step, sample, instrument.id, free), quiet),
+      may("manager") &&
+        !results.length &&
+        button("Stored result", () => pickStored(step, sample, instrument.id, free), quiet),
     );
   const columns = [
     idColumn,
-    ["Known", known, "optional"],
+
     ["Measured", spectra],
     may("operator") && ["", actions],
   ];

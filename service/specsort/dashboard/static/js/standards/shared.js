@@ -11,7 +11,7 @@ import { badge } from "../ui/marks.js";
 import { resultName } from "../ui/results.js";
 import { announce, complain } from "../ui/toasts.js";
 
-export const idColumn = ["Standard", ({ sample }) => h("strong", sample), "breakable"];
+export const idColumn = ["Standard", ({ sample }) => h("strong", sample), "unbroken"];
 
 export const known = ({ label, quantities }) =>
   [label, ...Object.entries(quantities).map(([name, value]) => `${name} ${Number(value.toPrecision(5))}`)]
