@@ -1,6 +1,7 @@
 """A stored capture as a model sees it: which models suit it, and a picture of its classes."""
 
 import io
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from specsort.imaging.options import SortingOptions
 from specsort.imaging.pictures import LegendEntry, legend_of, palette, shown_lines
 from specsort.imaging.sorter import Sorter
 from specsort.store.database import Database, Row
-from specsort.store.models import Models, active_versions
+from specsort.store.models import ModelVersion, active_versions
 from specsort_models.errors import SpecsortError
 from specsort_models.model import Model
 
@@ -33,17 +34,20 @@ def options_for(row: Row, model: Model) -> dict[str, Any]:
     return options
 
 
-def suitabilities(capture: StoredCapture, database: Database, models: Models) -> list[Suitability]:
-    """Of each model's active version."""
+def suitabilities(
+    capture: StoredCapture, database: Database, version_of: Callable[[str], ModelVersion]
+) -> list[Suitability]:
+    """Of each model's active version, which `version_of` gives as it judges the capture."""
     found = []
     for name, version in sorted(active_versions(database).items()):
         try:
-            classifier = _sorter(capture, models.get(name, version).model).classifier
+            judge = version_of(name)
+            classifier = _sorter(capture, judge.model).classifier
         except SpecsortError as error:
             found.append(Suitability(model=name, version=version, problem=str(error)))
         else:
             legend, untested = legend_of(classifier.legend), classifier.regions
-            found.append(Suitability(model=name, version=version, legend=legend, nearest_only=untested))
+            found.append(Suitability(model=name, version=judge.version, legend=legend, nearest_only=untested))
     return found
 
 

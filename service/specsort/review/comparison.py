@@ -8,23 +8,29 @@ from statistics import fmean
 from typing import Any
 
 from specsort.errors import ArchiveError
+from specsort.standards.judges import Judges
+from specsort.standards.stored import answering
 from specsort.store import labels, spectra
 from specsort.store.database import Database
 from specsort.store.history import Search
 from specsort.store.members import NO_CLASS
 from specsort.store.models import ModelVersion
 from specsort.store.search_keys import text_key
-from specsort_models.model import analyse
 from specsort_models.results import Answer, label_or_verdict
 
 _EXAMPLES = 100
 
 
 def compare(
-    database: Database, search: Search, active: ModelVersion, candidate: ModelVersion, limit: int
+    database: Database,
+    search: Search,
+    judges: Judges,
+    active: ModelVersion,
+    candidate: ModelVersion,
+    limit: int,
 ) -> dict[str, Any]:
     """Both versions judge the newest `limit` spectra of a search, of those whose values can be read."""
-    judged = list(itertools.islice(_judged(database, search, active, candidate), limit))
+    judged = list(itertools.islice(_judged(database, search, judges, active, candidate), limit))
     amounts = [one.pop("amounts") for one in judged]
     before, after = active.model.quantities, candidate.model.quantities
     changed = [one for one in judged if one["from"] != one["to"]]
@@ -51,8 +57,9 @@ def compare(
 
 
 def _judged(
-    database: Database, search: Search, active: ModelVersion, candidate: ModelVersion
+    database: Database, search: Search, judges: Judges, active: ModelVersion, candidate: ModelVersion
 ) -> Iterator[dict[str, Any]]:
+    before, after = (answering(judges, version) for version in (active, candidate))
     for found in search.spectra(ArchiveError):
         page = [(result, row) for result, row in found if row.y]
         if not (ids := [row.id for _, row in page]):
@@ -66,9 +73,7 @@ def _judged(
             row.id: {"from": label_or_verdict(old), "to": label_or_verdict(new), "label": known.get(row.id)}
             | {"amounts": (_amounts(old), _amounts(new))}
             for rows, part in spectra.regroup(row for _, row in page)
-            for row, old, new in zip(
-                rows, analyse(part, active.model), analyse(part, candidate.model), strict=True
-            )
+            for row, old, new in zip(rows, before(rows, part), after(rows, part), strict=True)
         }
         for result, row in page:
             yield {"spectrum_id": row.id, "result_id": result["id"], "sample": row.sample, **outcomes[row.id]}

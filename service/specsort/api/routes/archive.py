@@ -7,10 +7,11 @@ from fastapi import APIRouter, Body
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
+from specsort.acquisition.standards import version_for
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.api.filters import TheFilters
 from specsort.api.routes.jobs import Job
-from specsort.errors import NotFoundError
+from specsort.errors import ConflictError, NotFoundError
 from specsort.imaging.captures import present_capture
 from specsort.jobs.mapping import MapFile, map_folder, start_mapping
 from specsort.jobs.reclassifying import start_reclassifying
@@ -54,9 +55,16 @@ def reclassify_archive(
 @router.post("/models/{name}/maps", status_code=202, response_model=Job)
 def map_captures(name: str, wanted: MapRequest, service: TheService, caller: Manager) -> Any:
     """Start a job that makes each capture's class image, picture and table of objects. It adds no results."""
-    version = service.models.get(name, wanted.version)
+    service.models.get(name, wanted.version)
     options = wanted.model_dump(exclude={"version", "captures"}, exclude_none=True)
     rows = [present_capture(service.database, capture_id) for capture_id in wanted.captures]
+    version, *others = (
+        version_for(service.instruments, row.instrument, name, wanted.version) for row in rows
+    )
+    if any(other.version != version.version for other in others):
+        raise ConflictError(
+            "These captures' cameras have different standards. Map each camera's by themselves."
+        )
     return start_mapping(service.jobs, version, rows, options, caller.name)
 
 

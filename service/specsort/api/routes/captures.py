@@ -1,11 +1,13 @@
 """Captures of line-scan cameras: the list, and the pictures, objects and labelled regions of one."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from specsort.acquisition.cameras.base import CameraInstrument
+from specsort.acquisition.standards import version_for
 from specsort.api.access import Manager, TheService, Viewer
 from specsort.imaging.captures import finished_capture, open_stored
 from specsort.imaging.labelling import (
@@ -104,7 +106,11 @@ def preview_capture(
 def list_suitable_models(capture_id: str, service: TheService, _: Viewer) -> SuitabilityList:
     """Each model's active version, with its legend or with why it cannot map this capture."""
     capture = open_stored(service.database, service.settings.data_dir, capture_id)
-    return SuitabilityList(models=suitabilities(capture, service.database, service.models))
+    return SuitabilityList(
+        models=suitabilities(
+            capture, service.database, partial(version_for, service.instruments, capture.row.instrument)
+        )
+    )
 
 
 @router.get("/captures/{capture_id}/map.png", **_PNG)
@@ -119,7 +125,12 @@ def map_capture(
 ) -> Response:
     """The class of each pixel of the preview, as an index into the legend. Nothing is stored."""
     capture = open_stored(service.database, service.settings.data_dir, capture_id)
-    picture = class_picture(capture, service.models.get(model, version).model, first_line, lines)
+    picture = class_picture(
+        capture,
+        version_for(service.instruments, capture.row.instrument, model, version).model,
+        first_line,
+        lines,
+    )
     return Response(picture, media_type="image/png")
 
 
@@ -129,7 +140,12 @@ def list_objects(
 ) -> MappedObjects:
     """The stored results if that version judged the capture, or else what its latest map job found."""
     row = finished_capture(service.database, capture_id)
-    return mapped_objects(service.database, service.settings, row, service.models.get(model, version))
+    return mapped_objects(
+        service.database,
+        service.settings,
+        row,
+        version_for(service.instruments, row.instrument, model, version),
+    )
 
 
 @router.post("/captures/{capture_id}/regions")

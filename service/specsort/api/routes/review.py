@@ -95,4 +95,4 @@ def compare_with_active_version(
     """Both versions judge the newest spectra that this model has a result for. Nothing is stored."""
     active, candidate = service.models.get(name), service.models.get(name, version)
     search = Search(service.database, replace(filters, model=name))
-    return Json(comparison.compare(service.database, search, active, candidate, limit))
+    return Json(comparison.compare(service.database, search, service.ingest.judges, active, candidate, limit))
