@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 
 import numpy as np
@@ -6,10 +7,14 @@ import pytest
 from specsort import cli
 from specsort.backup.restoring import restore
 from specsort.backup.saving import back_up
+from specsort.ingest import Arrival
 from specsort.retention import measurements
+from specsort.review.reclassifying import unjudged
 from specsort.settings import Settings
+from specsort.store import outputs, spectra, standards
+from tests.lab.bench import open_lab
 from tests.retention.aged import BOTH, age_everything, apply, export, original, places, upload
-from tests.serving import AXIS, fruit, running
+from tests.serving import AXIS, fruit, running, wait_for
 
 ARCHIVED, STORED = ("archive", "archive"), ("database", "database")
 
@@ -118,6 +123,10 @@ def test_a_file_that_is_away_or_damaged_is_named(lab, shelf, monkeypatch, capsys
 def test_what_is_in_use_stays(lab, monkeypatch, database_url):
     http, free, labelled = lab.http, upload(lab.http, 1), upload(lab.http, 2)
     lab.post("/datasets/fruit/labels", spectrum_ids=[labelled["spectrum_id"]], label="apple")
+    standard = upload(http, 4)
+    with lab.service.database.write() as connection:
+        draft = standards.add(connection, "probe", "tests", paired=True)
+        standards.link(connection, draft.id, [("tile", standard["spectrum_id"], None)])
     ended = lab.measure("apple", sample="ended")["replicates"][0]
     check = lab.check("pear")["replicates"][0]
     held = lab.scan("apple")
@@ -127,16 +136,41 @@ def test_what_is_in_use_stays(lab, monkeypatch, database_url):
     age_everything(monkeypatch)
 
     preview = lab.post("/retention/preview", **BOTH)["spectra"]
-    assert preview["staying"] == {"data_set": 1, "check": 1, "hold": 1, "open_sample": 1}
+    assert preview["staying"] == {"data_set": 1, "standard": 1, "check": 1, "hold": 1, "open_sample": 1}
     assert apply(http, **BOTH)["moved"]["spectra"] == preview["count"] == 2
     assert [places(http, one)[1] for one in (free, ended)] == ["archive"] * 2
     assert [places(http, one)[1] for one in (check, held)] == ["database"] * 2
-    assert [places(http, one) for one in (labelled, waiting)] == [STORED] * 2
+    assert [places(http, one) for one in (labelled, standard, waiting)] == [STORED] * 3
 
     lab.check("apple")
     lab.post("/instruments/probe/release", reason="Cleaned.")
     lab.post(f"/samples/{opened['id']}/close")
     assert apply(http)["moved"] == {"originals": 1, "spectra": 2}
+
+
+def test_what_an_output_has_not_sent_stays(tmp_path, shelf, fruit_model, monkeypatch):
+    table = {"kind": "folder", "folder": (share := tmp_path / "share"), "types": ["result"]}
+    with open_lab(tmp_path, fruit_model, archive_folder=shelf, outputs={"lims": table}) as lab:
+        sent = upload(lab.http, 1)
+        wait_for(lambda: outputs.results_sent_through(lab.service.database))
+        shutil.rmtree(share)
+        unsent = upload(lab.http, 2)
+        age_everything(monkeypatch)
+        apply(lab.http, **BOTH)
+        assert [places(lab.http, one) for one in (sent, unsent)] == [ARCHIVED, STORED]
+
+
+def test_values_stay_while_an_original_is_made_of_them(lab, monkeypatch):
+    content = b"header" + spectra.pack((two := fruit()[:2]).y)
+    first, _ = lab.service.ingest(Arrival([two], "fruit", original=content, file_name="two.npy"))
+    age_everything(monkeypatch)
+    assert lab.post("/retention/preview", spectra_days=1)["spectra"]["staying"] == {"built_on": 2}
+    assert apply(lab.http, spectra_days=1)["moved"] == {}
+    assert lab.post("/retention/preview", **BOTH)["spectra"]["count"] == 2
+    assert apply(lab.http, **BOTH)["moved"] == {"originals": 1, "spectra": 2}
+    assert original(lab.http, first).content == content
+    [(_, judged_next)] = unjudged(lab.service.database, [first], "fruit", 2)
+    assert judged_next.y.tolist() == two.y[:1].tolist()
 
 
 def test_what_comes_into_use_while_its_file_is_written_stays(lab, monkeypatch):

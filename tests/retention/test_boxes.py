@@ -1,13 +1,17 @@
 """A box that drops or archives, and a hub that is restored afterwards."""
 
+import shutil
+
 import pytest
 
 from specsort.edge import receiving
+from specsort.ingest import Arrival
+from specsort.store import deltas
 from specsort_models.errors import DataError
 from tests.edge.conftest import hurried  # noqa: F401
 from tests.edge.pair import BOX_KEY, copy_database, drained, ids
 from tests.retention.aged import BOTH, age_everything, apply, export, original, places, upload
-from tests.serving import running, wait_for
+from tests.serving import fruit, running, wait_for
 
 
 @pytest.fixture
@@ -87,3 +91,24 @@ def test_a_restored_hub_gets_what_its_box_archived(hubs, boxes, tmp_path, monkey
         hub.http.post("/boxes/bench/retry").raise_for_status()
         wait_for(lambda: len(ids(hub)) == 3)
         assert [original(hub.http, one).content for one in old] == [export(1), export(2)]
+
+
+def test_a_hub_whose_archive_is_away_goes_on_receiving(boxes, tmp_path, monkeypatch):
+    def table(rows, key):
+        packed = deltas.pack(key.encode(), None)
+        return Arrival([fruit()[:rows]], "fruit", "ftir", packed=packed, file_name="day.csv", key=key)
+
+    (own := tmp_path / "hub's archive").mkdir()
+    with running(tmp_path / "hub", box_keys={"bench": BOX_KEY}, archive_folder=own) as hub, boxes(hub) as box:
+        first, _ = box.service.ingest(table(2, "first"))
+        drained(box)
+        age_everything(monkeypatch)
+        assert apply(hub.http, **BOTH)["moved"] == {"originals": 1, "spectra": 2}
+        shutil.rmtree(own)
+        # As a replaced box would: the same rows again, and one more.
+        box.service.ingest(table(3, "again"))
+        label = {"spectrum_ids": [first["spectrum_id"]], "label": "apple"}
+        box.http.post("/datasets/fruit/labels", json=label).raise_for_status()
+        wait_for(lambda: drained(box)["refused"] == 1)
+        assert len(ids(hub)) == 3
+        assert "is needed" in hub.http.get("/boxes/bench").json()["refusals"][0]["reason"]

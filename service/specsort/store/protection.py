@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from specsort.store import samples
+from specsort.store import outputs, samples
 from specsort.store.checks import check_events
 from specsort.store.columns import MAX_SERIAL, timestamp
 from specsort.store.members import members
@@ -16,6 +16,9 @@ from specsort.store.spectra import spectra
 from specsort.store.standards import standard_spectra
 
 Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "built_on"]
+
+# SQLite limits the depth of an expression. Past so many refusals, all later results count as unsent.
+_MOST_SPANS = 100
 
 sa.Index(None, members.c.spectrum_id)
 # Made once: building them would be half of a removal's transaction.
@@ -57,8 +60,11 @@ class Protection:
 
     def __init__(self, connection: sa.Connection, confirmed: Confirmed, open_samples: OpenSamples) -> None:
         self._holds = connection.scalars(_OPEN_HOLDS).all()
-        self._sent = confirmed.through
-        self._refused = confirmed.refused
+        self._refused = sorted(confirmed.refused)[:_MOST_SPANS]
+        ends = [confirmed.through, outputs.results_sent_through(connection)]
+        if len(self._refused) < len(confirmed.refused):
+            ends.append(self._refused[-1][0])
+        self._sent = min(end for end in ends if end is not None)
         self._in_open_samples = open_samples.spectrum_ids(connection)
 
     def of_spectrum(self, id_: sa.ColumnElement[str]) -> sa.ColumnElement[Any]:
@@ -79,7 +85,7 @@ class Protection:
         return sa.case(
             # Also once withdrawn: a model may have been trained on it.
             (is_in(members), "data_set"),
-            (is_in(standard_spectra), "standard"),
+            (is_in(standard_spectra) | has_result(_says(own.c.details, '"standard":true')), "standard"),
             (has_result(_says(own.c.details, '"check":true'), attached.correlate_except(moved)), "check"),
             (has_result(*(_says(own.c.details, hold) for hold in self._holds)), "hold"),
             (has_result(*unsent), "unsent"),

@@ -64,7 +64,7 @@ function forecast(rule, preview) {
       .join(", ") || null;
   const columns = [
     ["What", (kind) => [format.words(kind), h("br"), h("small", fate(rule, kind))]],
-    ["Would leave now", (kind) => format.whole(preview[kind].count), "number"],
+    ["Leaving", (kind) => format.whole(preview[kind].count), "number"],
     ["Uncompressed", (kind) => format.bytes(preview[kind].bytes), "number optional"],
     ["Stored", (kind) => period(preview[kind]), "optional"],
     ["Old, but staying", staying],
@@ -94,7 +94,7 @@ function forecast(rule, preview) {
 }
 
 function editor({ rule, can_drop }) {
-  const shown = h("div.stack", { role: "status" });
+  const shown = h("div.slot", { role: "status" });
   let edits = 0;
   const preview = async ({ drop, ...days }) => {
     const numbers = Object.entries(days).map(([name, text]) => [name, Number(text) || null]);
@@ -129,7 +129,7 @@ function editor({ rule, can_drop }) {
 
 const FILE_COLUMNS = [
   ["File", (file) => h("code", file.name), "breakable"],
-  ["Holds", (file) => counted(file.count, file.kind)],
+  ["Holds", (file) => counted(file.count, file.kind), "optional"],
   ["Stored", period, "optional"],
   ["Size", (file) => format.bytes(file.bytes), "number optional"],
   ["State", (file) => state(...FILE_STATES[file.state])],
