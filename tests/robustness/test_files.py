@@ -86,7 +86,7 @@ def test_a_mutated_table_reads_alike_in_blocks_and_cell_by_cell(name, separator,
     for data in mutants(text, 20):
         outcomes = [reads_or_refuses(data)]
         with monkeypatch.context() as patch:
-            patch.setattr(delimited.Table, "parse_block", lambda *_: False)
+            patch.setattr(delimited.Table, "parse_block", lambda *_: None)
             outcomes.append(reads_or_refuses(data))
         np.testing.assert_equal(*outcomes, err_msg=repr(data))
 

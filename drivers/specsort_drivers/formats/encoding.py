@@ -12,8 +12,10 @@ _BARE_RETURN = re.compile(rb"\r[^\r\n]")
 
 def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
     """UTF-8 with LF or CRLF line ends. A file that is so already is not copied."""
+    if encoding is None and data.isascii() and b"\0" not in data[:1024]:
+        encoding = "utf_8"
     if encoding is None:
-        import charset_normalizer  # binary formats do without it
+        import charset_normalizer  # binary formats and ASCII do without it
 
         telling = data[:1024] if data.isascii() else data
         # Columns of digits are in no language, and look like a mess in every encoding.

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 _MICROLAB = re.compile(r"(?P<sample>.+)_(?:(?P<time>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)|(?P<counter>\d{4}))")
@@ -41,19 +40,20 @@ def is_failed_scan(name: str) -> bool:
 
 
 def parse_file_name(name: str) -> FileName:
-    path = PureWindowsPath(name)  # splits at either kind of slash
-    suffix = path.suffix.lower()
-    is_companion = suffix in _COMPANION_SUFFIXES or path.name.startswith((".", "~$")) or is_digest(name)
-    if parts := _NIRSCAN.fullmatch(path.stem):
+    base = name.replace("\\", "/").rpartition("/")[2]
+    dot = base.rfind(".")
+    stem, suffix = (base[:dot], base[dot:].lower()) if 0 < dot < len(base) - 1 else (base, "")
+    is_companion = suffix in _COMPANION_SUFFIXES or base.startswith((".", "~$")) or is_digest(name)
+    if parts := _NIRSCAN.fullmatch(stem):
         return FileName(parts["stem"], parts["stem"], None, is_companion or parts["view"] == "i")
-    if suffix in _MICROLAB_SUFFIXES and (parts := _MICROLAB.fullmatch(path.stem)):
+    if suffix in _MICROLAB_SUFFIXES and (parts := _MICROLAB.fullmatch(stem)):
         time = None
         with suppress(ValueError):
-            time = datetime.strptime(parts["time"] or "", "%Y-%m-%dT%H-%M-%S")  # noqa: DTZ007
+            time = datetime.strptime(parts["time"], "%Y-%m-%dT%H-%M-%S") if parts["time"] else None  # noqa: DTZ007
         # Any program writes CSV and SPC, and its LOT_2027 is no count of scans.
         is_certain = parts["time"] or suffix not in (".csv", ".spc")
-        return FileName(path.stem, parts["sample"] if is_certain else path.stem, time, is_companion)
-    return FileName(path.stem, path.stem, None, is_companion)
+        return FileName(stem, parts["sample"] if is_certain else stem, time, is_companion)
+    return FileName(stem, stem, None, is_companion)
 
 
 def telling_folders(folder: str, name: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The files of a folder, on disk or uploaded, with each measurement taken once."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -55,17 +56,14 @@ def load_folder(files: Iterable[tuple[str, bytes]], options: ReadOptions) -> lis
     return [part for parts in measurements.values() for part in parts]
 
 
-def files_under(root: Path) -> Iterator[tuple[str, bytes]]:
-    for path in sorted(_walk(root, frozenset())):
-        yield path.relative_to(root).as_posix(), content_of(path)
-
-
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Follows links, since training folders are often made of them, but not in a circle."""
+def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[str, bytes]]:
+    """In the order of their paths. Follows links, as training folders often have, but not in a circle."""
     if (real := folder.resolve()) in above:
         return
-    for path in folder.iterdir():
-        if path.is_dir() and not path.name.startswith((".", "__")):
-            yield from _walk(path, above | {real})
-        elif path.is_file() and (is_digest(path.name) or not parse_file_name(path.name).is_companion):
-            yield path
+    for entry in sorted(os.scandir(folder), key=lambda entry: os.path.normcase(entry.name)):
+        name = entry.name
+        known = Path(entry) if entry.is_symlink() else entry  # a link to itself is then neither, and no error
+        if known.is_dir() and not name.startswith((".", "__")):
+            yield from ((f"{name}/{path}", data) for path, data in files_under(folder / name, above | {real}))
+        elif known.is_file() and (is_digest(name) or not parse_file_name(name).is_companion):
+            yield name, content_of(entry)

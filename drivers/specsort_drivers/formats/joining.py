@@ -26,7 +26,9 @@ def are_twins(one: Spectra, other: Spectra) -> bool:
 
 def _same_axis(one: Floats, other: Floats) -> bool:
     """Equal but for the rounding of an export."""
-    return len(one) == len(other) and bool(np.abs(one - other).max() < 0.05 * np.diff(one).min())
+    if len(one) != len(other):
+        return False
+    return one.tobytes() == other.tobytes() or bool(np.abs(one - other).max() < 0.05 * np.diff(one).min())
 
 
 def join(parts: Sequence[Spectra]) -> Spectra:

@@ -1,6 +1,7 @@
 """One file's content as Spectra that know their source, before classes and samples are settled."""
 
 import hashlib
+from os import DirEntry
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,11 @@ from specsort_models.spectra import Spectra
 from specsort_models.units import parse_x_unit, parse_y_unit
 
 
-def content_of(path: Path) -> bytes:
+def content_of(path: Path | DirEntry[str]) -> bytes:
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
         raise LimitError(f"{path.name}: It has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
-    return path.read_bytes()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.readall()
 
 
 def load(
@@ -38,14 +40,10 @@ def load(
         source["sha256"] = hashlib.sha256(data).hexdigest()
     if time := parse_file_name(name).time:
         source["measured_at"] = time.isoformat()
-    return [
-        part.replace(
-            x_unit=part.x_unit or x_unit,
-            y_unit=part.y_unit or y_unit,
-            metadata=[{**source, **entry} for entry in part.metadata],
-        )
-        for part in parts
-    ]
+    for part in parts:
+        part.x_unit, part.y_unit = part.x_unit or x_unit, part.y_unit or y_unit
+        part.metadata = [{**source, **entry} for entry in part.metadata]
+    return parts
 
 
 def _decode(data: bytes, name: str, options: ReadOptions) -> tuple[str, list[Spectra]]:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from specsort_drivers.formats.binary import floats, unpack
+from specsort_drivers.formats.bulk_numbers import parse_plain
 from specsort_drivers.formats.encoding import binary_text
 from specsort_drivers.formats.limits import check_shape
 from specsort_drivers.formats.marks import SIMULATED
-from specsort_drivers.formats.numbers import parse_plain, value
+from specsort_drivers.formats.numbers import value
 from specsort_drivers.formats.spc import x_unit_of, y_unit_of
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import IncompleteFileError, ReadError
@@ -83,8 +84,9 @@ def _digits(line: bytes) -> int:
 
 
 def _asp_numbers(lines: list[bytes]) -> Floats:
-    plain = np.empty(len(lines))
-    if parse_plain(lines, plain) or parse_plain([line.replace(b",", b".") for line in lines], plain):
+    text = b"\n".join([*lines, b""]).replace(b",", b".")
+    plain, failed = parse_plain(text, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), "\n")
+    if not len(failed):
         return plain
     numbers = [value(line.decode(errors="replace")) for line in lines]
     if None in numbers:

@@ -1,13 +1,9 @@
-"""Numbers as people and spreadsheets write them. fastnumbers converts every one, rounding as float() does."""
+"""Numbers as people and spreadsheets write them."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-
-from fastnumbers import try_array, try_float
-
-from specsort_models.units import Floats
+from collections.abc import Iterable
 
 # Spreadsheets, R, MATLAB, the Windows C library and .NET each have their own words for "no value".
 _MISSING = re.compile(
@@ -24,33 +20,21 @@ _SPOILT = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:\D{1,3}|\D\d+)|[+-]?\d+[.,]\d{4}.*
 _OTHER_MARK = {".": ",", ",": "."}
 
 
-def parse_plain(cells: Sequence[bytes], out: Floats) -> bool:
-    """Fill `out` from cells with decimal points, or empty ones. False if one is anything else."""
-    try:
-        try_array(cells, out.reshape(-1), on_fail=_empty)
-    except ValueError:
-        return False
-    return True
-
-
-def _empty(cell: bytes) -> float:
-    if cell.strip() not in (b"", b"NA"):
-        raise ValueError
-    return math.nan
-
-
 def number(cell: str, mark: str | None = None) -> float | None:
     """The cell's number, or None. The decimal `mark` settles 1,234 and 1.234, which are otherwise small."""
-    if mark != "," and cell[-1:].isdecimal() and isinstance(plain := try_float(cell), float):
-        return plain
+    if mark != "," and cell[-1:].isdecimal() and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     cell = cell.strip()
     is_thousands = mark is not None and mark not in cell and _EITHER_WAY.fullmatch(cell)
     if not is_thousands and _PLAIN.fullmatch(cell):
-        return float(try_float(cell.replace(",", ".")))
+        return float(cell.replace(",", "."))
     if grouped := _GROUPED.fullmatch(cell):
-        return float(try_float(cell.replace(grouped["group"], "").replace(",", ".")))
+        return float(cell.replace(grouped["group"], "").replace(",", "."))
     return None
 
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -38,8 +38,10 @@ class Format(NamedTuple):
     reader: str
 
     def read(self, data: bytes, options: ReadOptions) -> list[Spectra]:
-        reader: Reader = pkgutil.resolve_name(self.reader)
-        return reader(data, options)
+        return _imported(self.reader)(data, options)
+
+
+_imported: Callable[[str], Reader] = cache(pkgutil.resolve_name)
 
 
 # SPC shows only a version letter. Text with K, L or M there has no NUL, or in UTF-16 one to each letter.
@@ -70,7 +72,7 @@ _FOSS = "It is a FOSS file (WinISI, ISIscan or Vision); export its spectra as CS
 _REFUSED = {
     rb"A2R[23]\xff": "It is an Apple II disk image, which shares the extension of MicroLab's files.",
     rb"Spectral Exte File": "It is an OMNIC series; save its spectra as SPA or SPG.",
-    rb"(?i)(?:\xef\xbb\xbf)?ENVI\s*\n": "It is the header of an image cube; use `specsort map` or `train`.",
+    rb"(?:\xef\xbb\xbf)?(?i:ENVI)\s*\n": "It is the header of an image cube; use `specsort map` or `train`.",
     rb"MATLAB 7\.3": "It is in MATLAB's HDF5 format; save it with save(..., '-v7').",
     rb"\x97\0\0\0": "It is of an unknown MicroLab version; export it as SPC or ASP.",
     rb"PEPE.{0,60}\0": "It is a PerkinElmer image or data set; export its spectra as SP, CSV or JCAMP-DX.",
@@ -87,7 +89,7 @@ TEXT_FORMATS = [
     Format("text table", rb"(?:##(?:TITLE|DATA TYPE|[XY]UNITS)=[^\n]*\n){4}\s*\d", _TABLE_READER),
     Format(
         "JCAMP-DX",
-        rb"(?i)\s*+(?:\$\$[^\n]*\s*+)*+##TITLE *=|.*\n##JCAMP",
+        rb"\s*+(?:\$\$[^\n]*\s*+)*+##(?i:TITLE) *=|(?:[^#]*+#)+?(?<=\n#)#(?i:JCAMP)",
         "specsort_drivers.formats.jcamp:read",
     ),
     Format(
@@ -98,33 +100,37 @@ TEXT_FORMATS = [
     ),
     Format(
         "NIRscan CSV",
-        rb"(?i).*?(?:Scan Config (?:Name|Info)|Host Date-Time|Sample Signal \(unitless\))",
+        rb"(?:[^HhSs]*+.)*?[^HhSs]*+"  # as .*?, but leaping over rows of numbers
+        rb"(?i:Scan Config (?:Name|Info)|Host Date-Time|Sample Signal \(unitless\))",
         "specsort_drivers.formats.nirscan_csv:read",
     ),
     Format("text table", rb"", _TABLE_READER),
 ]
 
 
+def _any_of(signatures: Iterable[bytes]) -> re.Pattern[bytes]:
+    """One pattern with a group for each signature, so these must have no groups of their own."""
+    return re.compile(b"|".join(b"(%b)" % signature for signature in signatures), re.DOTALL)
+
+
+_BINARY, _TEXT = (_any_of(format.signature for format in formats) for formats in (FORMATS, TEXT_FORMATS))
+_UNREAD = _any_of(_REFUSED)
+
+
 def recognise(data: bytes, name: str, options: ReadOptions) -> tuple[Format, bytes]:
     """The format, and the content as its reader takes it."""
-    for format in FORMATS:
-        if _starts_with(format.signature, data):
-            return format, data
-    for signature, reason in _REFUSED.items():
-        if _starts_with(signature, data):
-            raise UnreadFormatError(reason)
+    if (at := _first_match(_BINARY, data)) is not None:
+        return FORMATS[at], data
+    if (at := _first_match(_UNREAD, data)) is not None:
+        raise UnreadFormatError(list(_REFUSED.values())[at])
     if b"\0\0\0\0" in data[:512]:  # not even UTF-16 has these
         if name.lower().endswith((".nir", ".cal", ".da")):  # FOSS's older files have no signature
             raise UnreadFormatError(_FOSS.replace("is a", "seems to be a"))
         raise NoSpectraError("It is in no known format. Export its spectra as CSV, SPC or JCAMP-DX.")
     text = as_utf8(data, options.encoding)
-    return next(format for format in TEXT_FORMATS if _starts_with(format.signature, text)), text
+    return TEXT_FORMATS[_first_match(_TEXT, text) or 0], text
 
 
-def _starts_with(signature: bytes, data: bytes) -> bool:
-    return _compiled(signature).match(data, 0, 4096) is not None
-
-
-@cache
-def _compiled(signature: bytes) -> re.Pattern[bytes]:
-    return re.compile(signature, re.DOTALL)
+def _first_match(signatures: re.Pattern[bytes], data: bytes) -> int | None:
+    match = signatures.match(data, 0, 4096)
+    return match.lastindex - 1 if match and match.lastindex else None

@@ -12,9 +12,14 @@ _IN_PERCENT = {
 
 
 def with_scale(unit: YUnit | None, y: Floats, options: ReadOptions) -> YUnit | None:
-    """The option decides, or else the values: a fraction passes 2 in a few noisy points at most."""
+    """The option decides, or else the values."""
     if unit is None or unit not in _IN_PERCENT:
         return unit
     if options.y_unit and (given := parse_y_unit(options.y_unit)) in (unit, _IN_PERCENT[unit]):
         return given
-    return _IN_PERCENT[unit] if np.count_nonzero(y > 2) > 0.1 * y.size else unit
+    return _IN_PERCENT[unit] if seems_percent(y) else unit
+
+
+def seems_percent(y: Floats) -> bool:
+    """A fraction passes 2 in a few noisy points at most."""
+    return bool(np.count_nonzero(y > 2) > 0.1 * y.size)

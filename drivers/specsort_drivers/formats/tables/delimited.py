@@ -2,13 +2,15 @@
 
 import csv
 import re
-from functools import cache
+from bisect import bisect
 from itertools import groupby
 
 import numpy as np
 
+from specsort_drivers.formats.bulk_numbers import Mask
 from specsort_drivers.formats.limits import MAX_POINTS, MAX_SPECTRA, check_limit
-from specsort_drivers.formats.numbers import number, parse_plain
+from specsort_drivers.formats.numbers import number
+from specsort_drivers.formats.tables.blocks import parse_rows
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats
 
@@ -64,26 +66,25 @@ class Table:
         line = self._text.count(b"\n", 0, self._starts[row]) + 1
         return f"Row {line}"
 
-    def parse_block(self, rows: range, columns: list[int], width: int, mark: str, out: Floats) -> bool:
-        """Fill `out` at full speed, if all these rows have `width` cells and plain numbers in `columns`."""
-        separator, first, stop = self.separator.encode(), columns[0], columns[-1] + 1
-        if len(columns) == width and len(rows) > 1 and separator != b" ":
-            block = self._text[self._starts[rows[0]] : self._ends[rows[-1]]].rstrip(b"\r\n")
-            if (
-                block.translate(None, _all_but(separator))
-                != ((separator * (width - 1) + b"\n") * len(rows))[:-1]
-            ):
-                return False
-            return parse_plain(block.translate(_to_points(separator, mark)).split(b"\n"), out)
-        wanted: list[bytes] = []
-        for line in map(self._line, rows):
-            if separator == b" ":
-                line = separator.join(line.split())
-            cells = _plain_cells(line, separator, mark)
-            if len(cells) != width:
-                return False
-            wanted += cells[first:stop] if stop - first == len(columns) else [cells[at] for at in columns]
-        return parse_plain(wanted, out)
+    def text_above(self, row: int) -> bytes:
+        return self._text[: self._starts[row]]
+
+    def blocks(self, first: int) -> list[range]:
+        """The rows from `first` on, in runs that fit in the processor's cache."""
+        blocks = []
+        while first < len(self):
+            blocks.append(range(first, bisect(self._starts, self._starts[first] + _BYTES_AT_ONCE)))
+            first = blocks[-1].stop
+        return blocks
+
+    def parse_block(self, rows: range, wanted: Mask, mark: str) -> tuple[Floats, Mask] | None:
+        """What `parse_rows` makes of these rows."""
+        if self._starts[rows.start + 1 : rows.stop] == self._ends[rows.start : rows.stop - 1]:
+            text = self._text[self._starts[rows.start] : self._ends[rows.stop - 1]]
+        else:  # blank lines lie between them
+            text = b"\n".join(map(self._line, rows))
+        parsed = parse_rows(text if text.endswith(b"\n") else text + b"\n", self.separator, mark, wanted)
+        return parsed if parsed and len(parsed[1]) == len(rows) else None
 
     def _line(self, row: int) -> bytes:
         return self._text[self._starts[row] : self._ends[row]].rstrip(b"\r\n")
@@ -121,37 +122,6 @@ class Table:
         self._starts, self._ends = starts, ends
         if inside:
             raise ReadError(f"{self.place(len(self) - 1)} opens a quotation mark that is never closed.")
-
-
-@cache
-def _all_but(separator: bytes) -> bytes:
-    return bytes(byte for byte in range(256) if byte not in separator + b"\n")
-
-
-@cache
-def _to_points(separator: bytes, mark: str) -> bytes:
-    """A table for `translate`: a line for each cell, and decimal points. The other mark is no number."""
-    table = bytearray(range(256))
-    table[ord(".")] = ord("?")
-    table[ord(mark)], table[ord(separator)] = ord("."), ord("\n")
-    return bytes(table)
-
-
-def _plain_cells(line: bytes, separator: bytes, mark: str) -> list[bytes]:
-    """A row's cells for `parse_plain`; none if its quotation marks need the CSV rules."""
-    if b'"' not in line:
-        return line.translate(_to_points(separator, mark)).split(b"\n")
-    pieces = line.split(b'"')
-    # Every quotation mark opens or closes a cell.
-    outside = {*pieces[2:-1:2], separator + pieces[0], pieces[-1] + separator}
-    if len(pieces) % 2 == 0 or any(piece[:1] != separator or piece[-1:] != separator for piece in outside):
-        return []
-    quoted = b'"'.join(pieces[1::2])
-    if separator in quoted or b"\n" in quoted:
-        # Such a cell stays one cell, and is no plain number.
-        pieces[1::2] = quoted.replace(separator, b"?").replace(b"\n", b"?").split(b'"')
-        line = b"".join(pieces)
-    return line.translate(_to_points(separator, mark), b'"').split(b"\n")
 
 
 def cell_at(cells: list[str], column: int) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from specsort_drivers.formats.recognition import NoSpectraError
-from specsort_drivers.formats.tables import by_column, by_row, own_export
+from specsort_drivers.formats.tables import by_column, by_row, own_export, precedent
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.tables.layout import HeadingRow, find_layout
 from specsort_drivers.formats.tables.numbered import with_numbered_points
@@ -21,7 +21,11 @@ def read(text: bytes, options: ReadOptions, separator: str | None = None) -> lis
         raise NoSpectraError("It is in no known format.")
     if own := own_export.separator_of(text):
         return own_export.read(Table(text, own))
-    table = Table(text if separator else _unwrapped(text), separator, is_sheet=bool(separator))
+    is_sheet = separator is not None
+    text = text if is_sheet else _unwrapped(text)
+    if not is_sheet and (spectrum := precedent.follow(text, options)):
+        return [spectrum]
+    table = Table(text, separator, is_sheet=is_sheet)
     try:
         body, axis = find_layout(table, options)
     except NoSpectraError:
@@ -31,7 +35,10 @@ def read(text: bytes, options: ReadOptions, separator: str | None = None) -> lis
         body, axis = find_layout(table, options)
     if isinstance(axis, HeadingRow):
         return by_row.read(table, body, axis, options)
-    return by_column.read(table, body, axis, options)
+    parts = by_column.read(table, body, axis, options)
+    if not is_sheet:
+        precedent.remember(text, options, table, body, axis, parts[0])
+    return parts
 
 
 def _unwrapped(text: bytes) -> bytes:

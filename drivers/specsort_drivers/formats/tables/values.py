@@ -1,7 +1,9 @@
 """The numbers of a table's body, and the tests that the body is whole."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,8 @@ from specsort_models.errors import IncompleteFileError, ReadError
 from specsort_models.units import Floats
 
 _CELLS_AT_ONCE = 4096
-_WIDE = 200
+_BLOCKS_FOR_THREADS = 8
+_MOST_THREADS = 4
 
 
 class Values(NamedTuple):
@@ -71,19 +74,21 @@ def _parse_blocks(
     """Fill in the plain rows, and return the others."""
     if columns[-1] >= width:
         return list(range(first, len(table)))
-    step = _CELLS_AT_ONCE // len(columns) if len(columns) < _WIDE else 1
-    blocks = [
-        range(start, min(start + step, len(table))) for start in reversed(range(first, len(table), step))
-    ]
-    odd: list[int] = []
-    while blocks:
-        rows = blocks.pop()
-        if table.parse_block(rows, columns, width, mark, out[rows.start - first : rows.stop - first]):
-            continue
-        if len(rows) > 1:  # in halves, so that one odd row slows down few others
-            blocks += rows[len(rows) // 2 :], rows[: len(rows) // 2]
-        else:
-            odd += rows
+    wanted = np.zeros(width, bool)
+    wanted[columns] = True
+
+    def parse(rows: range) -> list[int]:
+        if (parsed := table.parse_block(rows, wanted, mark)) is None:
+            out[rows.start - first : rows.stop - first] = np.nan
+            return list(rows)
+        out[rows.start - first : rows.stop - first], is_plain = parsed
+        return [rows[at] for at in np.flatnonzero(~is_plain)]
+
+    if len(blocks := table.blocks(first)) < _BLOCKS_FOR_THREADS:
+        odd = [row for rows in blocks for row in parse(rows)]
+    else:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            odd = [row for rows in pool.map(parse, blocks) for row in rows]
     if np.isnan(out.min(initial=0)):  # a row that lacks most values, or its x, may be a footer
         missing = np.isnan(out)
         sparse = (2 * missing.sum(axis=1) >= len(columns)) | missing[:, np.searchsorted(columns, keys)].any(
