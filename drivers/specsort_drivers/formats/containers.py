@@ -54,7 +54,7 @@ def read_omnic(data: bytes, options: ReadOptions) -> list[Spectra]:
         key == _OMNIC_COMMENT and data.startswith(SIMULATED.encode(), at) for key, at, _ in blocks
     )
     parts = read_traces(data, "file.spa", options, lambda traces: [t for t in traces if _role(t) is None])
-    return [part.replace(simulated=simulated) for part in parts]
+    return [part.replace(simulated=True) for part in parts] if simulated else parts
 
 
 def read_opus(data: bytes, options: ReadOptions) -> list[Spectra]:

@@ -6,24 +6,27 @@ A message is JSON and raw buffers, never a pickle: a parser that was taken over 
 import faulthandler
 import io
 import os
+import re
 import signal
 import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import IO, Any
 
 import orjson
 
 _MEMORY_BYTES = 2 << 30
+_PIPE_BYTES = 1 << 20
 _SIZE = struct.Struct("<Q")
+_NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 
 _Unpacked = tuple[Any, list[Any]]
 
 
 def workbook(data: bytes) -> _Unpacked:
     """Each visible sheet's name, with its cells as tab-separated text."""
-    import csv
-
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -34,12 +37,28 @@ def workbook(data: bytes) -> _Unpacked:
             rows = sheet.to_python(skip_empty_area=False)
             for first, last in sheet.merged_cell_ranges or ():
                 _fill(rows, *first, *last)
-            csv.writer(text := io.StringIO(), delimiter="\t").writerows(
-                [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-                for row in rows
-            )
-            sheets[about.name] = text.getvalue()
+            sheets[about.name] = "".join(map(_line, rows))
     return sheets, []
+
+
+def _line(row: list[Any]) -> str:
+    runs = ((kind, list(cells)) for kind, cells in groupby(row, type))
+    texts = (_numbers(run) if kind is float else "\t".join(map(_cell, run)) for kind, run in runs)
+    return "\t".join(texts) + "\r\n"
+
+
+def _numbers(run: list[float]) -> str:
+    """orjson writes numbers ten times as fast as repr, and the same but for tiny, huge and missing ones."""
+    text = orjson.dumps(run).decode()[1:-1] + ","
+    if "e" in text or "n" in text or "0.0000" in text or "-0.0," in text:
+        texts = zip(run, text.split(","), strict=False)
+        text = "".join([f"{own if 1e-4 <= abs(cell) < 1e15 else _cell(cell)}," for cell, own in texts])
+    return text.replace(".0,", ",").replace(",", "\t")[:-1]
+
+
+def _cell(cell: object) -> str:
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _fill(rows: list[list[Any]], top: int, left: int, bottom: int, right: int) -> None:
@@ -130,8 +149,7 @@ def _cause(error: BaseException) -> str:
 
 def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     request, (data,) = receive(requests)
-    # This watchdog needs no GIL, so it also ends a parser that is stuck in compiled code.
-    faulthandler.dump_traceback_later(request["seconds"], exit=True)
+    _end_after(request["seconds"])
     unpackers: dict[str, Callable[..., _Unpacked]] = {
         "workbook": workbook,
         "traces": traces,
@@ -147,15 +165,30 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     except BaseException as error:  # a panic in Rust is no Exception
         reply = {"error": _cause(error)}
     send(replies, reply, contents)
-    faulthandler.cancel_dump_traceback_later()
+    _end_after(0)
+
+
+def _end_after(seconds: float) -> None:
+    """Needs no GIL, so it also ends a parser that is stuck in compiled code. 0 calls it off."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)  # starts a thread, which is slower
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _serve() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffers would count against the cap
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the caller
     if sys.platform == "linux":
+        import fcntl
         import resource
 
+        with suppress(OSError):  # so that most files pass without the two processes taking turns
+            for pipe in (0, 1):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         cap = _MEMORY_BYTES if ceiling == resource.RLIM_INFINITY else min(_MEMORY_BYTES, ceiling)
         resource.setrlimit(resource.RLIMIT_DATA, (cap, ceiling))
