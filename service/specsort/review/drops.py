@@ -1,6 +1,5 @@
 """Classify dropped files, folders and archives: each measurement once, and each file on its own merits."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -17,12 +16,12 @@ from specsort.store import results
 from specsort.store.database import Database
 from specsort.store.history import Traced, traced
 from specsort.store.models import ModelVersion
-from specsort_drivers.formats import ReadOptions, archives, parse_file_name, read_bytes
-from specsort_drivers.formats.file_names import is_digest, telling_folders
-from specsort_drivers.formats.joining import are_twins
-from specsort_drivers.formats.recognition import UnreadFormatError
+from specsort_drivers.formats import ReadOptions, archives, read_bytes
+from specsort_drivers.formats.folders import sort_out
 from specsort_models.errors import DataError, LimitError
 from specsort_models.spectra import Spectra
+
+_TOO_MANY = f"At most {MAX_SPECTRA:,} spectra are taken at a time. Drop fewer."
 
 
 @dataclass
@@ -61,15 +60,13 @@ def classify_dropped(
     actor: str,
 ) -> Outcome:
     """Each file comes with its path below what was dropped, as in "monday/a.spc"."""
-    outcome, submitted, count = Outcome(), [], 0
+    outcome, submitted = Outcome(), []
     for file, parts in _measurements(_unpacked(files, outcome), options, outcome):
         key = file_key(fingerprint(file.path.name, file.content, None, _deciding(file, parts, options)))
         arrival = Arrival(
             parts, version, original=file.content, file_name=str(file.path), actor=actor, key=key
         )
         try:
-            if (count := count + sum(map(len, parts))) > MAX_SPECTRA:
-                raise LimitError(f"At most {MAX_SPECTRA:,} spectra are taken at a time. Drop fewer.")
             submitted.append((str(file.path), parts, ingest.submit([arrival])))
         except DataError as error:
             outcome.refused.append(Remark(str(file.path), str(error)))
@@ -105,52 +102,28 @@ def _unpacked(files: Iterable[tuple[str, bytes]], outcome: Outcome) -> Iterator[
 def _measurements(
     batches: Iterable[list[_File]], options: ReadOptions, outcome: Outcome
 ) -> Iterator[tuple[_File, list[Spectra]]]:
+    count = 0
+
+    def read(content: bytes, name: str, folder: str) -> list[Spectra]:
+        if count > MAX_SPECTRA:
+            raise LimitError(_TOO_MANY)
+        return read_bytes(content, name, options)
+
     for files in batches:
-        with_scans = {path.parent for path, _ in files if not parse_file_name(path.name).is_companion}
-        alike = defaultdict[object, list[_File]](list)
-        for file in sorted(files):
-            folder, name = file.path.parent, file.path.name
-            # Where only the means were kept, they are the measurements.
-            is_mean = is_digest(name) and folder not in with_scans and "_combined" not in name
-            if name.startswith(".") or (parse_file_name(name).is_companion and not is_mean):
-                outcome.skipped.append(Remark(str(file.path), "It is no measurement."))
+        for found in sort_out(((str(path), content) for path, content in sorted(files)), read):
+            path = PurePosixPath(found.path)
+            if found.remark:
+                outcome.skipped.append(_remark(path, found.remark))
+            elif found.error:
+                outcome.refused.append(_remark(path, found.error))
+            elif (count := count + sum(map(len, found.parts))) > MAX_SPECTRA:
+                outcome.refused.append(_remark(path, _TOO_MANY))
             else:
-                alike[(*telling_folders("/".join(folder.parts), name), parse_file_name(name).stem)].append(
-                    file
-                )
-        for group in alike.values():
-            yield from _without_twins(group, options, outcome)
+                yield _File(path, found.content), list(found.parts)
 
 
-def _without_twins(
-    files: list[_File], options: ReadOptions, outcome: Outcome
-) -> list[tuple[_File, list[Spectra]]]:
-    """Instruments save one measurement in several formats, under one name."""
-    taken: list[tuple[_File, list[Spectra]]] = []
-    failed = []
-    for file in files:
-        try:
-            parts = read_bytes(file.content, file.path.name, options)
-        except DataError as error:
-            failed.append((file.path, error))
-            continue
-        twins = (
-            other.path.name
-            for other, known in taken
-            if all(any(are_twins(part, each) for each in known) for part in parts)
-        )
-        if twin := next(twins, None):
-            outcome.skipped.append(Remark(str(file.path), f"It is the same measurement as {twin}."))
-        else:
-            taken.append((file, parts))
-    for path, fault in failed:
-        is_exported = taken and isinstance(fault, UnreadFormatError)
-        (outcome.skipped if is_exported else outcome.refused).append(_remark(path, fault))
-    return taken
-
-
-def _remark(path: PurePosixPath, error: DataError) -> Remark:
-    return Remark(str(path), str(error).removeprefix(f"{path.name}: "))
+def _remark(path: PurePosixPath, reason: DataError | str) -> Remark:
+    return Remark(str(path), str(reason).removeprefix(f"{path.name}: "))
 
 
 def _deciding(file: _File, parts: list[Spectra], options: ReadOptions) -> ReadOptions:
