@@ -30,7 +30,7 @@ async function enter() {
   const key = keyInAddress();
   if (key) history.replaceState(null, "", "#/");
   else if (!token.get()) return askForKey();
-  fill(document.body, waitingPage());
+  fill(document.body, waitingPage(signal));
   try {
     if (key) await patiently(signal, () => signIn(key));
     await patiently(signal, resume);

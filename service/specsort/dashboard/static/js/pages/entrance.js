@@ -1,4 +1,5 @@
-import { h } from "../dom.js";
+import { h, slot } from "../dom.js";
+import { connection, outage } from "../polling.js";
 import { signIn } from "../session.js";
 import { field, form, input, submit } from "../ui/forms.js";
 import { card, notice } from "../ui/layout.js";
@@ -6,7 +7,12 @@ import { card, notice } from "../ui/layout.js";
 const entrance = (...content) =>
   h("main.entrance", h("div.brand", h("img", { src: "static/logo.svg", alt: "" }), "specsort"), content);
 
-export const waitingPage = () => entrance(h("p.waiting", "Waiting for the service to answer…"));
+/** With the reason, such as a full disk, once the service has given one. */
+export function waitingPage(signal) {
+  const reason = slot((message) => message && notice("warn", message));
+  connection.addEventListener("change", () => reason.show(outage()?.message), { signal });
+  return entrance(h("p.waiting", "Waiting for the service to answer…"), reason);
+}
 
 export function signInPage(onSignedIn, complaint) {
   const task = async ({ key }) => {
