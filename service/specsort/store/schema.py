@@ -1,5 +1,6 @@
 """Bring a database to this release's schema."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +17,9 @@ from specsort.store.database import Database, reads
 def migrate(database: Database) -> None:
     """Create or upgrade the tables in one transaction. A newer or foreign database is left untouched."""
     with usable(database), database.write() as connection:
-        revision_of(database, connection)
+        if (found := revision_of(database, connection)) not in (None, revisions()[0]):
+            # Not structlog, which in a command would print among its output.
+            logging.getLogger(__name__).warning("Upgrading the database from schema %s.", found)
         upgrade(connection)
 
 
@@ -61,6 +64,10 @@ def revision_of(database: Database, connection: sa.Connection) -> str | None:
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    if connection.dialect.name != "sqlite":
+        # Migrations read in pages along an index. Left alone, Postgres scans and sorts the table for each.
+        for setting in ("enable_sort = off", "jit = off", "max_parallel_workers_per_gather = 0"):
+            connection.exec_driver_sql(f"SET LOCAL {setting}")
     command.upgrade(_config(connection), revision)
 
 
