@@ -12,7 +12,7 @@ from tests.serving import wait_for
 _KILLS_PER_OTHER_FAULT = 20
 
 
-def run(site, kills, seed=0):
+def run(site, kills, seed=0, clients=8):
     rng, hub, counts = random.Random(seed), site.hub, Counter()
     with site.box("bench") as box, Listeners(site.folder, victims := {"box": box, "hub": hub}) as listeners:
 
@@ -56,7 +56,7 @@ def run(site, kills, seed=0):
         others = [cut_the_link, lose_replies, crash_postgres, stop_the_receivers, cut_off_the_receivers]
         plan += others * max(1, kills // _KILLS_PER_OTHER_FAULT)
         rng.shuffle(plan)
-        with Load("crashes", [box], clients=8, pause=0.1) as load:
+        with Load("crashes", [box], clients=clients, pause=0.1) as load:
             for fault in plan:
                 # Strike while records are really flowing through both.
                 before = hub.cursor()

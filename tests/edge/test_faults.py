@@ -23,7 +23,7 @@ def site(tmp_path_factory, fruit_model):
 
 
 def test_kills_a_cut_lost_replies_and_a_database_crash_lose_and_double_nothing(site):
-    figures = crashes.run(site, kills=4)
+    figures = crashes.run(site, kills=4, clients=3)
     assert figures["kills of the box"] == figures["kills of the hub"] == 2
     assert figures["lost replies"] >= 2
     assert figures["stops of the receivers and the broker"] == 1

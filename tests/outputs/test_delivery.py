@@ -9,7 +9,7 @@ import pytest
 from specsort.backup.restoring import restore
 from specsort.errors import ConflictError
 from specsort.settings import Settings
-from specsort.store import outputs
+from specsort.store import leases, outputs, owners
 from tests.outputs.station import ids, station
 from tests.receivers import Receiver, firsts
 from tests.serving import wait_for
@@ -104,6 +104,21 @@ def test_one_replica_sends_and_the_other_goes_on_where_it_stopped(tmp_path, post
             first.outputs.close()
             made += second.measure(2)
             second.settled()
+    assert ids(receiver.events) == made
+
+
+def test_a_replica_that_has_lost_its_lease_stops_sending(tmp_path, receiver, monkeypatch):
+    monkeypatch.setattr(leases, "SILENT_TURNS", 10**6)
+    with station(tmp_path, out=receiver.table) as service:
+        [courier] = wait_for(lambda: list(service.outputs._couriers.values()))
+        wait_for(courier.is_alive)
+        with service.database.write() as connection:
+            owners.hold(connection, "output:out", seat="b", run="b", name="b", beat=1, report={})
+        wait_for(lambda: not courier.is_alive())
+        made = service.measure()
+        assert service.outputs.state("out").backlog == 1 and not receiver.events
+        monkeypatch.setattr(leases, "SILENT_TURNS", 2)
+        service.settled()
     assert ids(receiver.events) == made
 
 
