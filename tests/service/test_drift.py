@@ -102,7 +102,7 @@ def test_one_lot_replicates_and_later_answers_are_not_drift(bench):
         bench.measure(5)
     before = bench.chart()
     service = bench.api.service
-    reclassify(service.database, earlier, service.models.get("fruit", bench.train(ripple=0.01)))
+    reclassify(service.database, earlier, service.models.get("fruit", bench.train(ripple=0.01)), [])
     assert bench.chart() == before
 
 
