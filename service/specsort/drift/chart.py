@@ -30,7 +30,7 @@ def periods(trail: Trail, last: Entry, days: float) -> list[Period]:
     """Those of the days up to the last result, oldest first. A quiet one reaches back for more results."""
     earliest = timestamp(time_of(last) - timedelta(days)), 0
     [first] = trail.read(earliest, 1, forward=True)
-    step, position, found = (time_of(last) - time_of(first)) / _PERIODS, END, []
+    step, position, found = (time_of(last) - time_of(first)) / _PERIODS, END, list[Period]()
     while len(found) < 2 * _PERIODS and position > first.position:
         block = [entry for entry in trail.read(position, _MOST) if entry.position >= first.position]
         if not block:
