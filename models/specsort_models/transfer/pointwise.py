@@ -18,7 +18,9 @@ _PLACES = np.arange(WIDTH) - WIDTH // 2
 # The value, slope and curvature at a point. Their shares change its gain, wavelength and resolution.
 _FILTERS = np.vstack([_PLACES == 0, np.linalg.pinv(np.vander(_PLACES, 3, increasing=True))[1:]])
 _BASELINE_WIDTH = 1 / 60
-_POOLED_RIDGE = 1e-3
+_NOISE_WIDTH = 1 / 40
+# How far units usually differ in those shares, and how many points' residuals are independent.
+_USUAL_SHARES, _INDEPENDENT = np.array([0.1, 1.0, 1.5]), 50
 
 
 def mean_offset(source: Floats, target: Floats, kept: Ints) -> Standardisation:
@@ -37,18 +39,37 @@ def filtered(
     allowed = np.ones((len(_FILTERS), points))
     # Points on the two sides of a cropped range are no neighbours.
     allowed[1:] = ~binary_dilation(np.diff(kept, prepend=kept[0] - 1) > 1, iterations=WIDTH // 2)
-    terms = np.array([correlate1d(source - mean, each, mode="nearest") for each in _FILTERS])
-    terms, gaps = detail(terms * allowed[:, None], mean), detail(target - source, mean)
-    normal, moments = np.einsum("anp,bnp->pab", terms, terms), np.einsum("anp,np->pa", terms, gaps)
-    sizes = np.diag(normal.mean(axis=0).diagonal() + 1e-20 * (mean @ mean) + 1e-300)
-    pooled = np.linalg.solve(normal.mean(axis=0) + _POOLED_RIDGE * sizes, moments.mean(axis=0))
-    shares = np.tile(pooled, (points, 1))
+    near = partial(gaussian_filter1d, sigma=_NOISE_WIDTH * points)
+    # The mean spectrum is the strongest evidence where the standards are alike.
+    own, theirs = (np.vstack([y - y.mean(axis=0), y.mean(axis=0)]) for y in (source, target))
+    terms, others = (
+        detail(np.array([correlate1d(y, each, mode="nearest") for each in _FILTERS]) * allowed[:, None], mean)
+        for y in (own, theirs)
+    )
+    gaps, shares = detail(theirs - own, mean), np.zeros(len(_FILTERS))
+    for _ in range(2):
+        squares = (gaps - np.tensordot(shares, terms, 1)) ** 2
+        noise = np.vstack([np.tile(near(squares[:-1].mean(axis=0)), (len(source), 1)), near(squares[-1])])
+        # The source's noise is in both the terms and the gaps, so plain least squares would damp the signal.
+        # Against the two instruments' mean, their noises cancel.
+        weighed = (terms + others) / 2 / (noise + 1e-3 * noise.mean() + 1e-300)
+        normal, moments = (
+            np.einsum("anp,bnp->pab", weighed, (terms + others) / 2),
+            np.einsum("anp,np->pa", weighed, gaps),
+        )
+        shares = np.linalg.solve(normal.sum(axis=0) + _prior(points), moments.sum(axis=0))
+    along = np.tile(shares, (points, 1))
     if window:
         near = partial(gaussian_filter1d, sigma=window * points, axis=0)
-        shares += np.linalg.solve(near(normal) + ridge * sizes, near(moments - normal @ pooled)[..., None])[
-            ..., 0
-        ]
-    return _through_means(_FILTERS[0][:, None] + _FILTERS.T @ (shares.T * allowed), source, target)
+        sizes = ridge * np.diag(normal.mean(axis=0).diagonal()) + _prior(points) / points / window
+        along += np.linalg.solve(near(normal) + sizes, near(moments - normal @ shares)[..., None])[..., 0]
+    # The shares are of the two instruments' mean, and the taps act on the source.
+    along /= 1 - along[:, :1].clip(-1, 1) / 2
+    return _through_means(_FILTERS[0][:, None] + _FILTERS.T @ (along.T * allowed), source, target)
+
+
+def _prior(points: int) -> Floats:
+    return np.diag(max(points / _INDEPENDENT, 1) / _USUAL_SHARES**2)
 
 
 def detail(y: Floats, mean: Floats) -> Floats:
