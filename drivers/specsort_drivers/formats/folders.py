@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -62,13 +62,13 @@ def sort_out(
     taken = defaultdict[_Key, list[tuple[str, Spectra]]](list)
     with_scans: set[str] = set()
     digests: list[tuple[Finding, str, str]] = []
-    unread: list[Finding] = []
+    unread = deque[Finding]()
 
     def take(file: Finding, folder: str, name: str) -> Iterator[Finding]:
         try:
             parts = read(file.content, name, folder)
         except UnreadFormatError as error:
-            unread.append(file._replace(content=b"", error=error.with_traceback(None)))
+            unread.appendleft(file._replace(content=b"", error=error.with_traceback(None)))
         except DataError as error:
             yield file._replace(error=error)
         else:
@@ -98,7 +98,7 @@ def sort_out(
         )
     # A vendor's own file may lie beside its export, a.asd beside a.txt or a.asd.txt.
     exported = {*taken, *((folder, stem.rpartition(".")[0]) for folder, stem in taken)}
-    for file in sorted(unread[::-1], key=lambda file: file.key):
+    for file in sorted(unread, key=lambda file: file.key):
         yield file._replace(remark=str(file.error), error=None) if file.key in exported else file
 
 
