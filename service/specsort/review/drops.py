@@ -75,7 +75,7 @@ def classify_dropped(
         given = receipt.results
         if receipt.repeat_of:
             outcome.repeats.append(path)
-            given = reclassify(database, _latest(database, given), version)
+            given = reclassify(database, _latest(database, given), version, parts)
             if options.pattern or options.sample_from:
                 given = _renamed(database, given, parts, path, actor)
         if unusable := [result["reason"] for result in given if "error" in result]:

@@ -21,7 +21,7 @@ _BATCH_BYTES = 8 * 2**20
 
 
 def reclassify(
-    database: Database, earlier: list[Result], version: ModelVersion, parts: Sequence[Spectra]
+    database: Database, earlier: list[Result], version: ModelVersion, parts: Sequence[Spectra] = ()
 ) -> list[Result]:
     """The version's result for the spectrum of each of these, added where it has given none.
 

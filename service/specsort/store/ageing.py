@@ -45,6 +45,7 @@ def free_to_leave(
     among: Collection[str] | Span,
 ) -> Rows:
     """The `id`, `created_at` and `size` of each, newest first, so that a delta precedes its base."""
+    query: sa.Select[*tuple[Any, ...]]
     if kind == "originals":
         id_ = arrivals.c.id
         query = sa.select(id_, arrivals.c.created_at, originals.SIZE.label("size"), arrivals.c.digest)
