@@ -56,7 +56,8 @@ class Problem:
 
         The floor keeps one wrong label from deciding the search.
         """
-        powers = np.exp(odds - odds.max(axis=-2, keepdims=True))
+        powers = odds - odds.max(axis=-2, keepdims=True)
+        np.exp(powers, out=powers)
         right = powers[..., self.truth, np.arange(len(self.truth))] / powers.sum(axis=-2)
         losses: Floats = -np.log(right + _LEAST_PROBABILITY) * self.balance
         return losses
@@ -116,21 +117,26 @@ class Decomposition:
         coefficients = shrinkage[:, None] * full
         # All ridges in one product: the basis may be too large for the cache.
         fitted = (np.vstack(coefficients) @ self.basis.T).reshape(len(ridges), *targets.shape)
-        held_out = targets - held_out_errors(self.basis, shrinkage, targets - fitted, problem.blocks)
-        held_out -= problem.others_mean
+        residuals = np.subtract(targets, fitted, out=fitted)
+        errors = held_out_errors(self.basis, shrinkage, residuals, problem.blocks)
+        held_out = np.subtract(targets - problem.others_mean, errors, out=errors)
         # Along the canonical directions, a held-out score is `signal * code` plus independent noise.
         explained, canonical = np.linalg.eigh(coefficients @ full.T / count)
-        scores, expected, codes = canonical.mT @ held_out, canonical.mT @ targets, problem.codes @ canonical
-        explained = explained.clip(_LEAST_EIGENVALUE)
+        codes, explained = problem.codes @ canonical, explained.clip(_LEAST_EIGENVALUE)
+        # Mean products of the scores with their targets, whose own mean square is 1, and with themselves.
+        shared, squares = (
+            np.vecdot(canonical, held_out @ other.mT @ canonical, axis=1) / count
+            for other in (targets, held_out)
+        )
         # The directions were chosen on all samples, so each would flatter itself; they share one discount.
-        discount = np.vecdot(np.vecdot(scores, expected) / count, explained) / np.vecdot(explained, explained)
+        discount = np.vecdot(shared, explained) / np.vecdot(explained, explained)
         # Leaving out a sample biases it against its class; a negative signal would learn from that.
         signal = explained * np.maximum(discount, _LEAST_SIGNAL)[:, None]
-        scatter = scores - signal[:, :, None] * expected
-        noise = np.vecdot(scatter, scatter) / count + 1e-12
+        noise = (squares - 2 * signal * shared + signal**2).clip(0) + 1e-12
         gains = codes * (signal / noise)[:, None]
         offsets = -0.5 * np.vecdot(gains, codes * signal[:, None])
-        odds = gains @ scores + offsets[:, :, None]
+        odds = gains @ canonical.mT @ held_out
+        odds += offsets[:, :, None]
         losses = problem.losses(odds).sum(axis=1)
         best = int(losses.argmin())
         weights, offset = self.rows(gains[best] @ canonical[best].T @ coefficients[best])
@@ -147,8 +153,7 @@ def held_out_errors(basis: Floats, shrinkage: Floats, residuals: Floats, blocks:
         size, own = rows.shape[1], basis[rows]
         hat = np.stack([shrinkage @ (own * own[:, [i]]).reshape(rows.size, -1).T for i in range(size)], -1)
         slack = np.eye(size) * (1 + 1e-12) - 1 / len(basis) - hat.reshape(-1, *rows.shape, size)
-        theirs = np.moveaxis(residuals.take(rows, axis=2), 1, 3)
-        errors[:, :, rows] = np.moveaxis(
-            theirs / slack if size == 1 else np.linalg.solve(slack, theirs), 3, 1
-        )
+        theirs = residuals.take(rows, axis=2).transpose(0, 2, 3, 1)
+        solved = theirs / slack if size == 1 else np.linalg.solve(slack, theirs)
+        errors[:, :, rows] = solved.transpose(0, 3, 1, 2)
     return errors
