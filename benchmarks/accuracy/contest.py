@@ -3,46 +3,38 @@
 import json
 import time
 import warnings
-from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
+from functools import partial
 
 import numpy as np
 
+from benchmarks.accuracy.grid import balanced_accuracy, folds, preprocessings, search
 from benchmarks.accuracy.sets import CONTESTED, labelled, print_heading, print_row
 from specsort_models import Auto
-from tests.support import DATA
 
 
-@cache
-def _baselines():
-    spec = spec_from_file_location("baselines", DATA.parent / "baselines.py")
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _prepared(spectra, seed):
-    peer = _baselines()
-    peer.SEED = seed
-    return peer, spectra.y, np.unique(spectra.labels, return_inverse=True)[1], spectra.samples
+def _contest(spectra, seed, contender):
+    """Balanced error in percent, and CPU seconds for the five searches and final fits."""
+    truth = np.unique(spectra.labels, return_inverse=True)[1]
+    start, named = time.process_time(), np.empty_like(truth)
+    name = contender(spectra.y, truth, spectra.samples)
+    for train, test in folds(truth, spectra.samples, seed):
+        named[test] = name(train, test)
+    return 100 * (1 - balanced_accuracy(truth, named)), time.process_time() - start
 
 
 def grid(spectra, seed):
-    """Balanced error in percent, and CPU seconds for the five searches and final fits."""
-    peer, y, truth, samples = _prepared(spectra, seed)
-    start = time.process_time()
+    def contender(y, truth, samples):
+        return partial(search, preprocessings(y), truth, samples, seed=seed)
+
     with warnings.catch_warnings(action="ignore"):
-        accuracy = peer.nested(y, truth, samples, *peer.METHODS["e"])
-    return 100 * (1 - accuracy), time.process_time() - start
+        return _contest(spectra, seed, contender)
 
 
 def auto(spectra, seed):
-    """The same two figures."""
-    peer, y, truth, samples = _prepared(spectra, seed)
-    start, named = time.process_time(), np.empty_like(truth)
-    for train, test in peer.folds(truth, samples):
-        named[test] = Auto().fit(y[train], truth[train], samples[train]).predict(y[test])
-    return 100 * (1 - peer.score(truth, named)), time.process_time() - start
+    def contender(y, truth, samples):
+        return lambda train, test: Auto().fit(y[train], truth[train], samples[train]).predict(y[test])
+
+    return _contest(spectra, seed, contender)
 
 
 def remembered_grid(name, seed, folder):
