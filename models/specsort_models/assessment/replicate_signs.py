@@ -23,9 +23,8 @@ _ENDING = re.compile(
 
 def likeness_space(y: Floats) -> Floats:
     """Principal scores after SNV, half whitened, so that neither the main effect nor noise decides alone."""
-    y = np.where(np.abs(y) < 1e100, y, 0)
-    y -= y.mean(axis=1, keepdims=True)
-    y /= np.maximum(y.std(axis=1, keepdims=True), 1e-100)
+    y = y - y.mean(axis=1, keepdims=True)
+    y /= np.maximum(np.sqrt(np.vecdot(y, y) / y.shape[1]), 1e-100)[:, None]
     y -= y.mean(axis=0)
     some = y[np.random.default_rng(0).permutation(len(y))[:_ROWS_FOR_AXES]]
     count = min(_DIMENSIONS, max(len(y) // 3, 1))
@@ -36,7 +35,7 @@ def likeness_space(y: Floats) -> Floats:
 def slopes(y: Floats) -> Floats:
     """Smoothed first differences, in which the baseline of another session hardly shows."""
     width = y.shape[1] // 80 + 1
-    sums = np.where(np.abs(y) < 1e100, y, 0).cumsum(axis=1)[:, ::width]
+    sums = y.cumsum(axis=1)[:, ::width]
     return np.diff(sums, 2, axis=1) if sums.shape[1] > 4 else y
 
 

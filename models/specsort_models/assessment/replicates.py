@@ -65,6 +65,7 @@ def find_replicates(spectra: Spectra) -> Replicates:
 def _guess(spectra: Spectra, alone: Ints, names: list[str], truth: Ints) -> tuple[list[Ints], list[str]]:
     """Sets of rows, and the signs that showed them. Each sign is tried on what the surer ones left."""
     y = spectra.y[alone]
+    y[~((y > -1e100) & (y < 1e100))] = 0  # points that a Crop leaves out may hold anything
     points, left = likeness_space(y), np.ones(len(alone), bool)
     guesses: dict[str, Callable[[list[Ints]], list[Ints]]] = {
         "their names": lambda classes: by_names(classes, names, points),

@@ -111,13 +111,16 @@ class Dataset:
             self.spectra[rows], classes, truth, self.groups[rows], self.numbers[rows], self.notes
         )
 
+    def on_points(self, kept: Ints) -> Self:
+        if len(kept) == len(self.x):
+            return self
+        return replace(self, spectra=self.spectra.replace(x=self.x[kept], y=self.y.take(kept, axis=1)))
+
     def cropped(self, kept: Ints) -> Self:
         """Only those points, at which every spectrum must be usable."""
         if len(kept) < LEAST_POINTS:
             raise DataError(f"Training needs at least {LEAST_POINTS} points per spectrum, not {len(kept)}.")
-        spectra = self.spectra
-        if len(kept) < len(self.x):
-            spectra = spectra.replace(x=self.x[kept], y=self.y.take(kept, axis=1))
+        spectra = self.on_points(kept).spectra
         low, high = spectra.y.min(axis=1), spectra.y.max(axis=1)
         if (broken := np.flatnonzero(~((low > -1e100) & (high < 1e100)))).size:
             where = spectra.x[~(np.abs(spectra.y[broken[0]]) < 1e100)][0]

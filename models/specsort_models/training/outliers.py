@@ -23,7 +23,7 @@ _MOST_OF_CLASS = 0.25
 _LEAST_PIXELS = 100
 # The share of its distance that may remain of a spectrum that its reference values explain.
 _UNEXPLAINED = 0.5
-_ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 500
+_ROWS_FOR_MEDIANS, _ROWS_AT_ONCE = 200, 100
 
 
 def without_outliers(data: Dataset, points: Ints) -> tuple[Dataset, list[Outlier]]:
@@ -90,7 +90,8 @@ def _without_stray_pixels(ratios: Floats, groups: Ints) -> Floats:
 def _views(y: Floats) -> Iterator[Floats]:
     """As measured, after SNV, and the second differences, in which a spike stands out."""
     yield y
-    yield (y - y.mean(axis=1, keepdims=True)) / y.std(axis=1, keepdims=True)
+    centred = y - y.mean(axis=1, keepdims=True)
+    yield centred / np.sqrt(np.vecdot(centred, centred) / y.shape[1])[:, None]
     yield np.diff(y, 2, axis=1)
 
 
@@ -108,8 +109,9 @@ def _plain_distances(data: Dataset) -> Floats:
         ]
         for part in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
             for index, (view, (median, spread)) in enumerate(zip(_views(data.y[part]), usual, strict=True)):
-                scale = spread + (spread.mean() or 1.0)
-                distances[index, part] = np.sqrt((((view - median) / scale) ** 2).mean(axis=1))
+                deviations = view - median
+                deviations /= spread + (spread.mean() or 1.0)
+                distances[index, part] = np.sqrt(np.vecdot(deviations, deviations) / view.shape[1])
     return distances
 
 

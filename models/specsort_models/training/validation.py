@@ -121,7 +121,7 @@ class CrossValidation:
     def fit(self, rows: Ints | None) -> Fitted:
         data = self.data if rows is None else self.data[rows]
         pipeline, others = self.pipelines(data)
-        cropped = data.cropped(self.kept)
+        cropped = data.on_points(self.kept)
         gate = self._design.fit(cropped)
         projection, [(head, _), *heads] = freeze(
             [each.steps for each in (pipeline, *others.values())], gate.slope
