@@ -116,7 +116,7 @@ class Decomposition:
         full = targets @ self.basis
         coefficients = shrinkage[:, None] * full
         # All ridges in one product: the basis may be too large for the cache.
-        fitted = (np.vstack(coefficients) @ self.basis.T).reshape(len(ridges), *targets.shape)
+        fitted = (np.concatenate(coefficients) @ self.basis.T).reshape(len(ridges), *targets.shape)
         residuals = np.subtract(targets, fitted, out=fitted)
         errors = held_out_errors(self.basis, shrinkage, residuals, problem.blocks)
         held_out = np.subtract(targets - problem.others_mean, errors, out=errors)
@@ -125,7 +125,7 @@ class Decomposition:
         codes, explained = problem.codes @ canonical, explained.clip(_LEAST_EIGENVALUE)
         # Mean products of the scores with their targets, whose own mean square is 1, and with themselves.
         shared, squares = (
-            np.vecdot(canonical, held_out @ other.mT @ canonical, axis=1) / count
+            (canonical * (held_out @ other.mT @ canonical)).sum(axis=1) / count
             for other in (targets, held_out)
         )
         # The directions were chosen on all samples, so each would flatter itself; they share one discount.

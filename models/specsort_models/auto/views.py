@@ -127,7 +127,7 @@ def _is_smooth(spectra: Floats, stride: int) -> bool:
 
 def _roughness(spectra: Floats, step: int) -> Floats:
     """The variance between the spectra of their second differences over `step` points."""
-    return np.diff(_some(spectra)[:, ::step], 2, axis=1).var(axis=0)
+    return np.asarray(np.diff(_some(spectra)[:, ::step], 2, axis=1).var(axis=0))
 
 
 def _some(spectra: Floats) -> Floats:

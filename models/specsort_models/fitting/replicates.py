@@ -17,4 +17,4 @@ def sample_indices(groups: ArrayLike | None, rows: int) -> NDArray[np.intp]:
 
 def evenly(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
     """Up to `most` of the rows, at even steps from the first to the last."""
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
+    return rows.take(np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int))
