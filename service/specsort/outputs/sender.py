@@ -104,6 +104,6 @@ def unreachable(target: str, error: BaseException) -> SendError:
         return SendError(f"TLS with {target} failed ({root.reason}). Check the scheme and port of url.")
     if isinstance(root, TimeoutError):
         return SendError(f"{target} did not answer in time.")
-    if root and root.strerror:
+    if isinstance(root, OSError) and root.strerror:
         return SendError(f"{target} cannot be reached: {root.strerror}.")
     return SendError(f"{target} gave no valid answer. Check the scheme and port of url.")
