@@ -1,12 +1,13 @@
 import pytest
 
-from specsort.retention import runner
+from specsort.retention import run, runner
 from tests.lab.bench import open_lab
 
 
 @pytest.fixture(autouse=True)
-def only_when_asked(monkeypatch):
+def at_once_and_only_when_asked(monkeypatch):
     monkeypatch.setattr(runner, "_POLL_SECONDS", 3600)
+    monkeypatch.setattr(run, "_REST_PER_WORK", 0)
 
 
 @pytest.fixture

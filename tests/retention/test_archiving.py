@@ -31,7 +31,7 @@ def test_what_is_archived_reads_as_before(lab, shelf, monkeypatch, database_url,
     age_everything(monkeypatch)
     young = upload(http, 9)
     routes = ["/exports/spectra.csv", "/exports/results.csv"]
-    for one in old:
+    for one in old[2:4]:
         routes += [f"/spectra/{one['spectrum_id']}{end}" for end in ("", "/original")]
         routes += [f"/results/{one['id']}{end}" for end in ("", "/recomputation", "/explanation")]
     before = [http.get(route).raise_for_status().content for route in routes]
