@@ -12,8 +12,10 @@ from specsort.store.streams import Row, Stream
 
 def announce(connection: Connection, stream: Stream, rows: list[Row]) -> None:
     """Put on the hub's feed what a box's new records have changed."""
-    if stream.table is samples or stream.table is sample_events:
-        announcing.verdicts(connection, dict.fromkeys(row.get("sample_id", row["id"]) for row in rows))
+    if stream.table is samples:
+        announcing.verdicts(connection, (row["id"] for row in rows))
+    elif stream.table is sample_events:
+        announcing.verdicts(connection, dict.fromkeys(row["sample_id"] for row in rows))
     elif stream.table is check_events:
         for row in rows:
             if row["kind"] == "hold":

@@ -58,7 +58,8 @@ def post(
         for row in worklist.having(connection, "order_key", (e.order_key() for e in wanted.values()))
     }
     waiting = {row.sample_key: row for row in worklist.waiting(connection)}
-    posted, new, outdated, corrections = Posted(), [], [], []
+    posted, new, corrections = Posted(), [], []
+    outdated: list[Row] = []
     for key, entry in wanted.items():
         same, before = orders.get(entry.order_key()), waiting.get(key)
         if same and state_of(same) != "withdrawn" and same.digest == entry.digest():

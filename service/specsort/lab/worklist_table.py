@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +25,7 @@ _MAX_BYTES = 8 * 2**20
 _MOST_TITLE_ROWS = 50
 _NUMBERED = r"(?:[ .-]?(?:id|no\.?|nr\.?|number|nummer|code))?"
 # A heading's field, best first: "product" is the claim only where no column says "claimed".
-_HEADINGS = {
+_HEADINGS: dict[str, list[Callable[[str], object]]] = {
     "sample": [headings.is_sample, re.compile("barcode").fullmatch, re.compile("id").fullmatch],
     "lot": [
         re.compile(rf"(?:{word}){_NUMBERED}").fullmatch
@@ -218,7 +218,7 @@ def _entry(cells: list[str], layout: _Layout, mark: str | None, has_points: bool
             own[end] = amount
             if (unit := "%" if text.endswith("%") else unit) and own.setdefault("unit", unit) != unit:
                 raise ReadError(f"The limits of {name} are in two units.")
-    return Entry(**given, limits=limits)  # type: ignore[arg-type]
+    return Entry(**given, limits=limits)
 
 
 def _amount(text: str, mark: str | None) -> float:

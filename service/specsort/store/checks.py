@@ -113,7 +113,7 @@ def open_holds(connection: sa.Connection, instrument: str) -> list[Event]:
 
 
 def is_hold(connection: sa.Connection, event_id: str | None) -> bool:
-    return connection.scalar(sa.select(check_events.c.kind).filter_by(id=event_id)) == "hold"
+    return connection.scalar(sa.select(check_events.c.seq).filter_by(id=event_id, kind="hold")) is not None
 
 
 def hold(connection: sa.Connection, hold_id: str) -> Event:
