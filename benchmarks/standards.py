@@ -50,7 +50,7 @@ def main(scans=300):
         with service.database.read() as connection:
             contenders = {
                 "A scan of an instrument without standards": lambda: service.ingest(
-                    Arrival([first[0]], "bench", "plain")
+                    Arrival([second[0]], "bench", "plain")
                 ),
                 "A scan of a standardised one": lambda: service.ingest(
                     Arrival([second[0]], "bench", "moved")

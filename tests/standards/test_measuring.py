@@ -67,7 +67,7 @@ def test_repeats_and_slips(lab):
     route, (one, two, *_) = lab.draft()
     for _ in range(2):
         lab.http.post(f"{route}/scans", json={"sample": one}, headers={"Idempotency-Key": "k"})
-    file = {"file": ("x.csv", export(sample=two))}
+    file = {"file": ("/day 1\\x.csv", export(sample=two))}
     assert "named after a standard" in lab.http.post(f"{route}/files", files=file).text
     for _ in range(2):
         lab.http.post(f"{route}/files", files=file, data={"sample": two}).raise_for_status()

@@ -40,6 +40,7 @@ def test_an_instrument_is_standardised_and_that_is_undone(tmp_path, fruit_model,
         assert effect["recent"] == {"spectra": 1, "unknown_before": 1, "unknown_after": 0}
         before, after = (max(map(max, effect["curves"][side])) for side in ("before", "after"))
         assert after < before / 5
+        assert names[0] in lab.http.get(f"{route}/report").raise_for_status().text
         assert lab.scan("pear")["verdict"] == "unknown"
 
         with lab.client("operator") as operator:

@@ -1,15 +1,23 @@
 """Measuring standards on an instrument, by a scan or from files."""
 
+import itertools
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from specsort.acquisition.bench import Scan, measure
 from specsort.acquisition.instruments import Instruments
+from specsort.datasets.drops import path_of
+from specsort.datasets.unpacking import unpack
 from specsort.errors import ConflictError, NotFoundError
 from specsort.ingest import fingerprint
 from specsort.lab.standards import end_turn
 from specsort.standards import drafts, files
 from specsort.store import spectra, standards
 from specsort.store.models import ModelVersion
+from specsort_drivers.formats import ReadOptions, Wanted
+from specsort_drivers.formats.reading import read_parts
+from specsort_models.errors import DataError
 
 
 def active_model(instruments: Instruments, name: str) -> ModelVersion:
@@ -47,6 +55,16 @@ def scan(
         end_turn(database, name, turn)
 
 
+def read(given: Sequence[tuple[str, bytes]], options: ReadOptions, wanted: Wanted | None) -> files.Files:
+    """Files, folders or zips, as a data set takes them."""
+    contents = dict(unpack(given, [])[0])
+    parts, join = read_parts(contents.items(), options)
+    if not parts:
+        raise DataError("These are backgrounds or raw scans, not spectra of samples.")
+    found = [files.File(path, contents[path], list(own)) for path, own in itertools.groupby(parts, path_of)]
+    return files.Files(found, join(options, wanted=wanted))
+
+
 def upload(
     instruments: Instruments, draft_id: str, given: files.Files, sample: str | None, actor: str
 ) -> None:
@@ -57,7 +75,7 @@ def upload(
     for file in files.measured(host.database, draft_id, given, sample, model):
         values = (each for part in file.parts for each in (spectra.pack(part.y), part.x_unit, part.y_unit))
         key = f"standards\n{instrument.name}\n{fingerprint(file.content, *values)}"
-        facts = {"original": file.content, "file_name": file.name, "actor": actor, "key": key}
+        facts: dict[str, Any] = {"original": file.content, "file_name": file.name, "actor": actor, "key": key}
         arrivals.append(instrument.arrival(file.parts, of_standards=True, **facts))
     receipts = host.ingest.submit(arrivals).result()
     names = [name for arrival in arrivals for part in arrival.parts for name in part.samples.tolist()]  # type: ignore[union-attr]

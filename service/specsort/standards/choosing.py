@@ -69,7 +69,7 @@ def _add(connection: Connection, draft_id: str, members: dict[str, list[Row]], m
 
 def _trained_on(model: Model, rows: list[Row]) -> list[Row]:
     """A data set may since have gained the same samples from another instrument."""
-    seen = []
+    seen: list[Row] = []
     for group, part in spectra.regroup(rows) if model.provenance else ():
         with suppress(AxisError):
             seen += itertools.compress(group, model.has_seen(part))

@@ -78,8 +78,8 @@ def put(connection: Connection, draft_id: str, new: Iterable[Standard], model: M
     draft = get(connection, draft_id)
     listed = {standard["sample"].casefold(): standard for standard in draft.standards}
     for standard in new:
-        known = _known(standard, model, paired=draft.paired)
-        listed[key] = listed.get(key := standard.sample.casefold(), {"sample": standard.sample}) | known
+        entry = listed.setdefault(standard.sample.casefold(), {"sample": standard.sample})
+        entry.update(_known(standard, model, paired=draft.paired))
     if len(listed) > MAX_STANDARDS:
         raise LimitError(f"An instrument may have at most {MAX_STANDARDS} standards.")
     standards.change(connection, draft_id, standards=list(listed.values()))

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
+from specsort.errors import describe_faults
 from specsort.lab.names import ExportName
 from specsort.lab.standards import named
 from specsort.standards import drafts
@@ -15,8 +18,6 @@ from specsort.store import arrivals, spectra, standards
 from specsort.store.arrivals import ArrivalRows
 from specsort.store.columns import new_id, timestamp
 from specsort.store.database import Connection, Row, writes
-from specsort_drivers.formats import ReadOptions, Wanted
-from specsort_drivers.formats.reading import read_parts
 from specsort_models.errors import DataError
 from specsort_models.model import Model
 from specsort_models.spectra import Spectra
@@ -26,7 +27,7 @@ _MOST_TAKEN_WHOLE = 30
 
 
 class File(NamedTuple):
-    """A file with those of its spectra that are of standards, under the standards' ids."""
+    """A file, and spectra that were read from it."""
 
     name: str
     content: bytes
@@ -35,17 +36,9 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Files:
-    contents: dict[str, bytes]
-    parts: list[Spectra]
+    files: list[File]
     # All of the parts, with their sample ids, classes and values.
     joined: Spectra
-
-    @classmethod
-    def read(cls, files: Sequence[tuple[str, bytes]], options: ReadOptions, wanted: Wanted | None) -> "Files":
-        parts, join = read_parts(files, options)
-        if not parts:
-            raise DataError("These are backgrounds or raw scans, not spectra of samples.")
-        return cls(dict(files), parts, join(options, wanted=wanted))
 
     @property
     def ids(self) -> list[str]:
@@ -54,26 +47,29 @@ class Files:
 
     def standards(self, model: Model, only: Sequence[str] | None = None) -> list[Standard]:
         """Their samples, with what the files say of each."""
-        labels, found = self.joined.labels if model.classes else None, {}
+        labels, found = self.joined.labels if model.classes else None, dict[str, Standard]()
         for at, name in enumerate(self.ids):
             values = {key: float(column[at]) for key, column in self.joined.quantities.items()}
             known = {key: value for key, value in values.items() if math.isfinite(value)}
             label = None if labels is None else str(labels[at]) or None
-            found.setdefault(name, Standard(sample=name, label=label, quantities=known))
+            try:
+                found.setdefault(name, Standard(sample=name, label=label, quantities=known))
+            except ValidationError as error:
+                raise DataError(f"Spectrum {at + 1}: {describe_faults(error.errors())}") from None
         return [found[name] for name in only or found]
 
     def of(self, draft: Row, sample: str | None) -> list[File]:
-        """All are of `sample`, if that is given."""
+        """The spectra that are of standards, under their ids. All are of `sample`, if that is given."""
         ids, given, found = drafts.ids_of(draft), iter(self.ids), []
-        for path, group in itertools.groupby(self.parts, _path):
+        for file in self.files:
             parts = []
-            for part in group:
-                names = [named(ExportName(id_, path), ids) for id_ in itertools.islice(given, len(part))]
+            for part in file.parts:
+                names = [named(ExportName(id_, file.name), ids) for id_ in itertools.islice(given, len(part))]
                 names = [drafts.spelled(draft, sample)] * len(part) if sample else names
                 if rows := [at for at, name in enumerate(names) if name]:
                     parts.append(part[rows].replace(samples=[names[at] for at in rows]))
             if parts:
-                found.append(File(path, self.contents[path], parts))
+                found.append(file._replace(parts=parts))
         if not found:
             raise DataError(
                 f"No spectrum is named after a standard: the first is {self.ids[0]!r}. "
@@ -118,10 +114,6 @@ def measured(
                 f"{file.name} holds the first instrument's spectra, not those of {draft.instrument}."
             )
     return found
-
-
-def _path(part: Spectra) -> str:
-    return "/".join(filter(None, (part.metadata[0].get("folder"), part.metadata[0]["file"])))
 
 
 def _rows(file: File, actor: str) -> ArrivalRows:

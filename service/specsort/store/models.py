@@ -341,9 +341,8 @@ def add_moved(
         return int(known)
     version = max(_latest(connection, name), _MOVED_ABOVE) + 1
     row = {"created_at": timestamp(), "created_by": actor, "manifest": manifest, "content": content}
-    row |= {"moved_from": parent, "moved_to": to}
-    connection.execute(versions.insert().values(name=name, version=version, sha256=sha256, **row))
     details = {"version": version, "sha256": sha256, "moved_from": parent, "moved_to": to}
+    connection.execute(versions.insert().values(name=name, **details, **row))
     audit.record(connection, actor, "moved model added", name, None, **details)
     return version
 

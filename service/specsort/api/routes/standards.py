@@ -250,4 +250,4 @@ def _model(service: Service, standardisation_id: str) -> ModelVersion:
 
 
 def _read(upload: uploads.Upload) -> files.Files:
-    return files.Files.read(upload.files, upload.options, upload.wanted)
+    return measuring.read(upload.files, upload.options, upload.wanted)
