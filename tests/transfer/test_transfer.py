@@ -11,7 +11,7 @@ from specsort_models.errors import AxisError, LimitError, NeedlessTransferError,
 from specsort_models.model.model import loads
 from specsort_models.report import model_report, transfer_report
 from specsort_models.runtime.standardisation import Standardisation
-from specsort_models.transfer import patterns
+from specsort_models.transfer import patterns, pointwise
 from tests.quantities.mixtures import X, band, fat_alone, mixtures, write_table
 from tests.support import DATA, needs_data, run_cli
 from tests.transfer.units import bare, moved, parent, second
@@ -104,6 +104,14 @@ def test_every_kind_of_model_moves(recipe):
     own = np.isin(NEW.labels, model.classes)
     assert (there.label == NEW.labels)[own].mean() > (model.classify(new).label == new.labels).mean() - 0.15
     assert not any(there.label[~own])
+
+
+def test_standards_that_are_much_alike_damp_nothing():
+    alike = mixtures(20, seed=3, noise=0, fat=np.full(20, 5.0))[::2]
+    noise = np.random.default_rng(0).normal(0, 3e-3, (2, *alike.y.shape))
+    step = pointwise.filtered(alike.y + noise[0], alike.y + 0.05 + noise[1], np.arange(len(X)))
+    peak = band(1200)[None]
+    assert np.ptp(step.apply(peak) - step.apply(0 * peak + 1e-9 * X)) == pytest.approx(np.ptp(peak), rel=0.06)
 
 
 def test_a_moved_model_moves_on():

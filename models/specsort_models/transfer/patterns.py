@@ -20,24 +20,34 @@ def nothing(source: Floats, residuals: Floats, space: TrainingSpace) -> Floats:
     return np.zeros_like(source)
 
 
-def direct(source: Floats, residuals: Floats, space: TrainingSpace, ridge: float) -> Floats:
-    return _regression(source, source, ridge)
+def direct(
+    source: Floats, residuals: Floats, space: TrainingSpace, ridge: float, rare: float = 0, slopes: float = 0
+) -> Floats:
+    """Direct standardisation, as a ridge regression of the residuals on the spectra.
 
-
-def direct_on_slopes(source: Floats, residuals: Floats, space: TrainingSpace, ridge: float) -> Floats:
-    slopes = np.diff(gaussian_filter1d(source, 1.0))
-    return _regression(-np.diff(slopes, prepend=0, append=0), source, ridge)
-
-
-def direct_in_space(source: Floats, residuals: Floats, space: TrainingSpace, ridge: float) -> Floats:
-    """What is rare in the training spectra tells most about the instrument."""
-    return _regression(space.weigh(source), source, ridge)
+    It may also heed their `slopes`, and what is `rare` in training and so tells of the instrument.
+    The spectra themselves must lead, or samples beyond the standards are left uncorrected.
+    """
+    curvature = -np.diff(np.diff(gaussian_filter1d(source, 1.0)), prepend=0, append=0)
+    views = np.array([source, space.weigh(source), curvature])
+    sizes = np.maximum(np.einsum("vnp,np->v", views, source) / len(source), 1e-300)
+    weighed = np.tensordot([1, rare, slopes], views / sizes[:, None, None], 1)
+    return np.asarray(np.linalg.solve(weighed @ source.T + ridge * np.eye(len(source)), weighed))
 
 
 def noise_removal(source: Floats, residuals: Floats, space: TrainingSpace, caution: float) -> Floats:
     """A Wiener filter: a pattern goes as far as it is stronger in the residuals than in training."""
     weighed = space.weigh(residuals)
     return -np.linalg.solve(weighed @ residuals.T + caution * len(source) * np.eye(len(source)), weighed)
+
+
+def direct_then_denoised(
+    source: Floats, residuals: Floats, space: TrainingSpace, ridge: float, caution: float
+) -> Floats:
+    first = direct(source, residuals, space, ridge)
+    left = np.eye(len(source)) - source @ first.T
+    second = noise_removal(source, left @ residuals, space, caution)
+    return first + left.T @ (second + (second @ residuals.T) @ first)
 
 
 def spectral_space(source: Floats, residuals: Floats, space: TrainingSpace, components: int) -> Floats:
@@ -48,21 +58,17 @@ def spectral_space(source: Floats, residuals: Floats, space: TrainingSpace, comp
     return np.asarray((scores[:, :count] / sizes[:count]) @ inverse.T)
 
 
-def _regression(weighed: Floats, source: Floats, ridge: float) -> Floats:
-    products = weighed @ source.T
-    size = max(np.trace(products) / len(source), 1e-300)
-    return np.asarray(np.linalg.solve(products / size + ridge * np.eye(len(source)), weighed / size))
-
-
 METHODS: dict[str, list[Method]] = {
     "no patterns": [nothing],
     "direct standardisation": [
-        partial(direct, ridge=1e-2),
-        partial(direct, ridge=1e-3),
-        partial(direct_on_slopes, ridge=0.1),
-        partial(direct_in_space, ridge=1.0),
-        partial(direct_in_space, ridge=0.1),
+        partial(direct, ridge=0.003),
+        partial(direct, ridge=0.1, rare=0.1),
+        partial(direct, ridge=0.03, rare=0.1),
+        partial(direct, ridge=0.03, rare=0.03, slopes=0.3),
     ],
-    "noise removal": [partial(noise_removal, caution=100), partial(noise_removal, caution=10)],
+    "noise removal": [
+        partial(direct_then_denoised, ridge=0.5, caution=30),
+        partial(direct_then_denoised, ridge=0.03, caution=10),
+    ],
     "spectral space transformation": [partial(spectral_space, components=3)],
 }

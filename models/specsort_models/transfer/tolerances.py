@@ -73,9 +73,11 @@ def _with_wider_limits(home: Frozen, standards: Standards, y: Floats, original: 
     distances = home.answer(y).class_distance[own, scans]
     # Standards may be unusual samples, and training samples lie closer than new ones will.
     before = np.zeros(len(y)) if at_home is None else at_home[own, scans]
-    before = np.maximum(before, before / 2)
-    shift = max(float(np.median(distances - before)), 0)
-    spread = max(_spread(distances - before, len(standards), 1.0), 1) if shift else 1
+    gaps = distances - np.maximum(before, before / 2)
+    # Far from every class, a distance says little about one at a class's limit.
+    gaps = gaps[near] if (near := before < fit.far).sum() > 1 else gaps
+    shift = max(float(np.median(gaps)), 0)
+    spread = max(_spread(gaps, min(len(standards), len(gaps)), 1.0), 1) if shift else 1
     moved = replace(
         fit,
         limits=shift + spread * fit.limits,
