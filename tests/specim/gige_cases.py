@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -62,10 +63,11 @@ def connect(mounting=Mounting(), **settings):  # noqa: B008
 
 def receive(camera, lines):
     """At least so many frames, and the count of those that were lost."""
-    taken = []
+    taken, began = [], time.time()
     with closing(camera.blocks()) as blocks:
         while sum(len(block.frames) for block in taken) < lines:
             taken.append(next(blocks))
+    assert all(began < at < time.time() for block in taken for at in block.times)
     return np.concatenate([b.frames for b in taken]), sum(b.dropped + b.incomplete for b in taken)
 
 
