@@ -2,7 +2,8 @@
 
 Both start from the file's bytes. Ours also finds the layout, separator, encoding, units and classes, which
 the peer is told. SPA, OPUS, JCAMP-DX, MAT and workbooks include the way to the worker process and back,
-but not its start.
+but not its start. Tables past 2 MB use up to four cores, and pandas one. The command line includes
+start-up, on both sides.
 """
 
 import csv
@@ -12,6 +13,7 @@ import sys
 import tempfile
 from datetime import datetime
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +45,7 @@ def run():
         yield compare("OPUS, 4,927 points", opus.read_bytes(), "openreadout", with_openreadout)
     for spectra in (100, 1_000):
         yield from tables(spectra)
-        yield folder(spectra)
+        yield from folder(spectra)
     yield from large_tables()
 
 
@@ -75,9 +77,14 @@ def exports(points):
     yield compare(f"SPC, {size}", cary.spc(one, 4, "s"), "openreadout", with_openreadout)
     yield compare(f"SPA, {size}", antaris.spa(y[0], YUnit.SINGLE_BEAM, "s"), "openreadout", with_openreadout)
     yield compare(f"JCAMP-DX, {size}", examples.jcamp(x, y[0]), "openreadout", with_openreadout)
-    yield compare(
-        f"two-column CSV, {size}", antaris.csv(x, y[0]), "pandas", partial(pd.read_csv, header=None)
+    pair, pandas = antaris.csv(x, y[0]), partial(pd.read_csv, header=None)
+    yield compare(f"two-column CSV like the last, {size}", pair, "pandas", pandas)
+    # Each has another axis than the one before it, so its layout is searched.
+    pairs = cycle([pair, antaris.csv(x + 1, y[0])])
+    seconds = side_by_side(
+        {"ours": lambda: read_bytes(next(pairs), "file"), "pandas": lambda: pandas(io.BytesIO(pair))}
     )
+    yield Figure(f"read two-column CSV, {size}", seconds["ours"], "pandas", seconds["pandas"])
 
 
 def nirscan_files():
@@ -108,6 +115,10 @@ def tables(spectra):
     yield compare(
         f"MAT, {spectra:,} x 700", examples.mat(x=x, y=y), "scipy.io.loadmat", scipy.io.loadmat, rounds=2
     )
+    scipy.io.savemat(plain := io.BytesIO(), {"x": x, "y": y})
+    yield compare(
+        f"MAT, uncompressed, {spectra:,} x 700", plain.getvalue(), "scipy.io.loadmat", scipy.io.loadmat
+    )
     narrow = frame(spectra, 228)
     rows = [list(narrow), *narrow.to_numpy().tolist()]
     calamine = partial(pd.read_excel, engine="calamine")
@@ -129,7 +140,23 @@ def folder(files):
             },
             2,
         )
-    return Figure(f"read a folder of {files:,} CSV exports", seconds["ours"], "pandas", seconds["pandas"])
+        work = f"a folder of {files:,} CSV exports"
+        yield Figure(f"read {work}", seconds["ours"], "pandas", seconds["pandas"])
+        if files >= 1000:
+            yield command_line(work, root, "[read_csv(path, header=None) for path in glob(argv[1] + '/*/*')]")
+
+
+def command_line(work, path, pandas):
+    script = f"from glob import glob; from sys import argv; from pandas import read_csv; {pandas}"
+    start = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
+    seconds = side_by_side(
+        {
+            "ours": partial(start, [sys.executable, "-m", "specsort", "inspect", path]),
+            "pandas": partial(start, [sys.executable, "-c", script, path]),
+        },
+        2,
+    )
+    return Figure(f"`specsort inspect`, {work}", seconds["ours"], "a pandas script", seconds["pandas"])
 
 
 def large_tables():
@@ -144,10 +171,10 @@ def large_tables():
     }
     for way, (content, writing, reading) in ways.items():
         header, *rows = content.to_csv(index=False, **writing).encode().splitlines(keepends=True)
-        yield large_table(f"in rows{way}", [header, *rows * 40], reading, with_memory=not way)
+        yield from large_table(f"in rows{way}", [header, *rows * 40], reading, with_memory=not way)
     lines = (line.partition(b",") for line in table.T.to_csv(header=False).encode().splitlines())
     in_columns = [key + (comma + rest) * 40 + b"\n" for key, comma, rest in lines]
-    yield large_table("in columns", in_columns, {"skiprows": 2, "header": None})
+    yield from large_table("in columns", in_columns, {"skiprows": 2, "header": None})
 
 
 def large_table(way, lines, reading, with_memory=False):
@@ -164,4 +191,5 @@ def large_table(way, lines, reading, with_memory=False):
                 for call in (OURS, PANDAS)
             ]
             note = "peak memory {} MB, pandas {} MB; the values take 160 MB".format(*peaks)
-    return Figure(f"read CSV, 10,000 x 2,000 {way}", seconds["ours"], "pandas", seconds["pandas"], note)
+            yield command_line("CSV, 10,000 x 2,000", path, "read_csv(argv[1])")
+    yield Figure(f"read CSV, 10,000 x 2,000 {way}", seconds["ours"], "pandas", seconds["pandas"], note)

@@ -51,7 +51,7 @@ def word_parts(names: Sequence[str]) -> dict[str, list[str]]:
     for at in range(count if is_even else count - 1):
         parts = [parts[at] for parts in split]
         if not any(
-            re.fullmatch(r"[\d\W]*|[a-z]{0,2}\d+", part, re.I) or is_circumstance(part) for part in parts
+            re.fullmatch(r"[\d\W]*|[a-z]{0,2}\d+", part, re.I) or is_circumstance(part) for part in set(parts)
         ):
             pattern = ["*"] * at + ["{label}"] + ["*"] * (at + 1 < count)
             found[f"“pattern: {separator.join(pattern)}”"] = parts

@@ -22,7 +22,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def number(cell: str, mark: str | None = None) -> float | None:
     """The cell's number, or None. The decimal `mark` settles 1,234 and 1.234, which are otherwise small."""
-    if mark != "," and cell[-1:].isdecimal() and "_" not in cell:
+    if mark != "," and cell[-1:].isdecimal() and not ("," in cell or "_" in cell or cell[0].isalpha()):
         try:
             return float(cell)
         except ValueError:

@@ -126,8 +126,8 @@ def _plain(name: str, content: Any) -> Iterator[tuple[str, Any]]:
         yield from _plain(f"{name}.columns", array[1, 0])
 
 
-def send(pipe: IO[bytes], message: dict[str, Any], contents: Sequence[bytes]) -> None:
-    text = orjson.dumps([message, [len(content) for content in contents]])
+def send(pipe: IO[bytes], message: dict[str, Any], contents: Sequence[bytes | memoryview]) -> None:
+    text = orjson.dumps([message, [memoryview(content).nbytes for content in contents]])
     pipe.writelines([_SIZE.pack(len(text)), text, *contents])
     pipe.flush()
 
@@ -158,7 +158,7 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     contents = []
     try:
         facts, arrays = unpackers[request["unpacker"]](data, **request["arguments"])
-        contents = [array.tobytes() for array in arrays]
+        contents = [array.ravel("F").data for array in arrays]  # MATLAB's order, so no copy
         reply = {"facts": facts, "arrays": [(array.dtype.str, array.shape) for array in arrays]}
     except MemoryError:
         reply = {"memory": True}

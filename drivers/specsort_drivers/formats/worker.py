@@ -67,7 +67,9 @@ class _Worker:
         unpackers.send(self.process.stdin, request, [data])
         reply, contents = unpackers.receive(self.process.stdout)
         return reply, [
-            np.ndarray(shape, dtype, content).copy() if np.dtype(dtype).kind in "iufU" else np.empty(0)
+            np.ndarray(shape, dtype, content, order="F").copy("C")
+            if np.dtype(dtype).kind in "iufU"
+            else np.empty(0)
             for (dtype, shape), content in zip(reply.get("arrays", ()), contents, strict=True)
         ]
 

@@ -102,9 +102,8 @@ def likeness(x: Floats) -> int:
 
 def is_regular(x: Floats, ratio: float = 1.6) -> bool:
     steps = np.abs(np.diff(x))
-    return len(x) > 2 and bool(
-        np.mean((steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])) > 0.75
-    )
+    is_like = (steps[1:] < ratio * steps[:-1]) & (steps[:-1] < ratio * steps[1:])
+    return len(x) > 2 and bool(np.count_nonzero(is_like) > 0.75 * len(is_like))
 
 
 def is_ordered(x: Floats) -> bool:

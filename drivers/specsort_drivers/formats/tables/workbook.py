@@ -53,7 +53,7 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
 
 
 def read_ole(data: bytes, options: ReadOptions) -> list[Spectra]:
-    if "Book".encode("utf-16-le") not in data and "Workbook".encode("utf-16-le") not in data:
+    if not any(stream.encode("utf-16-le") in data for stream in ("Workbook", "Book")):
         raise ReadError(
             "It is a cut-off workbook, or a format such as Resolutions Pro BSP or Shimadzu SPC. "
             "Export the spectrum as CSV or Galactic SPC."
