@@ -100,8 +100,8 @@ TEXT_FORMATS = [
     ),
     Format(
         "NIRscan CSV",
-        rb"(?:[^HhSs]*+.)*?[^HhSs]*+"  # as .*?, but leaping over rows of numbers
-        rb"(?i:Scan Config (?:Name|Info)|Host Date-Time|Sample Signal \(unitless\))",
+        rb"(?:[^ ]*+ )+?"  # from space to space, which leaps over rows of numbers
+        rb"(?i:(?<=Scan )Config (?:Name|Info)|(?<=Host )Date-Time|(?<=Sample )Signal \(unitless\))",
         "specsort_drivers.formats.nirscan_csv:read",
     ),
     Format("text table", rb"", _TABLE_READER),

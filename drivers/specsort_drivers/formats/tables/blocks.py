@@ -6,7 +6,6 @@ from specsort_drivers.formats.bulk_numbers import Mask, Places, parse_plain
 from specsort_models.units import Floats
 
 _LINE_END, _QUOTE, _SPACE = b'\n" '
-_TO_SPACES = bytes.maketrans(b"\t\r", b"  ")
 
 
 def parse_rows(text: bytes, separator: str, mark: str, wanted: Mask) -> tuple[Floats, Mask] | None:
@@ -49,10 +48,14 @@ def _cell_ends(text: bytes, separator: str) -> Places:
 
 def _single_spaced(text: bytes) -> bytes:
     """With one space between cells, and none at the ends of a line."""
-    characters = np.frombuffer(b"\n" + text.translate(_TO_SPACES), np.uint8)
+    text = text.replace(b"\t", b" ").replace(b"\r", b" ").lstrip(b" ")
+    characters = np.frombuffer(text, np.uint8)
     is_blank = (characters == _SPACE) | (characters == _LINE_END)
-    characters = characters[1:][(characters[1:] != _SPACE) | ~is_blank[:-1]]
-    return characters.tobytes().replace(b" \n", b"\n")
+    if not (repeats := is_blank[1:] & is_blank[:-1]).any():
+        return text
+    return (
+        characters[~np.append(False, repeats & (characters[1:] == _SPACE))].tobytes().replace(b" \n", b"\n")
+    )
 
 
 def _without_quoted_separators(text: bytes, separator: str) -> tuple[bytes, Places] | None:
