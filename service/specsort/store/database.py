@@ -155,7 +155,7 @@ def blank(connection: sa.Connection, column: sa.Column[Any], empty: bytes | None
     if connection.dialect.name == "sqlite":
         # SQLite joins pages that are left nearly empty only when it has to take a row out.
         table = sa.table(column.table.name, sa.column("rowid"), sa.column(column.name))
-        rows = sa.select(sa.column("rowid")).select_from(column.table).where(*where)
+        rows: sa.Select[Any] = sa.select(sa.column("rowid")).select_from(column.table).where(*where)
         values = {column.name: empty, "rowid": table.c.rowid}
         connection.execute(table.update().where(table.c.rowid.in_(rows)).values(values))
     else:
