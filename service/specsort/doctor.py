@@ -31,12 +31,13 @@ def examine(settings: Settings, traffic: TextIO | None = None) -> Iterator[tuple
     """Findings, each with what it is about. One part's failure does not hide another's."""
     stored_models: set[str] = set()
     yield from _about("data folder", _data_folder(settings.data_dir))
-    yield from _about("database", _database(settings, stored_models))
+    yield from (of_database := list(_about("database", _database(settings, stored_models))))
     yield from _about("disk", _disk(settings))
     yield from (("network", Finding("warning", text)) for text in settings.exposures())
     if settings.hub_url or settings.hub_key:
         yield from _about("hub", examine_link(settings, stored_models))
-    yield from _about("retention", examine_retention(settings))
+    if all(finding.level != "problem" for _, finding in of_database):  # or it would say the same again
+        yield from _about("retention", examine_retention(settings))
     for name in settings.outputs:
         yield from _about(f"output {name}", examine_output(settings, name))
     for name, file in settings.models.items():
