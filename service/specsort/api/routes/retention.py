@@ -59,7 +59,7 @@ def list_archives(
     return whereabouts.files(service.database, before, limit)
 
 
-@router.post("/history/archive-check", status_code=204)
+@router.get("/history/archive-check", status_code=204)
 def check_archives_of_history(service: TheService, _: Viewer, filters: TheFilters) -> None:
     """Answers 409, naming a file, unless every archived spectrum that the filters find can be read."""
     Search(service.database, filters).require_archives()

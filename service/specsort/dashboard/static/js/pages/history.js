@@ -1,4 +1,4 @@
-import { get, post, url, withQuery } from "../api.js";
+import { get, send, url, withQuery } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
@@ -87,7 +87,7 @@ function spectraDownload(filters) {
     // A browser would show only that the download failed, and not which archive file is needed.
     const [{ axes }] = await Promise.all([
       get("/history/axes", filters),
-      post(withQuery("/history/archive-check", filters)),
+      send("GET", withQuery("/history/archive-check", filters)), // without a time limit
     ]);
     if (axes.length < 2) return save();
     const choices = axes.map((axis) => [axis.id, describe(axis)]);
