@@ -100,10 +100,13 @@ def test_every_kind_of_model_moves(recipe):
     if recipe in ("one class", "dd-simca"):
         training, new = training[::2], new[::2]
     model = specsort.train(training, recipe=None if recipe == "one class" else recipe)
-    there = model.transfer(second(training[:10]), training).classify(second(NEW, seed=1))
-    own = np.isin(NEW.labels, model.classes)
-    assert (there.label == NEW.labels)[own].mean() > (model.classify(new).label == new.labels).mean() - 0.15
-    assert not any(there.label[~own])
+    own, accepted = np.isin(NEW.labels, model.classes), []
+    for first in range(0, 40, 10):
+        there = model.transfer(second(training[first : first + 10], seed=first), training)
+        labels = there.classify(second(NEW, seed=1)).label
+        accepted.append((labels == NEW.labels)[own].mean())
+        assert not any(labels[~own])
+    assert np.mean(accepted) > (model.classify(new).label == new.labels).mean() - 0.1
 
 
 def test_standards_that_are_much_alike_damp_nothing():

@@ -38,7 +38,8 @@ def direct(
 def noise_removal(source: Floats, residuals: Floats, space: TrainingSpace, caution: float) -> Floats:
     """A Wiener filter: a pattern goes as far as it is stronger in the residuals than in training."""
     weighed = space.weigh(residuals)
-    return -np.linalg.solve(weighed @ residuals.T + caution * len(source) * np.eye(len(source)), weighed)
+    damped = weighed @ residuals.T + caution * len(source) * np.eye(len(source))
+    return -np.asarray(np.linalg.solve(damped, weighed))
 
 
 def direct_then_denoised(

@@ -20,7 +20,7 @@ class TrainingSpace:
 
     def outside(self, y: Floats) -> Floats:
         """The part that neither offset, scale nor the components account for."""
-        return y - (y @ self._basis) @ self._basis.T
+        return np.asarray(y - (y @ self._basis) @ self._basis.T)
 
     def weigh(self, y: Floats) -> Floats:
         """Times the inverse covariance: `weigh(a) @ b` is the inner product of this space."""

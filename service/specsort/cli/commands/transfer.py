@@ -57,7 +57,7 @@ def command(
     wanted = None if original else replace(wanted_from(loaded.quantities, values), optional=True)
     need_labels = original is None and len(loaded.classes) > 1
     new = read_training_data(standards, options, capture_options, wanted=wanted, need_labels=need_labels)
-    first = original and read_training_data(original, options, capture_options, need_labels=False)
+    first = read_training_data(original, options, capture_options, need_labels=False) if original else None
     moved = loaded.transfer(new, first)
     moved.save(output)
     assert moved.manifest.transfer
