@@ -103,7 +103,9 @@ class Retention:
                 problem = _carry_out(run)
                 last = LastRun(finished_at=timestamp(), moved=run.moved, problem=problem)
                 outcome = last.model_dump() | {"asked": row.asked}
-                (log.warning if problem else log.info)("retention rule ran", moved=last.moved, problem=problem)
+                (log.warning if problem else log.info)(
+                    "retention rule ran", moved=last.moved, problem=problem
+                )
         finally:
             retention.release(self._database, self._holder, outcome)
 

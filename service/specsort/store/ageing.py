@@ -151,6 +151,8 @@ def _reason_of_original(protection: Protection, cutoff: str) -> sa.ColumnElement
 
 
 def _tally(connection: sa.Connection, rows: sa.Select[Any]) -> Rows:
+    if connection.dialect.name != "sqlite":  # compiling so many conditions takes longer than it saves
+        connection.exec_driver_sql("SET LOCAL jit = off")
     each = rows.subquery().c
     totals = {
         "number": sa.func.count(),
