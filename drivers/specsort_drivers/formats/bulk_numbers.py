@@ -22,11 +22,13 @@ def parse_plain(text: bytes, ends: Places, padding: str, wanted: Mask | bool = T
     import pyarrow  # binary formats do without it
     from pyarrow import compute
 
-    bounds = np.zeros(len(ends) + 1, np.int32)
-    bounds[1:] = ends + 1
+    bounds = np.zeros(len(ends) + 1, np.int64)
+    np.add(ends, 1, out=bounds[1:])
     buffers = [None, pyarrow.py_buffer(bounds), pyarrow.py_buffer(text)]
-    cells = compute.ascii_trim(pyarrow.Array.from_buffers(pyarrow.string(), len(ends), buffers), padding)
-    bounds = np.frombuffer(cells.buffers()[1], np.int32, len(bounds))
+    cells = compute.ascii_trim(
+        pyarrow.Array.from_buffers(pyarrow.large_string(), len(ends), buffers), padding
+    )
+    bounds = np.frombuffer(cells.buffers()[1], np.int64, len(bounds))
     filled = (bounds[1:] > bounds[:-1]) & wanted
     if b"N" in text and len(short := np.flatnonzero(np.diff(bounds) == 2)):
         letters, starts = np.frombuffer(cells.buffers()[2], np.uint8), bounds[short]
@@ -34,7 +36,7 @@ def parse_plain(text: bytes, ends: Places, padding: str, wanted: Mask | bool = T
     try:
         return _converted(cells, filled), np.empty(0, np.intp)
     except pyarrow.ArrowInvalid:
-        bits = compute.match_substring_regex(cells.view(pyarrow.binary()), _PLAIN).buffers()[1]
+        bits = compute.match_substring_regex(cells.view(pyarrow.large_binary()), _PLAIN).buffers()[1]
         is_plain = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(ends), bitorder="little") == 1
         return _converted(cells, filled & is_plain), np.flatnonzero(filled & ~is_plain)
 

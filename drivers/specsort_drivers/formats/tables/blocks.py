@@ -53,9 +53,8 @@ def _single_spaced(text: bytes) -> bytes:
     is_blank = (characters == _SPACE) | (characters == _LINE_END)
     if not (repeats := is_blank[1:] & is_blank[:-1]).any():
         return text
-    return (
-        characters[~np.append(False, repeats & (characters[1:] == _SPACE))].tobytes().replace(b" \n", b"\n")
-    )
+    kept = characters[~np.append(False, repeats & (characters[1:] == _SPACE))]
+    return bytes(kept).replace(b" \n", b"\n")
 
 
 def _without_quoted_separators(text: bytes, separator: str) -> tuple[bytes, Places] | None:
