@@ -1,4 +1,4 @@
-"""Run benchmarks, and write their figures into docs/performance.md."""
+"""Run benchmarks, and write their figures into docs/performance.md and benchmarks/results.md."""
 
 import argparse
 import multiprocessing

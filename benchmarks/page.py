@@ -1,4 +1,4 @@
-"""docs/performance.md: one table of figures, and each benchmark's method from its docstring."""
+"""The figures: the main ones in docs/performance.md, and the rest with each method in results.md."""
 
 import ast
 import importlib
@@ -8,20 +8,44 @@ import re
 from pathlib import Path
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "performance.md"
+PAGE, RESULTS = HERE.parent / "docs" / "performance.md", HERE / "results.md"
 NAMES = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
 
-INTRODUCTION = """# Performance
-
-`python -m benchmarks` measures everything below and rewrites this page; `python -m benchmarks http readers`
-renews only those rows. It runs on Linux, after `pip install -e ".[bench]"`.
-
-A ratio is the peer's time over ours, both from the same run, with one BLAS thread. Trust the ratios more than
-the times, which belong to one machine: {machine}.
-
-| Benchmark | Work | specsort | Peer | Peer's time | Ratio | Note |
+# What the main figures' rows hold, in the order of the page.
+MAIN = [
+    "[classify].*One spectrum of 971 points, `auto`",
+    "[classify].*20,000 spectra of 971 points, `auto`",
+    "[http].*32 clients, SQLite.*tuned",
+    "[http].* 1 client",
+    "[http].*100 spectra.*npy",
+    "[camera].*A line, auto",
+    "[ejector].*",
+    "[training].*`auto` on 1,600",
+    "[training].*`pca-lda` on 1,600",
+    "[readers].*folder of 1,000",
+    "[commands].*`classify`, one spectrum",
+    "[history].*SQLite, history page",
+]
+HEADINGS = """| Benchmark | Work | specsort | Peer | Peer's time | Ratio | Note |
 |---|---|--:|---|--:|--:|---|
 """
+MAIN_PAGE = """# Performance
+
+A ratio is the peer's time over ours, both from the same run, with one BLAS thread; under 1x the peer is faster.
+Trust the ratios more than the times, which belong to one machine: {machine}.
+
+{table}
+Each link leads to the method. [The other figures](../benchmarks/results.md) cover every door, format and size.
+`python -m benchmarks` measures them all and rewrites both pages; `python -m benchmarks http readers` renews only
+those. It runs on Linux, after `pip install -e ".[bench]"`.
+"""
+RESULTS_PAGE = """# Benchmark results
+
+The main figures, the machine and the command are in [Performance](../docs/performance.md).
+
+{table}
+## Methods
+{methods}"""
 
 
 def measure(name, keep):
@@ -35,22 +59,30 @@ def measure(name, keep):
 
 
 def _write(renewed, new_rows):
-    old = PAGE.read_text("utf-8").splitlines() if PAGE.exists() else []
-    rows = {name: [row for row in old if row.startswith(f"| {_link(name)} |")] for name in NAMES}
+    old = [row for page in (PAGE, RESULTS) for row in page.read_text("utf-8").splitlines()]
+    rows = {name: [row for row in old if row.startswith(f"| [{name}](")] for name in NAMES}
     rows[renewed] = new_rows
-    table = "".join(f"{row}\n" for its_own in rows.values() for row in its_own)
+    every = [row for its_own in rows.values() for row in its_own]
+    found = (next((row for row in every if re.search(each.replace("[", r"\["), row)), None) for each in MAIN)
+    main = list(filter(None, found))
     methods = "".join(f"\n### {name}\n\n{_method(name)}\n" for name in NAMES if rows[name])
-    PAGE.write_text(f"{INTRODUCTION.format(machine=_machine())}{table}\n## Methods\n{methods}", "utf-8")
+    PAGE.write_text(
+        MAIN_PAGE.format(machine=_machine(), table=_table(main, "../benchmarks/results.md")), "utf-8"
+    )
+    rest = _table([row for row in every if row not in main], "")
+    RESULTS.write_text(RESULTS_PAGE.format(table=rest, methods=methods), "utf-8")
+
+
+def _table(rows, methods_page):
+    return HEADINGS + "".join(
+        re.sub(r"\]\([^#]*#", f"]({methods_page}#", row, count=1) + "\n" for row in rows
+    )
 
 
 def _row(name, figure):
     ratio = "" if figure.theirs is None else f"{figure.theirs / figure.ours:.1f}x"
     times = _duration(figure.ours), figure.peer, _duration(figure.theirs), ratio
-    return f"| {' | '.join([_link(name), figure.work, *times, figure.note])} |"
-
-
-def _link(name):
-    return f"[{name}](#{name})"
+    return " | ".join([f"| [{name}](#{name})", figure.work, *times, figure.note]) + " |"
 
 
 def _duration(seconds):
