@@ -1,4 +1,5 @@
 from specsort.edge import link
+from specsort.standards.stored import Rejudging
 from tests.edge.pair import BOX_KEY, drained, port_of
 from tests.relay import Relay
 from tests.serving import running, wait_for
@@ -48,6 +49,13 @@ def test_a_box_moves_what_it_is_assigned_and_the_hub_recomputes(
         wait_for(lambda: use()["use"] == "in_use")
         assert hub.http.put("/boxes/bench/models/fruit", json={"version": 1001}).status_code == 409
         assert hub.http.get("/audit", params={"subject": "bench/second"}).json()["entries"]
+
+        # The hub has no standards, so it must not judge these spectra with an unmoved version.
+        ours = hub.service.models.get("fruit", 2)
+        stored = [hub.http.get(f"/results/{result['id']}").json() for result in results]
+        assert list(Rejudging(hub.service.database, hub.service.models, ours).sort(stored)) == [
+            (None, stored)
+        ]
 
         assign(of_other_material)
         wait_for(lambda: "could not be moved to second" in (use()["message"] or ""))

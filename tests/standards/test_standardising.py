@@ -7,7 +7,9 @@ from specsort.datasets import Source, add_spectra
 from specsort.jobs.executors import JobContext
 from specsort.jobs.reclassifying import _reclassify
 from specsort.settings import Settings
+from specsort.standards.judges import Judges
 from specsort.store.history import Filters
+from specsort.store.models import Models
 from specsort_models.model import loads
 from tests.serving import CENTRES
 from tests.standards.units import SHELF, export, on_second, open_units, table
@@ -60,9 +62,12 @@ def test_an_instrument_is_standardised_and_that_is_undone(tmp_path, fruit_model,
         assert loads(content).manifest.transfer.parent == hashlib.sha256(fruit_model.to_bytes()).hexdigest()
         assert lab.http.post("/models/fruit/activate", json={"version": 1001}).status_code == 409
 
+        replica = Judges(lab.service.database, Models(lab.service.database))
         assert activate(lab, retrained) == 2
         with ThreadPoolExecutor(3) as pool:
-            assert set(map(judged, pool.map(lab.scan, ["plum"] * 3))) == {("plum", "fruit", 1002)}
+            elsewhere = pool.submit(replica.get, "second", "fruit")
+            assert set(map(judged, pool.map(lab.scan, ["plum"] * 2))) == {("plum", "fruit", 1002)}
+            assert elsewhere.result().version == 1002
         lab.post("/models/fruit/rollback")
         assert judged(lab.scan("plum")) == ("plum", "fruit", 1001)
         for _ in range(2):
@@ -161,6 +166,8 @@ def test_standards_outlast_a_backup_and_a_new_name(tmp_path, fruit_model, retrai
         assert lab.service.ingest.judges.get("bench", "fruit").version == 1001
         lab.service.models.install("fruit", retrained, "settings")
         assert lab.service.ingest.judges.get("bench", "fruit").moved_from == 2
+        lab.service.models.add("renamed", retrained, "tests")
+        assert lab.service.ingest.judges.get("bench", "renamed").moved_from == 1
 
 
 def test_a_comparison_moves_both_versions_and_stores_neither(lab, retrained, of_other_material):
