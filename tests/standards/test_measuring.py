@@ -1,7 +1,11 @@
 """A standard's spectrum never counts for a lot's sample, nor the reverse."""
 
+import os
 import time
+from datetime import UTC, datetime, timedelta
 
+from specsort.store.columns import timestamp
+from specsort.store.standards import turns
 from tests.standards.units import SHELF, export, on_second, table
 
 
@@ -33,14 +37,21 @@ def test_exports_count_only_while_they_are_awaited(lab):
 def test_a_late_export_of_a_standard_is_no_replicate_of_a_lot_with_its_id(lab):
     route, (name, *_) = lab.draft("ftir")
     lab.http.put(f"{route}/measuring").raise_for_status()
-    time.sleep(0.02)
     (late := lab.folder.parent / "late.csv").write_bytes(content := export(sample=name))
+    # Older than a slow clock explains, so its own time counts however long this test takes.
+    written = datetime.now(UTC) - timedelta(minutes=10)
+    os.utime(late, (written.timestamp(),) * 2)
+    with lab.service.database.write() as connection:
+        connection.execute(turns.update().values(began_at=timestamp(written - timedelta(minutes=1))))
     with lab.client("operator") as operator:
         operator.delete(f"{route}/measuring").raise_for_status()
     sample = open_sample(lab, name).json()
     lab.deliver(late, f"{name}.csv")
     assert lab.counts(route) == {name: 1}
-    assert lab.get(f"/samples/{sample['id']}")["replicates"] == []
+    # One that is only a little late is dated by its arrival, and goes to a person.
+    lab.drop(f"{name}_2.csv", export(sample=name))
+    shown = lab.get(f"/samples/{sample['id']}")
+    assert (shown["replicates"], "late export of a standard" in shown["skipped"][-1]["reason"]) == ([], True)
 
     uploads = open_sample(lab, model="fruit").json()
     refused = lab.http.post(f"/samples/{uploads['id']}/files", files={"file": ("copy.csv", content)})

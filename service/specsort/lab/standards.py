@@ -1,7 +1,7 @@
 """Which measurements are of standards. An instrument measures either those or a lot's sample, never both."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from specsort.errors import ConflictError
 from specsort.lab.names import ExportName
@@ -12,6 +12,8 @@ from specsort.store.database import Connection, Row, writes
 
 # A file with more spectra and no names is no measurement of one standard.
 _MOST_UNNAMED = 20
+# An export that is up to this late is dated by its arrival, as if its PC's clock were slow.
+_LATEST_EXPORT = timedelta(minutes=5)
 
 
 def named(name: ExportName, ids: Iterable[str]) -> str | None:
@@ -89,6 +91,21 @@ def take(connection: Connection, rows: ArrivalRows, instrument: str, written_at:
     elif found and turn.ends_at > now:
         standards.end_turn(connection, turn.id, _deadline())
     return True
+
+
+def may_be_late(connection: Connection, instrument: str, name: ExportName, written_at: str) -> bool:
+    """Whether an export could be that of a standard which was awaited just before."""
+    since = timestamp(datetime.fromisoformat(written_at) - _LATEST_EXPORT)
+    for turn in standards.turns_ended(connection, instrument, since, written_at):
+        if named(
+            name, (each["sample"] for each in standards.get(connection, turn.standardisation_id).standards)
+        ):
+            return True
+        if name.is_stock and turn.standard:
+            links = standards.links(connection, turn.standardisation_id)
+            if not any(link.result_id and link.standard == turn.standard for link in links):
+                return True
+    return False
 
 
 def _standard(rows: ArrivalRows, at: int, turn: Row, ids: list[str], written_at: str | None) -> str | None:

@@ -143,6 +143,11 @@ def turn_at(connection: sa.Connection, instrument: str, moment: str | None = Non
     return connection.execute(_TURN_AT, {"instrument": instrument, "moment": moment or timestamp()}).first()
 
 
+def turns_ended(connection: sa.Connection, instrument: str, since: str, until: str) -> list[Row]:
+    query = turns.select().filter_by(instrument=instrument).where(turns.c.ends_at.between(since, until))
+    return list(connection.execute(query))
+
+
 @reads
 def turn_of(connection: sa.Connection, standardisation_id: str) -> Row | None:
     """The one that is under way."""
