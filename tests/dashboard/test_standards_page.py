@@ -12,7 +12,8 @@ def test_a_manager_standardises_an_instrument_and_undoes_it(visitor, tmp_path, f
 
     with open_units(tmp_path, fruit_model) as lab:
         visitor.sign_in(lab.url)
-        visitor.goes_to("#/instruments/second/standards", "Standards of second")
+        visitor.goes_to("#/instruments/second", "second")
+        visitor.link("Standards").click()
         visitor.button("Start with pairs").dblclick()
         visitor.field("How many").fill("6")
         visitor.button("Suggest").click()

@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 
 from specsort.lab.names import ExportName, Learnt, readings, shape
+from specsort.lab.standards import may_be_late
 from specsort.store import samples
 from specsort.store.database import Connection
 from specsort.store.samples import Sample
@@ -15,6 +16,7 @@ class Matcher:
     def __init__(self, connection: Connection, sample: Sample, written_at: str) -> None:
         self._connection, self._sample = connection, sample
         self._id = sample.row.sample.casefold()
+        self._written_at = written_at
         self._early = written_at < sample.row.created_at
         self._was_used = cache(lambda name: samples.was_used(connection, name, sample))
 
@@ -27,6 +29,8 @@ class Matcher:
         # A name settles it whatever the PC's clock says, unless an earlier sample had that name too.
         if self._early and (not named or self._was_used(self._id)):
             return "It was written before the sample was opened."
+        if may_be_late(self._connection, self._sample.row.instrument, name, self._written_at):
+            return "It may be a late export of a standard."
         if name.is_at_odds:
             return f"The id inside it, {name.given}, is not that of its name."
         if not named and not self._names_nothing(name):

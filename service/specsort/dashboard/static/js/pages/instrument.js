@@ -171,6 +171,7 @@ export async function instrumentPage({ signal, query, ids: [id] }) {
   const actions = [
     isCamera(instrument) && linkButton("Live map", to.camera(id), "camera"),
     linkButton("Checks", to.checks(id), "check"),
+    linkButton("Standards", to.standards(id), "target"),
     linkButton("History", to.history({ instrument: id }), "history"),
   ];
   return [
