@@ -31,13 +31,13 @@ HEADINGS = """| Benchmark | Work | specsort | Peer | Peer's time | Ratio | Note 
 """
 MAIN_PAGE = """# Performance
 
-A ratio is the peer's time over ours, both from the same run, with one BLAS thread; under 1x the peer is faster.
-Trust the ratios more than the times, which belong to one machine: {machine}.
+A ratio is the peer's time over ours, both from the same run, with one BLAS thread. Under 1x the peer is
+faster. Trust the ratios more than the times, which belong to one machine: {machine}.
 
 {table}
-Each link leads to the method. [The other figures](../benchmarks/results.md) cover every door, format and size.
-`python -m benchmarks` measures them all and rewrites both pages; `python -m benchmarks http readers` renews only
-those. It runs on Linux, after `pip install -e ".[bench]"`.
+Each link leads to the method, and [the other figures](../benchmarks/results.md) stand beside it.
+`python -m benchmarks` measures them all and rewrites both pages; `python -m benchmarks http readers` renews
+only those. It runs on Linux, after `pip install -e ".[bench]"`.
 """
 RESULTS_PAGE = """# Benchmark results
 
