@@ -19,7 +19,8 @@ _NO_BACKGROUND_TRAFFIC = [
 # Not for the session: Playwright keeps an event loop running, which would get in other tests' way.
 @pytest.fixture(scope="module")
 def chromium():
-    program = shutil.which("chromium") or missing("Chromium")
+    # The whole browser builds a window for each test, which costs more than most tests do.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium") or missing("Chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_NO_BACKGROUND_TRAFFIC)
