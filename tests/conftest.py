@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 # Test workers already fill the cores; BLAS threads on top of them only fight.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The libraries make a million objects that stay, and a full collection walks them all.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",
@@ -24,18 +27,27 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 2
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from tests.postgres import Postgres
 
-    with Postgres(fsync=False) as server:
+    # Autovacuum would visit each finished test's database once a minute.
+    with Postgres(fsync=False, autovacuum=False) as server:
         yield server
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):
     """Runs a test on each database. None stands for SQLite in the data folder."""
-    return request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    if request.param == "sqlite":
+        return None
+    # These fixtures would migrate it before the test begins, and a copy is quicker.
+    is_served = not {"api", "hub", "lab"}.isdisjoint(request.fixturenames)
+    return request.getfixturevalue("postgres").new_database(migrated=is_served)
 
 
 @pytest.fixture(scope="session")

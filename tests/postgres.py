@@ -6,10 +6,14 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
 
+from specsort.store.database import Database
+from specsort.store.schema import migrate
 from tests.support import missing
 
 
@@ -19,9 +23,9 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, fsync=True):
+    def __init__(self, fsync=True, autovacuum=True):
         """Without `fsync` it is much quicker, and loses data only if the machine itself goes down."""
-        self._fsync = fsync
+        self._options = f"-c fsync={fsync} -c full_page_writes={fsync} -c autovacuum={autovacuum}"
         debian = map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
         self._pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([os.environ["PATH"], *debian]))
         if not self._pg_ctl:
@@ -38,16 +42,16 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=200"
-        self._control("start", "--log", self.folder / "log", "-o", f"{options} -c fsync={self._fsync}")
+        self._control("start", "--log", self.folder / "log", "-o", f"{options} {self._options}")
 
     def stop(self, mode="fast"):
         self._control("stop", "--mode", mode)
 
-    def new_database(self):
-        """The URL of an empty database."""
-        name = f"test_{uuid.uuid4().hex}"
+    def new_database(self, migrated=False):
+        """The URL of an empty database, or of one with empty tables."""
+        name, template = f"test_{uuid.uuid4().hex}", self._migrated if migrated else "template1"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def url(self, name):
@@ -60,6 +64,12 @@ class Postgres:
         if (self.folder / "data" / "postmaster.pid").exists():
             self.stop("immediate")
         shutil.rmtree(self.folder)
+
+    @cached_property
+    def _migrated(self):
+        with closing(Database(url := self.new_database())) as database:
+            migrate(database)
+        return url.rpartition("/")[2]
 
     def _control(self, *arguments):
         command = [self._pg_ctl, "--silent", "--pgdata", self.folder / "data", *arguments]

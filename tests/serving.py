@@ -1,19 +1,22 @@
 """Running services for tests: in this process, or as a real `specsort` process."""
 
+import functools
 import os
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 import numpy as np
 
 from specsort.api import server
-from specsort.service import Service
+from specsort.service import Service, open_database
 from specsort.settings import Settings
 from specsort_models.spectra import Spectra
 
@@ -68,10 +71,22 @@ class Running:
     process: subprocess.Popen | None = None
 
 
+@functools.cache
+def _new_sqlite_file():
+    """Copying it is quicker than running the migrations for every test."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(data_dir=Path(folder), database_url=None)
+        open_database(settings).close()
+        return settings.database.read_bytes()
+
+
 @contextmanager
 def running(data_dir, prepare=None, **settings):
     """A service in this process, on a free port. `prepare(service)` runs before it starts."""
     settings = Settings(data_dir=data_dir, port=0, **settings)
+    if not settings.database_url and not settings.database.exists():
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.database.write_bytes(_new_sqlite_file())
     with server.listen(settings) as listener, Service(settings) as service:
         service.keys.ensure_first(KEY)
         if prepare:
