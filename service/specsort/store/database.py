@@ -252,6 +252,8 @@ def _create_engine(address: str | Path) -> sa.Engine:
         "json_serializer": lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
         "json_deserializer": orjson.loads,
         "pool_size": 8,
+        # The last one used has the latest pages in its cache; SQLite empties the others' at each commit.
+        "pool_use_lifo": True,
         "pool_timeout": WAIT_SECONDS,
         "hide_parameters": True,
     }
