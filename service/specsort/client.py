@@ -1,5 +1,6 @@
 """A small client of the REST API."""
 
+import io
 import os
 import time
 import uuid
@@ -57,6 +58,7 @@ class Client(AbstractContextManager["Client"]):
         root = url.rstrip("/").removesuffix("/api/v1")
         self._http = httpx.Client(base_url=f"{root}/api/v1", headers=headers, timeout=timeout, verify=verify)
         self._retry_seconds = retry_seconds
+        self._takes_npy = True
 
     def classify(
         self,
@@ -77,9 +79,22 @@ class Client(AbstractContextManager["Client"]):
             body = {"y": as_floats(spectra, "y"), "sample": sample}
         if lot:
             body["lot"] = lot
-        headers = {"Content-Type": "application/json", "Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-        return self._results(_path("models", model, "classify"), content=content, headers=headers)
+        path, key = _path("models", model, "classify"), idempotency_key or uuid.uuid4().hex
+
+        def send(media_type: str, content: bytes) -> list[Record]:
+            headers = {"Content-Type": media_type, "Idempotency-Key": key}
+            return self._results(path, content=content, headers=headers)
+
+        if self._takes_npy:
+            try:
+                return send("application/x-npy", _as_npy(**body))
+            except ServiceError as error:
+                # Release 0.1 takes only JSON, and a key that was first used with it belongs to that body.
+                if str(error).startswith("Invalid JSON"):
+                    self._takes_npy = False
+                elif error.status != httpx.codes.CONFLICT:
+                    raise
+        return send("application/json", _as_json(body))
 
     def classify_files(self, model: str, *files: str | os.PathLike[str], **options: str) -> list[Record]:
         """Store and classify instrument files. Takes `sample`, `lot` and the options of `specsort.read`."""
@@ -171,6 +186,17 @@ class Client(AbstractContextManager["Client"]):
             return reply
         problem = reply.json() if reply.headers.get("content-type") == "application/problem+json" else {}
         raise ServiceError(problem.get("detail", reply.reason_phrase), reply.status_code, problem)
+
+
+def _as_json(fields: Record) -> bytes:
+    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _as_npy(y: ArrayLike, **fields: Any) -> bytes:
+    body = io.BytesIO()
+    np.save(body, y)
+    body.write(_as_json(fields))
+    return body.getvalue()
 
 
 def _may_pass(error: BaseException) -> bool:

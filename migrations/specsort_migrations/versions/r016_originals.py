@@ -17,7 +17,7 @@ def upgrade() -> None:
         "originals",
         text("arrival_id", primary_key=True),
         sa.Column("size", sa.BigInteger, nullable=False),
-        sa.Column("ends_in_values", sa.Boolean, nullable=False),
+        sa.Column("values_at", sa.Integer),
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
     old = sa.text("original IS NOT NULL")

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from specsort.archive_files import Place, Writer, digest_of, safe_name
+from specsort.ingest.bodies import suffix_of
 from specsort.retention.run import ACTOR, Run
 from specsort.store import ageing, archives, audit, originals
 from specsort.store.ageing import Rows, Stored
@@ -75,7 +76,8 @@ def _copy_originals(run: Run, steps: list[list[str]], notes: Notes, writer: Writ
         with run.database.read() as connection:
             rows, contents = ageing.describe_originals(connection, ids), originals.read(connection, ids)
         for row in rows:
-            name = safe_name(row.file_name or "request.json") + (".changes" if row.base else "")
+            name = safe_name(row.file_name or "request" + suffix_of(contents[row.id]))
+            name += ".changes" if row.base else ""
             facts = _facts(row, "digest", "base")
             notes[row.id] = writer.add(
                 row.id, f"originals/{row.id}/{name}", contents[row.id], **facts

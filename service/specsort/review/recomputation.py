@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from specsort.errors import ArchiveError, ConflictError, NotFoundError
-from specsort.ingest.json_spectra import parse_spectra
+from specsort.ingest.bodies import parse_body
 from specsort.records import Result, withhold
 from specsort.store import originals, results, spectra
 from specsort.store.database import Database
@@ -43,7 +43,9 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
     original = reread = note = None
     try:
         name, original = originals.of_spectrum(database, result["spectrum_id"])
-        parts = _read_file(original, name, spectrum) if name else [parse_spectra(original, version.model)]
+        parts = (
+            _read_file(original, name, spectrum) if name else [parse_body(original, version.model).spectra]
+        )
         reread = next(_matches(parts, spectrum), None)
     except ArchiveError as error:
         note = str(error)

@@ -20,7 +20,9 @@ sa.Index(None, arrivals.c.base, sqlite_where=_DELTA, postgresql_where=_DELTA)
 _SPECTRA = spectra.spectra.c
 _HAS_VALUES = sa.func.length(_SPECTRA.y) > 0
 # Such an original is put together from its spectra's values.
-_NEEDING_VALUES = sa.select(originals.originals.c.arrival_id).where(originals.originals.c.ends_in_values)
+_NEEDING_VALUES = sa.select(originals.originals.c.arrival_id).where(
+    originals.originals.c.values_at.is_not(None)
+)
 
 
 class Span(NamedTuple):

@@ -1,5 +1,6 @@
 """The file or request body that each arrival came in: compressed, and apart from what stays for good."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from specsort_drivers.exports.scanner import MAX_FILE_BYTES
 
 # A step of `compress_old`, for which a measurement may have to wait.
 _STEP_BYTES, _STEP_ROWS = 2**20, 100
+# The most that may come before the values.
+_HEADER_BYTES = 256
 
 originals = sa.Table(
     "originals",
@@ -22,8 +25,8 @@ originals = sa.Table(
     # No foreign key: it is written with its arrival, and Postgres would look that up for each row.
     sa.Column("arrival_id", Text, primary_key=True),
     sa.Column("size", sa.BigInteger, nullable=False),
-    # If so, `content` leaves out the arrival's packed values, with which a NumPy file ends.
-    sa.Column("ends_in_values", sa.Boolean, nullable=False),
+    # Where `content` leaves out the arrival's packed values, which a NumPy file holds as they are.
+    sa.Column("values_at", sa.Integer),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
@@ -36,16 +39,19 @@ SIZE = sa.func.coalesce(
 
 def to_row(arrival_id: str, original: bytes, values: Sequence[bytes] = ()) -> dict[str, Any]:
     """`values` are those of the arrival's spectra, in the order of their ids."""
-    ends_in_values = (
-        bool(values) and all(values) and original.endswith(values[-1]) and original.endswith(b"".join(values))
-    )
-    own = original[: len(original) - sum(map(len, values))] if ends_in_values else original
-    return {
-        "arrival_id": arrival_id,
-        "size": len(original),
-        "ends_in_values": ends_in_values,
-        "content": compression.compress(own),
-    }
+    at, own = _place_of(values, original), original
+    if at is not None:
+        own = original[:at] + original[at + sum(map(len, values)) :]
+    content = compression.compress(own)
+    return {"arrival_id": arrival_id, "size": len(original), "values_at": at, "content": content}
+
+
+def _place_of(values: Sequence[bytes], original: bytes) -> int | None:
+    """Where the original holds all the values, one after the other."""
+    if not (values and all(values)) or (at := original.find(values[0][:8], 0, _HEADER_BYTES)) < 0:
+        return None
+    starts = itertools.accumulate(map(len, values), initial=at)
+    return at if all(map(original.startswith, values, starts)) else None
 
 
 def read(connection: sa.Connection, arrival_ids: Collection[str], spare: Spared = ()) -> dict[str, bytes]:
@@ -53,14 +59,17 @@ def read(connection: sa.Connection, arrival_ids: Collection[str], spare: Spared 
 
     Every original is read here.
     """
-    query = sa.select(arrivals.c.id, arrivals.c.original, originals.c.ends_in_values, originals.c.content)
+    query = sa.select(arrivals.c.id, arrivals.c.original, originals.c.values_at, originals.c.content)
     query = query.outerjoin_from(arrivals, originals, originals.c.arrival_id == arrivals.c.id)
     found = {}
     for some in spectra.in_batches(arrival_ids):
         for row in connection.execute(query.where(arrivals.c.id.in_(some))).all():
             if row.content is not None:
-                values = spectra.of_arrivals(connection, [row.id]) if row.ends_in_values else ()
-                found[row.id] = b"".join([compression.decompress(row.content), *(each.y for each in values)])
+                own = compression.decompress(row.content)
+                if (at := row.values_at) is not None:
+                    values = (each.y for each in spectra.of_arrivals(connection, [row.id]))
+                    own = b"".join([own[:at], *values, own[at:]])
+                found[row.id] = own
             elif row.original is not None:
                 found[row.id] = row.original
     return found | archives.read(connection, "originals", set(arrival_ids) - found.keys(), spare)

@@ -42,7 +42,7 @@ def is_still_full(database: Database) -> bool:
 
 def try_writing(database: Database) -> None:
     """Postgres tells nobody how much room it has, so this writes to it, and takes that back."""
-    row = {"arrival_id": "trial", "size": 0, "ends_in_values": False, "content": bytes(_TRIAL_BYTES)}
+    row = {"arrival_id": "trial", "size": 0, "values_at": None, "content": bytes(_TRIAL_BYTES)}
     try:
         with database.write() as connection:
             connection.execute(originals.insert(), row)

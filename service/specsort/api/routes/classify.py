@@ -1,4 +1,4 @@
-"""Classify spectra sent as JSON or as files.
+"""Classify spectra sent as JSON, as a .npy array or as files.
 
 Benches call this route far more than any other, so the gateway calls it directly: FastAPI's routing costs
 as much as parsing, classifying and storing a spectrum. A small request stays on the event loop.
@@ -14,7 +14,7 @@ from specsort.api.problems import problem
 from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.ingest import Arrival, fingerprint
-from specsort.ingest.json_spectra import JsonSpectra, as_spectra, parse_request
+from specsort.ingest.bodies import JsonSpectra, parse_body
 from specsort.names import composed
 from specsort.records import Result
 from specsort.review.drops import file_key
@@ -29,6 +29,13 @@ _SAMPLE = {"type": "string", "description": "Replaces the files' sample ids."}
 _LOT = {"type": "string", "description": "The lot that the spectra are of."}
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
 _BODY = uploads.json_or_form(JsonSpectra.model_json_schema(), sample=_SAMPLE, lot=_LOT)
+_BODY["requestBody"]["content"]["application/x-npy"] = {
+    "schema": {
+        "type": "string",
+        "format": "binary",
+        "description": "`y` as numpy.save writes it. A JSON object of the other fields may follow it.",
+    }
+}
 
 router = APIRouter(tags=["classify"])
 
@@ -48,7 +55,7 @@ async def classify(name: str, request: Request, service: TheService) -> Response
         upload = await uploads.receive(request)
         results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key)
     else:
-        results = await _classify_json(service, version, await request.body(), caller.name, key)
+        results = await _classify_body(service, version, await request.body(), caller.name, key)
     for result in results:
         if "error" in result:
             return problem(422, result["reason"], results=results)
@@ -58,14 +65,14 @@ async def classify(name: str, request: Request, service: TheService) -> Response
 [ROUTE] = router.routes
 
 
-async def _classify_json(
+async def _classify_body(
     service: Service, version: ModelVersion, body: bytes, actor: str, key: str | None
 ) -> list[Result]:
     def arrival() -> Arrival:
-        sent = parse_request(body)
+        sent = parse_body(body, version.model)
         same = fingerprint(version.name, body) if key else None
         return Arrival(
-            [as_spectra(sent, version.model)],
+            [sent.spectra],
             version,
             lot=sent.lot,
             original=body,

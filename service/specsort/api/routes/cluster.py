@@ -6,7 +6,7 @@ from starlette.concurrency import run_in_threadpool
 from specsort.api import parameters, uploads
 from specsort.api.access import Operator, TheService
 from specsort.api.replies import Json
-from specsort.ingest.json_spectra import JsonSpectra, parse_spectra
+from specsort.ingest.bodies import JsonSpectra, parse_body
 from specsort_drivers.formats import read_files
 
 router = APIRouter(tags=["classify"])
@@ -32,7 +32,7 @@ async def cluster_batch(
 
         version = service.models.get(name)
         spectra = (
-            parse_spectra(sent, version.model)
+            parse_body(sent, version.model).spectra
             if isinstance(sent, bytes)
             else read_files(sent.files, sent.options)
         )

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from specsort.api.access import TheService, Viewer
 from specsort.api.replies import Download, Json, attachment
+from specsort.ingest.bodies import suffix_of
 from specsort.records import Result
 from specsort.store import originals, results, spectra
 
@@ -40,4 +41,4 @@ def get_spectrum(spectrum_id: str, service: TheService, _: Viewer) -> Json:
 def download_original(spectrum_id: str, service: TheService, _: Viewer) -> Download:
     """The file or request body that the spectrum arrived in, byte for byte."""
     name, content = originals.of_spectrum(service.database, spectrum_id)
-    return Download(content, headers=attachment(name or f"{spectrum_id}.json"))
+    return Download(content, headers=attachment(name or spectrum_id + suffix_of(content)))

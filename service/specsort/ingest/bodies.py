@@ -1,7 +1,7 @@
-"""Spectra sent as JSON."""
+"""Spectra sent as a request's body: JSON, or a .npy array that JSON with the other fields may follow."""
 
 import struct
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 import orjson
@@ -9,21 +9,19 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from specsort.errors import describe_faults
+from specsort.ingest.npy import is_npy, split_npy
 from specsort_models.errors import AxisError, DataError, LimitError
 from specsort_models.model import Model
 from specsort_models.spectra import Spectra, as_floats, describe_axis
 from specsort_models.units import Floats, parse_x_unit
 
 MAX_VALUES = 5_000_000
-_USAGE = "Send JSON with 'y', or files as the multipart field 'file'."
+_USAGE = "Send JSON with 'y', a .npy array, or files as the multipart field 'file'."
 
 Values = Annotated[list[float | None], Field(fail_fast=True)]
 
 
-class JsonSpectra(BaseModel, strict=True, extra="forbid"):
-    y: Values | Annotated[list[Values], Field(fail_fast=True)] = Field(
-        union_mode="left_to_right", description="One spectrum, or a list of them. null is a missing value."
-    )
+class Fields(BaseModel, strict=True, extra="forbid"):
     x: Values | None = Field(default=None, description="By default, the model's axis, ascending.")
     x_unit: str | None = None
     y_unit: str | None = None
@@ -34,21 +32,47 @@ class JsonSpectra(BaseModel, strict=True, extra="forbid"):
     simulated: bool = False
 
 
-def parse_spectra(body: bytes, model: Model) -> Spectra:
-    return as_spectra(parse_request(body), model)
+class JsonSpectra(Fields):
+    y: Values | Annotated[list[Values], Field(fail_fast=True)] = Field(
+        union_mode="left_to_right", description="One spectrum, or a list of them. null is a missing value."
+    )
 
 
-def parse_request(body: bytes) -> JsonSpectra:
-    if len(body) > MAX_VALUES and body.count(b",") + body.count(b"[") > MAX_VALUES:
+class Body(NamedTuple):
+    spectra: Spectra
+    lot: str | None
+
+
+_Shape = TypeVar("_Shape", bound=Fields)
+
+
+def parse_body(body: bytes, model: Model) -> Body:
+    if is_npy(body):
+        y, rest = split_npy(body, MAX_VALUES)
+        if rest.strip() and not rest.lstrip().startswith(b"{"):
+            raise DataError("Only a JSON object of the other fields, such as x, may follow the .npy array.")
+        fields = _parse(rest.strip() or b"{}", Fields)
+    else:
+        fields = sent = _parse(body, JsonSpectra)
+        y = _array(sent.y, "y")
+    return Body(_as_spectra(y, fields, model), fields.lot)
+
+
+def suffix_of(body: bytes) -> str:
+    """For a file that a body is saved in."""
+    return ".npy" if is_npy(body) else ".json"
+
+
+def _parse(text: bytes, shape: type[_Shape]) -> _Shape:
+    if len(text) > MAX_VALUES and text.count(b",") + text.count(b"[") > MAX_VALUES:
         raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
     try:
-        return JsonSpectra.model_validate(_decode(body))
+        return shape.model_validate(_decode(text))
     except ValidationError as error:
         raise DataError(_explain(error)) from None
 
 
-def as_spectra(sent: JsonSpectra, model: Model) -> Spectra:
-    y = _array(sent.y, "y")
+def _as_spectra(y: Floats, sent: Fields, model: Model) -> Spectra:
     if y.size == 0:
         raise DataError("y is empty.")
     if sent.x is None and y.shape[-1] != len(model.x):
