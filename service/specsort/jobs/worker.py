@@ -1,5 +1,6 @@
 """A job's process. It takes its work from standard input and answers on standard output, both as pickles."""
 
+import gc
 import os
 import pickle
 import signal
@@ -17,6 +18,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)
+    gc.set_threshold(50_000)  # the work's imports make many objects that stay
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # On Windows, loading a library hangs while a thread waits on standard input.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
