@@ -31,6 +31,20 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "job_processes: this file's jobs run in processes, as a user's do")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def jobs_in_threads(request):
+    from tests.jobs import JobInThread
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("job_processes"):
+            patch.setattr("specsort.jobs.runner.JobProcess", JobInThread)
+        yield
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from tests.postgres import Postgres

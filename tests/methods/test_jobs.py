@@ -14,6 +14,8 @@ from specsort.store import jobs as store
 from tests.methods import job_work
 from tests.serving import wait_for
 
+pytestmark = pytest.mark.job_processes
+
 
 @pytest.fixture
 def runner(tmp_path, monkeypatch):

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from numpy.testing import assert_allclose
 
@@ -24,7 +22,6 @@ def ended(api, reply):
     assert reply.status_code == 202, reply.text
 
     def finished():
-        time.sleep(0.25)  # Eager polling would starve the job, which runs at low priority.
         job = api.http.get(f"/jobs/{reply.json()['id']}").json()
         return job["finished_at"] and job
 

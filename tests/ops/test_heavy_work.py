@@ -26,6 +26,8 @@ from tests.ops.stored import rows_of
 from tests.serving import all_results, fruit, running, wait_for
 from tests.specim.cubes import belt_model, small_belt
 
+pytestmark = pytest.mark.job_processes
+
 
 @contextmanager
 def dask_cluster(workers):
