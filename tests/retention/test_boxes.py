@@ -6,7 +6,7 @@ import pytest
 
 from specsort.edge import receiving
 from specsort.ingest import Arrival
-from specsort.store import deltas
+from specsort.store import deltas, forwarding
 from specsort_models.errors import DataError
 from tests.edge.conftest import hurried  # noqa: F401
 from tests.edge.pair import BOX_KEY, copy_database, drained, ids
@@ -56,11 +56,20 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
                 assert (original(box.http, sent).status_code, list(shelf.iterdir())) == (410, [])
                 assert upload(box.http, 1) == sent
                 assert len(box.http.get("/exports/spectra.csv").raise_for_status().text.splitlines()) == 3
-            # A restarted box does not know which record was refused until the hub asks for it again.
+            # A restarted box learns from the hub which record that was. An older hub only counts them.
             with boxes(hub) as box:
+                later = upload(box.http, 4)
                 drained(box)
+                age_everything(monkeypatch)
+                apply(box.http)
+                assert [places(box.http, one)[1] for one in (refused, later)] == ["database", "dropped"]
+                patch.setattr(forwarding, "refused_spans", lambda *_: None)
+                wait_for(lambda: box.service.link.confirmed() is None)
                 assert "not confirmed" in apply(box.http)["problem"]
                 assert places(box.http, refused) == ("database",) * 2
+        assert hub.http.get("/boxes/bench").json()["disk"]["free_bytes"] == pytest.approx(
+            shutil.disk_usage(tmp_path).free, abs=2**30
+        )
         assert original(hub.http, sent).content == export(1)
 
     with boxes(hub) as box:
@@ -68,10 +77,15 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
         age_everything(monkeypatch)
         assert apply(box.http)["moved"] == {}
     with hubs("restored") as hub, boxes(hub) as box:
-        wait_for(lambda: ids(hub) == [one["id"] for one in (sent, refused, unsent)])
+        wait_for(lambda: ids(hub) == [one["id"] for one in (sent, refused, later, unsent)])
         reply = hub.http.get(f"/spectra/{sent['spectrum_id']}")
         assert (reply.status_code, "its box had dropped" in reply.text) == (410, True)
         assert original(hub.http, unsent).content == export(3)
+
+
+def test_many_refusals_are_all_covered_by_few_spans():
+    spans = forwarding.joined_spans((n, n + 1) for n in range(3000, 0, -3))
+    assert (len(spans), spans[0], spans[-2:]) == (101, (3, 4), [(300, 301), (303, 3001)])
 
 
 def test_a_restored_hub_gets_what_its_box_archived(hubs, boxes, tmp_path, monkeypatch, shelf):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from specsort.edge.messages import AssignedModel, BoxInstrument
+from specsort.edge.messages import AssignedModel, BoxDisk, BoxInstrument
 from specsort.edge.model_use import BoxModel, NumberedInstrument, use_of, with_hubs_number
 from specsort.store import boxes, checks, forwarding
 from specsort.store.columns import timestamp
@@ -30,6 +30,7 @@ class Box(BaseModel):
     release: str | None = None
     backlog: int | None = Field(default=None, description="Records that waited at its last check-in.")
     oldest_waiting: str | None = None
+    disk: BoxDisk | None = Field(default=None, description="At its last check-in.")
     instruments: list[NumberedInstrument]
     on_hold: list[str] = Field(description="Its instruments whose results are held, as far as the hub knows.")
     models: list[BoxModel]

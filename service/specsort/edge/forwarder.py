@@ -15,7 +15,7 @@ from specsort.client import ServiceError
 from specsort.edge import batches
 from specsort.edge.batches import Batch, ModelFile, Packed, Refusal
 from specsort.edge.hub_client import HubClient
-from specsort.edge.messages import BatchReceipt, Refused
+from specsort.edge.messages import BatchReceipt, Instructions, Refused
 from specsort.errors import ArchiveError
 from specsort.store import forwarding, outbox, streams
 from specsort.store.database import Connection, Database
@@ -59,17 +59,16 @@ class Forwarder:
         # The next batch is read and packed while the hub stores this one.
         self._packer = ThreadPoolExecutor(1, "packer")
         self._ahead: dict[_Span, Future[_Parcel]] = {}
-        # What the hub is known to have refused, by the id of the last. It names each every few minutes.
-        self._refused: dict[str, Refused] = {}
+        # The results that the hub has refused, as of its last answer and since. None while that is unknown.
+        self._refused: list[tuple[int, int]] | None = None
 
-    def confirmed(self, refused_on_hub: int) -> Confirmed | None:
-        """The results that the hub has. None until it is known which records it has refused."""
+    def confirmed(self) -> Confirmed | None:
         mark = self._marks[RESULTS.name]  # first, since a refusal is noted before the mark passes it
-        refused = list(self._refused.values())
-        if sum(each.last - each.first + 1 for each in refused) < refused_on_hub:
-            return None
-        spans = [(each.first, each.last) for each in refused if each.stream == RESULTS.name]
-        return Confirmed(mark, spans)
+        return None if (refused := self._refused) is None else Confirmed(mark, refused)
+
+    def note_refusals(self, instructions: Instructions) -> None:
+        """An older hub only counts them."""
+        self._refused = instructions.refused_results if instructions.refused else []
 
     def backlog(self) -> tuple[int, str | None]:
         """How many records wait, and since when."""
@@ -115,7 +114,6 @@ class Forwarder:
 
     def retry(self, refused: Refused) -> None:
         stream = streams.named(refused.stream)
-        self._refused[refused.id] = refused
         with self._database.read() as connection:
             if outbox.id_at(connection, stream, refused.last) != refused.id:
                 return  # it was an earlier box of this name that had it
@@ -124,8 +122,7 @@ class Forwarder:
             except ArchiveError:
                 return
         try:
-            if self._deliver(batch, batches.pack(batch)).status == "stored":
-                del self._refused[refused.id]
+            self._deliver(batch, batches.pack(batch))
         except ServiceError as error:
             if error.status not in _BLAMED_ON_RECORDS:
                 raise
@@ -181,7 +178,8 @@ class Forwarder:
         """Have the hub list the records as refused. They stay here, and it asks for them again later."""
         refusal = Refusal(batch.rows[-1]["id"], first, last, str(error))
         log.warning("the hub refused a record", stream=batch.stream, id=refusal.id, reason=refusal.reason)
-        self._refused[refusal.id] = Refused(stream=batch.stream, id=refusal.id, first=first, last=last)
+        if batch.stream == RESULTS.name and self._refused is not None:
+            self._refused = [*self._refused, (first, last)]
         return self._hub.send(Batch(batch.stream, batch.after, refusal=refusal))
 
     def _rewind(self, stream: Stream) -> None:
@@ -193,11 +191,6 @@ class Forwarder:
 
         believed = self._marks[stream.name]
         self._marks[stream.name] = bisect.bisect_left(range(1, believed + 1), True, key=is_missing)
-        self._refused = {
-            id_: each
-            for id_, each in self._refused.items()
-            if each.stream != stream.name or each.last <= self._marks[stream.name]
-        }
         log.warning(
             "the hub lacks records", stream=stream.name, resending=believed - self._marks[stream.name]
         )

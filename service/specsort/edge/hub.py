@@ -9,6 +9,7 @@ from specsort.errors import ConflictError, ForbiddenError, UnavailableError
 from specsort.store import boxes, forwarding, instrument_names
 from specsort.store.database import Connection, Database, reads, writes
 from specsort.store.models import Models
+from specsort.store.streams import RESULTS
 
 # A batch that came in pieces can be many times larger than a request, so one is in memory at a time.
 _assembling = threading.Lock()
@@ -31,6 +32,7 @@ def check_in(connection: Connection, box: str, report: BoxReport) -> Instruction
     news.announce_report(connection, box, report)
     answer = instructions(connection, box)
     answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
+    answer.refused_results = forwarding.refused_spans(connection, box, RESULTS.name)
     answer.worklist = worklists.unless_known(connection, box, report.worklist)
     answer.standing = standing.on_hub(connection, box, (each.id for each in report.instruments))
     return answer

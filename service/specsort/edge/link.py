@@ -11,6 +11,7 @@ import structlog
 from pydantic import BaseModel, Field
 
 from specsort.client import ServiceError
+from specsort.disk import space
 from specsort.edge import worklists
 from specsort.edge.assigned import AssignedModels
 from specsort.edge.forwarder import Forwarder
@@ -19,6 +20,7 @@ from specsort.edge.messages import (
     CHECK_IN_SECONDS,
     PROTOCOL,
     AssignedModel,
+    BoxDisk,
     BoxReport,
     Instructions,
 )
@@ -67,7 +69,7 @@ class Link:
     ) -> None:
         self._database, self._judges = database, Judges(database, models)
         self._stopping, self._instruments = stopping, instruments
-        self._hub = HubClient(settings)
+        self._hub, self._data_dir = HubClient(settings), settings.data_dir
         self._forwarder = Forwarder(database, models, self._hub)
         self._assigned = AssignedModels(database, models, self._hub)
         self._condition: tuple[Status, str | None] = "connecting", None
@@ -104,9 +106,7 @@ class Link:
 
     def confirmed(self) -> Confirmed | None:
         """What the hub has. None unless it has just said so, as it may have been restored meanwhile."""
-        if self._condition[0] != "connected" or not self._instructions:
-            return None
-        return self._forwarder.confirmed(self._instructions.refused)
+        return self._forwarder.confirmed() if self._condition[0] == "connected" else None
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE_SECONDS
@@ -140,6 +140,7 @@ class Link:
             take_back(self._database, instructions.standing)
             worklists.follow(self._database, instructions.worklist)
         self._forwarder.confirm_marks()
+        self._forwarder.note_refusals(instructions)
         news = self._assigned.follow(instructions.models)
         for refused in instructions.retry:
             self._forwarder.retry(refused)
@@ -155,6 +156,7 @@ class Link:
             backlog=backlog,
             oldest_waiting=oldest,
             worklist=worklists.mark(self._database),
+            disk=BoxDisk(**space.measure(self._data_dir, self._database).model_dump()),
             instruments=[describe(self._database, self._judges, each) for each in self._instruments()],
             models=self._assigned.states,
         )

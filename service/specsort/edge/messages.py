@@ -45,6 +45,15 @@ class AssignedModel(Assignment):
     message: Text | None = None
 
 
+class BoxDisk(BaseModel):
+    """As the box's own `GET /space` gives it."""
+
+    status: Text
+    message: Text
+    free_bytes: Count
+    days_left: float | None = Field(ge=0, allow_inf_nan=False)
+
+
 class BoxReport(BaseModel):
     """How a box is, as it says at each check-in."""
 
@@ -55,6 +64,7 @@ class BoxReport(BaseModel):
     instruments: list[BoxInstrument] = Field(max_length=1000)
     models: list[AssignedModel] = Field(max_length=1000)
     worklist: Text | None = Field(default=None, description="A digest of the hub's entries that wait on it.")
+    disk: BoxDisk | None = None
 
 
 class Refused(BaseModel):
@@ -73,6 +83,9 @@ class Instructions(BaseModel):
     box: str
     models: list[Assignment]
     refused: int = Field(description="How many of the box's records the hub has refused.")
+    refused_results: list[tuple[int, int]] | None = Field(
+        default=None, description="Spans of its serial numbers that cover every refused result."
+    )
     retry: list[Refused] = []
     standing: list[Standing] = Field(default=[], description="Its instruments' open holds and schedules.")
     worklist: list[Entry] | None = Field(default=None, description="All that wait, unless the box has them.")

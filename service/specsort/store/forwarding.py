@@ -1,6 +1,6 @@
 """The bookkeeping of forwarding: a box's marks, and a hub's refusals, repeats and pieces."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,6 +11,7 @@ from specsort.store.database import reads, upsert, writes
 
 _RETRY_AFTER = timedelta(minutes=10)
 _RETRIED_AT_ONCE = 200
+_MOST_SPANS = 100
 
 # On a box: the last serial number of each stream that the hub has taken, or an earlier one.
 forwarded = sa.Table(
@@ -74,6 +75,19 @@ def clear_refusals(connection: sa.Connection, box: str, ids: Collection[str]) ->
 
 def count_refused(connection: sa.Connection, box: str) -> int:
     return int(connection.scalar(sa.select(sa.func.sum(_RECORDS)).where(refusals.c.box == box)) or 0)
+
+
+def refused_spans(connection: sa.Connection, box: str, stream: str) -> list[tuple[int, int]]:
+    """The first and last serial number of each."""
+    query = sa.select(*refusals.c["first", "last"]).filter_by(box=box, stream=stream)
+    return joined_spans((row.first, row.last) for row in connection.execute(query))
+
+
+def joined_spans(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Few enough for a message and for a query, as the last one reaches over all that are too many."""
+    found = sorted(spans)
+    own, others = found[:_MOST_SPANS], found[_MOST_SPANS:]
+    return [*own, (others[0][0], max(last for _, last in others))] if others else own
 
 
 def first_refusals(connection: sa.Connection, box: str, limit: int) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from specsort.store import outputs, samples
 from specsort.store.checks import check_events
 from specsort.store.columns import MAX_SERIAL, timestamp
+from specsort.store.forwarding import joined_spans
 from specsort.store.members import members
 from specsort.store.regions import regions
 from specsort.store.results import moved, results
@@ -16,9 +17,6 @@ from specsort.store.spectra import spectra
 from specsort.store.standards import standard_spectra
 
 Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "built_on"]
-
-# SQLite limits the depth of an expression. Past so many refusals, all later results count as unsent.
-_MOST_SPANS = 100
 
 sa.Index(None, members.c.spectrum_id)
 # Made once: building them would be half of a removal's transaction.
@@ -60,10 +58,8 @@ class Protection:
 
     def __init__(self, connection: sa.Connection, confirmed: Confirmed, open_samples: OpenSamples) -> None:
         self._holds = connection.scalars(_OPEN_HOLDS).all()
-        self._refused = sorted(confirmed.refused)[:_MOST_SPANS]
+        self._refused = joined_spans(confirmed.refused)
         ends = [confirmed.through, outputs.results_sent_through(connection)]
-        if len(self._refused) < len(confirmed.refused):
-            ends.append(self._refused[-1][0])
         self._sent = min(end for end in ends if end is not None)
         self._in_open_samples = open_samples.spectrum_ids(connection)
 

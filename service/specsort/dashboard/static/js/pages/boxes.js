@@ -8,6 +8,7 @@ import { ask, button, field, input, reasonField, select } from "../ui/forms.js";
 import { kindName, referenceAge } from "../ui/instruments.js";
 import { age, card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { badge, simulated, state, tag } from "../ui/marks.js";
+import { daysLeft, spaceAlert } from "../ui/space.js";
 import { complain } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
@@ -125,8 +126,11 @@ function boxCard(box, refresh) {
         box.backlog != null && format.whole(box.backlog),
       ],
       ["Oldest waiting", box.oldest_waiting && age(box.oldest_waiting)],
+      ["Free space", box.disk && format.bytes(box.disk.free_bytes)],
+      ["Days left", box.disk && daysLeft(box.disk.days_left)],
       ["Release", box.release],
     ),
+    box.disk && spaceAlert(box.disk),
     box.refused > 0 &&
       notice(
         "warn",

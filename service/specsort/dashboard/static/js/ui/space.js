@@ -3,7 +3,7 @@ import { card, figures, notice } from "./layout.js";
 
 const TEN_YEARS = 3650;
 
-function daysLeft(days) {
+export function daysLeft(days) {
   if (days == null) return "Not filling";
   return days > TEN_YEARS ? "Over 10 years" : format.whole(Math.floor(days));
 }
