@@ -4,8 +4,8 @@ recording, and a viewer on the live map.
 The simulated camera sits below the production driver and sends prepared Mono12Packed frames by the clock;
 like a real one, it loses those that find no free buffer. The last row is 10 s of Aravis's fake camera, in
 another process on loopback, which may send fewer lines than it is asked for. The time is the service's CPU
-time a line, the viewer's included. It needs Aravis, `unshare`, `ip` and 12 GB of disk. `CAMERA_SECONDS=6`
-shortens it.
+time a line, the viewer's included, and "the kernel" is the same model classifying those lines from memory. It
+needs Aravis, `unshare`, `ip` and 12 GB of disk. `CAMERA_SECONDS=6` shortens it.
 """
 
 import json
@@ -22,7 +22,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import specsort
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, side_by_side
 from specsort.acquisition.cameras.gige import FxOptions, GigeSettings, SpecimGige
 from specsort.demo.belt import BeltCamera
 from specsort_drivers.simulators.belt import EXPOSURE_MS, Belt
@@ -56,6 +56,12 @@ def watch(http, lines):
     raise RuntimeError("The stream ended.")
 
 
+def kernel_seconds(belt, model):
+    references, frames = belt.references(), belt.frames(0, 64)
+    lines = model.for_camera(belt.wavelengths, references.dark.frames, references.white.frames)
+    return side_by_side({"kernel": lambda: lines.classify(frames)})["kernel"] / len(frames)
+
+
 def measure(belt, rate, seconds, camera):
     """`camera(service, settings)` makes the instrument."""
     model = specsort.train(belt.training_set())
@@ -85,6 +91,7 @@ def measure(belt, rate, seconds, camera):
         spent / lines,
         "the time between lines",
         1 / rate,
+        f"{spent / lines / kernel_seconds(belt, model):.1f} times the kernel's; "
         f"{lines:,} lines in {elapsed:.0f} s, {objects:,} objects; {lost}",
     )
 

@@ -81,7 +81,8 @@ def totals(blocks):
 def test_a_line_does_not_wait_for_later_ones():
     with closing(camera_on(SimulatedFx(small_belt())).blocks()) as blocks:
         for block in (next(blocks) for _ in range(10)):
-            assert len(block.times) == len(block.frames) <= 2
+            assert len(block.times) == len(block.frames) <= 5
+            assert np.ptp(block.times or [0]) < 0.015
 
 
 def test_gaps_and_damaged_frames_are_counted_across_the_wrap_of_ids():

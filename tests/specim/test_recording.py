@@ -6,6 +6,7 @@ import pytest
 from spectral.io import envi
 
 from specsort_drivers.specim import References, open_capture
+from specsort_drivers.specim.frames import FrameInfo
 from specsort_drivers.specim.recording import Recorder, RecordingError, mend_recording
 from tests.specim.cubes import small_belt
 
@@ -46,6 +47,20 @@ def test_a_write_that_fails_halfway_leaves_whole_lines(tmp_path):
         signal.signal(signal.SIGXFSZ, handler)
     recorder.close()
     assert np.array_equal(open_capture(tmp_path / "a").cube.read(), FRAMES[:6])
+
+
+@pytest.mark.parametrize("columns", [64, 37])
+def test_direct_writes_keep_lines_wherever_they_lie(tmp_path, columns):
+    info = FrameInfo(32, columns, np.dtype(np.uint16))
+    frames = info.empty(9)
+    frames[:] = np.random.default_rng(0).integers(0, 4096, frames.shape)
+    astray = info.empty(3).reshape(-1)[1 : 1 + frames[:2].size].reshape(2, 32, columns)
+    astray[:] = frames[2:4]
+    recorder = Recorder(tmp_path / "a", info, References())
+    for lines, direct in (frames[:2], True), (astray, True), (frames[4:5], False), (frames[5:], True):
+        recorder.append(lines, direct=direct)
+    recorder.close()
+    assert recorder.path.read_bytes() == frames.tobytes()
 
 
 def test_no_recording_begins_on_a_full_disk(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from specsort_models.compiling.memory import aligned
 from specsort_models.errors import DataError
 from specsort_models.units import Floats
 
@@ -14,6 +15,8 @@ Frames = NDArray[Any]
 """(lines, bands, columns), C-contiguous, in the machine's byte order."""
 
 BLOCK_BYTES = 1 << 23
+# A disk takes whole pages straight from memory.
+PAGE_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class FrameInfo:
         return min(max(BLOCK_BYTES // self.line_bytes, 1), 256)
 
     def empty(self, lines: int = 0) -> Frames:
-        return np.empty((lines, self.bands, self.columns), self.dtype)
+        return aligned((lines, self.bands, self.columns), self.dtype, PAGE_BYTES)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from specsort_drivers.specim.wavelengths import check_camera, nominal_wavelength
 from specsort_models.errors import InstrumentError
 
 SIMULATED_SERIAL = "SIMULATED"
-# An object's last line waits for its block to fill, and an ejector for the object.
-_BLOCK_SECONDS = 0.005
+# An ejector waits this long for an object's last line. Shorter blocks cost more processor time a line.
+_BLOCK_SECONDS = 0.015
 _IDLE_SECONDS = 0.05
 _SILENT_SECONDS = 2.0
 _BUFFERED_SECONDS = 1.5
@@ -100,7 +100,7 @@ class FxCamera:
         lines = dropped = incomplete = 0
         times: list[float] = []
         while lines + incomplete < most and (
-            arrival := self._transport.receive(_BLOCK_SECONDS if lines else _IDLE_SECONDS)
+            arrival := self._transport.receive(0 if lines else _IDLE_SECONDS)
         ):
             self._heard = time.monotonic()
             if arrival.payload is None or len(arrival.payload) < needed:
@@ -111,6 +111,9 @@ class FxCamera:
                 decode(pixel_format, arrival.payload, frames[lines])
                 times.append(arrival.at or time.time())
                 lines += 1
+                if lines == 1 < most and arrival.at:
+                    # The others gather meanwhile, so the thread need not wake for each.
+                    time.sleep(min(max(arrival.at + _BLOCK_SECONDS - time.time(), 0), _BLOCK_SECONDS))
         if not lines + incomplete:
             self._check_silence()
         return Block(self._mounting.arrange(frames[:lines]), dropped, incomplete, tuple(times))

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from specsort_drivers.specim.cube import Cube
-from specsort_drivers.specim.frames import FrameInfo, Frames
+from specsort_drivers.specim.frames import PAGE_BYTES, FrameInfo, Frames
 from specsort_drivers.specim.header import WINDOW_TOP, format_header, read_header
 from specsort_drivers.specim.references import PREFIXES, Reference, References
 from specsort_models.errors import InstrumentError
@@ -24,7 +24,7 @@ class Recorder:
 
     def __init__(self, folder: Path, info: FrameInfo, references: References, reserve: int = 0) -> None:
         self.path = folder / "capture" / f"{folder.name}.raw"
-        self.lines = 0
+        self.lines, self._direct = 0, False
         self._info, self._reserve, self._fields = info, reserve, _fields(info)
         with _explained(), ExitStack() as undo:
             folder.mkdir(parents=True)
@@ -42,16 +42,22 @@ class Recorder:
         self.append(frames)
         self.settle()
 
-    def append(self, frames: Frames) -> None:
-        """Readers see these lines after the next `settle`, which costs more than a few lines do."""
+    def append(self, frames: Frames, *, direct: bool = False) -> None:
+        """Readers see these lines after the next `settle`, which costs more than a few lines do.
+
+        `direct` waits for the disk instead of copying into the system's cache, for a quarter of the
+        processor time. It holds only for whole pages, on a file system that allows it.
+        """
         if not len(frames):
             return
         self._check_room(frames.nbytes)
         with _explained():
             try:
-                remaining = frames.reshape(-1).data.cast("B")
-                while remaining:
-                    remaining = remaining[self._data.write(remaining) :]
+                remaining = frames.reshape(-1).view("B")
+                while len(remaining):
+                    places = remaining.ctypes.data | len(remaining) | self._data.tell()
+                    self._bypass_cache(direct and places % PAGE_BYTES == 0)
+                    remaining = remaining[self._data.write(remaining.data) :]
             except OSError:
                 self._data.seek(self._data.truncate(self.lines * self._info.line_bytes))
                 raise
@@ -79,6 +85,14 @@ class Recorder:
     def discard(self) -> None:
         self.close()
         shutil.rmtree(self.path.parents[1])
+
+    def _bypass_cache(self, wanted: bool) -> None:
+        if sys.platform == "linux" and wanted != self._direct:
+            import fcntl
+
+            self._direct = wanted
+            with suppress(OSError):
+                fcntl.fcntl(self._data, fcntl.F_SETFL, os.O_DIRECT if wanted else 0)
 
     def _write_header(self) -> None:
         self._header.seek(0)

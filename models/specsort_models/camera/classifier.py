@@ -1,6 +1,7 @@
 """A frozen model fitted to one camera's wavelengths and references."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from specsort_models.camera import kernels
 from specsort_models.camera.flat_field import FlatField, Frames
 from specsort_models.camera.pixel_map import PixelMap, paint
-from specsort_models.compiling.lanes import LANES, aligned
+from specsort_models.compiling.lanes import LANES
+from specsort_models.compiling.memory import aligned
 from specsort_models.errors import AxisError, DataError
 from specsort_models.runtime.align import Resampler
 from specsort_models.runtime.classification import Classification
@@ -73,6 +75,10 @@ class LineClassifier:
         self._route, self._move, self._rows = self._plan_route(), self._plan_move(), self._plan_rows()
         fit = self._frozen.fit
         self._bins = kernels.Bins(fit.edges, fit.normalised, fit.centre, _grouped(fit.whitening))
+        banked, binned = (len(each.groups) * kernels.GROUP for each in (self._rows, self._bins))
+        heights = MOMENTS + len(self._rows.widths), kernels.LEADING + banked, binned, 2
+        # The rows of one table that hold moments, products, whitened bins and light.
+        self._parts = [slice(*ends) for ends in pairwise(accumulate(heights, initial=0))]
         self.dead = self._dead_columns()
 
     def classify(self, frames: ArrayLike) -> PixelMap:
@@ -88,16 +94,16 @@ class LineClassifier:
 
     def _judge(self, lines: Frames) -> tuple[NDArray[np.uint8], AnswerArrays]:
         flat_field, rows, dtype = self.flat_field, self._rows, self._dtype
-        banked, binned = (len(each.groups) * kernels.GROUP for each in (rows, self._bins))
-        ends = np.cumsum([MOMENTS + len(rows.widths), kernels.LEADING + banked, binned, 2]).tolist()
-        table = np.empty((ends[-1], len(lines) * flat_field.padded_columns), dtype)
-        scratch = aligned((4, max(flat_field.bands, len(rows.centre)), LANES), dtype)
+        table = np.empty((self._parts[-1].stop, len(lines) * flat_field.padded_columns), dtype)
+        scratch = aligned(
+            (4, max(flat_field.bands, len(rows.centre)) + self._move.taps.shape[1], LANES), dtype
+        )
         inputs = flat_field.prepare(lines), flat_field.cells(dtype), self._route, self._move, rows, self._bins
-        kernels.measure(*inputs, scratch, *np.split(table, ends[:-1]))
+        kernels.measure(*inputs, scratch, *(table[part] for part in self._parts))
         if flat_field.padded_columns != flat_field.columns:
             by_line = table.reshape(len(table), len(lines), flat_field.padded_columns)
             table = np.ascontiguousarray(by_line[..., : flat_field.columns]).reshape(len(table), -1)
-        moments, products, whitened, light = np.split(table, ends[:-1])
+        moments, products, whitened, light = (table[part] for part in self._parts)
         saturated = light[kernels.PEAK] >= flat_field.full_scale
         # Without a spread a spectrum is a bad scan, and gets no class.
         moments[SPREAD, saturated] = np.nan
@@ -119,14 +125,15 @@ class LineClassifier:
         weights = np.column_stack([1 - taken.share, taken.share]) * (at_one or at_e)
         as_they_are = np.array_equal(taken.left, np.arange(first, stop)) and not taken.share.any()
         left, right = taken.left - first, taken.right - first
-        direct = bool(as_they_are and at_one == 1 and not frozen.standardisation)
+        direct = bool(as_they_are and at_one == 1)
         return kernels.Route(first, stop, direct, not at_one, left, right, weights.astype(self._dtype))
 
     def _plan_move(self) -> kernels.Move:
         if each := self._frozen.standardisation:
-            return kernels.Move(each.taps, each.offset, each.sensors, each.patterns, each.centre)
-        rows, row = np.zeros((0, 0), self._dtype), np.zeros(0, self._dtype)
-        return kernels.Move(rows, row, rows, rows, row)
+            sensors, patterns = _grouped(each.sensors), _grouped(each.patterns)
+            return kernels.Move(each.taps.T.copy(), each.offset, sensors, patterns, each.centre)
+        row, rows, groups = (np.zeros((0,) * depth, self._dtype) for depth in (1, 2, 3))
+        return kernels.Move(rows, row, groups, groups, row)
 
     def _plan_rows(self) -> kernels.Rows:
         gate, projection, bank = self._frozen.gate, self._frozen.projection, self._frozen.bank

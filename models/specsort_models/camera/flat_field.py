@@ -1,12 +1,14 @@
 """From counts to reflectance: `R = (S - Ds) / (W - Dw) x (tw / ts) x P`, and which cells cannot give it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from specsort_models.camera import kernels
-from specsort_models.compiling.lanes import LANES, aligned
+from specsort_models.compiling.lanes import LANES
+from specsort_models.compiling.memory import aligned
 from specsort_models.errors import DataError
 from specsort_models.units import Floats
 
@@ -93,11 +95,14 @@ class FlatField:
         """For `fill`. Its rows are a little too long, so as not to compete for the same cache lines."""
         return aligned((self.bands + 1, self.padded_columns + LANES), np.dtype(np.float32))
 
-    def fill(self, frame: Frames, wanted: NDArray[np.bool_], room: Frames) -> Frames:
-        """`apply` for one checked line, without allocating. Only the `wanted` columns are valid."""
-        panels = np.logical_or.reduceat(wanted, np.arange(0, self.columns, LANES))
-        kernels.calibrate(self.prepare(frame[None]), self.cells(room.dtype), panels, room[None], room[-1:])
-        return room[:-1]
+    def fill(self, lines: Frames, wanted: NDArray[np.bool_], room: Frames) -> Iterator[Frames]:
+        """`apply` for each checked line in turn, in the same room. Only its `wanted` columns are valid."""
+        padded, cells = self.prepare(lines), self.cells(room.dtype)
+        panels = np.logical_or.reduceat(wanted, np.arange(0, self.columns, LANES), axis=1)
+        values, peaks = room[:-1], room[-1:]
+        for line in range(len(lines)):
+            kernels.calibrate(padded[line : line + 1], cells, panels[line], room[None], peaks)
+            yield values
 
     def of_bands(self, counts: Frames, bands: list[int]) -> Floats:
         """`apply` for a picture's few bands, without mending: bad cells read 0 or NaN."""

@@ -58,7 +58,10 @@ class Route(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A moved model's `Standardisation`. Other models have no `taps`."""
+    """A moved model's `Standardisation`. Other models have no `taps`.
+
+    `taps` is (points, taps); `sensors` and `patterns` are (groups, points, GROUP).
+    """
 
     taps: Array
     offset: Array
@@ -140,7 +143,7 @@ def measure(
                 _resample(tile, route, spectra)
             if len(move.taps):
                 _standardise(spectra, move, spare)
-            if mended or not route.direct:
+            if mended or len(move.taps) or not route.direct:
                 total, scale = _sums(spectra, rows.slope)
             store(light, PEAK, at, load(peak, 0, 0))
             mean, scale = total * (1 / points), scale + rows.fixed_scale
@@ -205,21 +208,26 @@ def _resample(tile: Array, route: Route, spectra: Array) -> None:
 
 
 @kernel
-def _standardise(spectra: Array, move: Move, deviations: Array) -> None:
-    points, half = len(spectra), len(move.taps) // 2
+def _standardise(spectra: Array, move: Move, spare: Array) -> None:
+    points, taps = move.taps.shape
+    for row in range(points + taps - 1):
+        store(spare, row, 0, load(spectra, min(max(row - taps // 2, 0), points - 1), 0))
     for point in range(points):
-        value = like(spectra, 0) + move.offset[point]
-        for tap in range(len(move.taps)):
-            value = (
-                value + load(spectra, min(max(point + tap - half, 0), points - 1), 0) * move.taps[tap, point]
-            )
-        store(deviations, point, 0, value)
-    for point in range(points):
-        store(spectra, point, 0, load(deviations, point, 0) + move.centre[point])
-    for row in range(len(move.patterns)):
-        amount = _sums(deviations[:points], move.sensors[row])[1]
+        deviation = like(spectra, move.offset[point])
+        for tap in range(taps):
+            deviation = deviation + load(spare, point + tap, 0) * move.taps[point, tap]
+        store(spare, point, 0, deviation)
+        store(spectra, point, 0, deviation + move.centre[point])
+    for group in range(len(move.sensors)):
+        sensors, patterns = move.sensors[group], move.patterns[group]
+        a = b = c = d = e = f = like(spectra, 0)
         for point in range(points):
-            store(spectra, point, 0, load(spectra, point, 0) + amount * move.patterns[row, point])
+            a, b, c, d, e, f = _add_products(a, b, c, d, e, f, load(spare, point, 0), sensors, point)
+        for point in range(points):
+            value = load(spectra, point, 0)
+            for row, amount in enumerate((a, b, c, d, e, f)):
+                value = value + amount * patterns[point, row]
+            store(spectra, point, 0, value)
 
 
 @inlined

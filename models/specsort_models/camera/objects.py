@@ -61,9 +61,9 @@ class ObjectTracker:
         lines = self._flat_field.check(frames)
         if codes.shape != (len(lines), self._flat_field.columns) or codes.max(initial=0) >= self._codes:
             raise DataError("The codes are not those of these frames.")
-        for frame, row, inside in zip(lines, codes, bridge(codes != 0, self._dead), strict=True):
-            values = self._flat_field.fill(frame, inside, self._room)
-            _grow(self._table, self._owners, self._above, self.lines, row, inside, values)
+        inside = bridge(codes != 0, self._dead)
+        for at, values in enumerate(self._flat_field.fill(lines, inside, self._room)):
+            _grow(self._table, self._owners, self._above, self.lines, codes[at], inside[at], values)
             ended += self._ended(self.lines)
             self.lines += 1
         return ended

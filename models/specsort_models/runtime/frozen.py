@@ -40,9 +40,12 @@ class AnswerArrays(NamedTuple):
     noise: Floats | None = None
 
     @classmethod
-    def join(cls, parts: list[Self], order: Ints | slice = slice(None)) -> Self:
+    def join(cls, parts: list[Self], order: Ints | None = None) -> Self:
+        if len(parts) == 1 and order is None:
+            return parts[0]
         columns = zip(*parts, strict=True)
-        return cls._make(None if c[0] is None else np.concatenate(c, axis=-1)[..., order] for c in columns)
+        taken = slice(None) if order is None else order
+        return cls._make(None if c[0] is None else np.concatenate(c, axis=-1)[..., taken] for c in columns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from specsort_drivers.specim import Block
 from specsort_drivers.specim.recording import Recorder, mend_recording
 from specsort_models.errors import ReadError
 
-_SETTLE_SECONDS = 0.05
+_SETTLE_SECONDS = 0.25
 
 
 class Recording:
@@ -69,7 +69,8 @@ class Recording:
         self._incidents += bool(skipped or block.dropped or block.incomplete)
         room = self._most_lines and self._most_lines - self._recorder.lines
         try:
-            self._recorder.append(block.frames[:room])
+            # The system's cache takes up what a slow disk has left waiting.
+            self._recorder.append(block.frames[:room], direct=not self._worker.is_behind)
             if (now := time.monotonic()) >= self._settled + _SETTLE_SECONDS:
                 self._settled = now
                 self._recorder.settle()

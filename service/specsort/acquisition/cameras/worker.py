@@ -7,8 +7,9 @@ from collections.abc import Callable
 from specsort_drivers.specim import Block
 
 # About three seconds of a camera's blocks, and at most half a gigabyte.
-_WAITING_BLOCKS = 600
+_WAITING_BLOCKS = 200
 _WAITING_BYTES = 2**29
+_BEHIND_BLOCKS = 10
 
 
 class Worker:
@@ -36,6 +37,10 @@ class Worker:
         self._waiting.put((block, self._skipped))
         self._skipped = 0
         return 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._waiting.qsize() >= _BEHIND_BLOCKS
 
     def close(self) -> None:
         """Finish what is waiting."""
