@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.jit import kernel, subkernel
 from specsort_models.compiling.lanes import LANES, inlined, larger, like, load, prefetch, store
 from specsort_models.compiling.vectormath import log
 from specsort_models.runtime.kernels import LEAST_SQUARES, MEAN, MOMENTS, RESIDUAL, SCALE, SPREAD
@@ -179,7 +179,7 @@ def _calibrate(
     return total, weighted
 
 
-@kernel
+@subkernel
 def _mend(frame: Array, cells: Cells, panel: int, first: int, tile: Array, peak: Array) -> None:
     for mend in range(cells.starts[panel], cells.starts[panel + 1]):
         column, band = cells.places[mend, 0], cells.places[mend, 1] - first
@@ -196,7 +196,7 @@ def _mend(frame: Array, cells: Cells, panel: int, first: int, tile: Array, peak:
                     peak[0, lane] = max(peak[0, lane], frame[row, column])
 
 
-@kernel
+@subkernel
 def _resample(tile: Array, route: Route, spectra: Array) -> None:
     if route.logarithmic:
         number, values = tile.dtype.type, tile.reshape(-1)
@@ -207,7 +207,7 @@ def _resample(tile: Array, route: Route, spectra: Array) -> None:
         store(spectra, point, 0, left * route.weights[point, 0] + right * route.weights[point, 1])
 
 
-@kernel
+@subkernel
 def _standardise(spectra: Array, move: Move, spare: Array) -> None:
     points, taps = move.taps.shape
     for row in range(points + taps - 1):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from specsort_models.camera.classifier import LineClassifier
 from specsort_models.camera.flat_field import Frames
-from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.jit import kernel, subkernel
 from specsort_models.errors import DataError
 from specsort_models.runtime.kernels import Codes
 from specsort_models.runtime.part import Ints
@@ -146,7 +146,7 @@ def _grow(
         above[column] = _root(owners, here[column])
 
 
-@kernel
+@subkernel
 def _join(table: Floats, owners: Ints, touched: Ints) -> int:
     slot = _FREE
     for neighbour in touched:
@@ -162,7 +162,7 @@ def _join(table: Floats, owners: Ints, touched: Ints) -> int:
     return slot
 
 
-@kernel
+@subkernel
 def _root(owners: Ints, slot: int) -> int:
     while slot != _FREE and owners[slot] != slot:
         slot = owners[slot]

@@ -1,12 +1,15 @@
 """Every use of Numba's private API. Check these before raising the bound on its version."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 from numba.core import cgutils, codegen, config, event
 
-# Compiler options: for a function that Python never calls, and for one that allocates nothing.
-NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Compiler options: for a function that is never passed as a value, for one that Python never calls either,
+# and for one that allocates nothing.
+NO_C_WRAPPER: dict[str, Any] = {"no_cfunc_wrapper": True}
+NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, **NO_C_WRAPPER}
 NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
 
 VOID_POINTER: Any = cgutils.voidptr_t
@@ -20,18 +23,21 @@ def cpu_features() -> str:
     return str(codegen.get_host_cpu_features() if chosen is None else chosen)  # type: ignore[no-untyped-call]
 
 
-def before_compiling(notify: Callable[[Callable[..., Any]], None]) -> None:
-    """Have `notify` called with each function that is compiled, but not with those that it calls."""
+def around_compiling(context: Callable[[Callable[..., Any]], AbstractContextManager[None]]) -> None:
+    """Compile each function, with those that it calls, within `context(function)`."""
+    entered = ExitStack()
 
     class Listener(event.Listener):
         depth = 0  # Numba compiles under one lock
 
         def on_start(self, started: event.Event) -> None:
             if not self.depth:
-                notify(started.data["dispatcher"].py_func)
+                entered.enter_context(context(started.data["dispatcher"].py_func))
             self.depth += 1
 
         def on_end(self, ended: event.Event) -> None:
             self.depth -= 1
+            if not self.depth:
+                entered.close()
 
     event.register("numba:compile", Listener())  # type: ignore[no-untyped-call]

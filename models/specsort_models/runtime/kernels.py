@@ -7,7 +7,7 @@ array and the inner loop of every kernel, so the compiler works on several spect
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.jit import kernel, subkernel
 from specsort_models.compiling.vectormath import exp, log
 from specsort_models.runtime.codes import Code
 from specsort_models.runtime.part import Ints
@@ -205,7 +205,7 @@ def decide(
     return nearest, confidence, probabilities
 
 
-@kernel
+@subkernel
 def _largest(values: Floats) -> NDArray[np.int32]:
     count = values.shape[1]
     index, best = np.zeros(count, np.int32), np.empty(count, values.dtype)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.compiling.jit import kernel
+from specsort_models.compiling.jit import kernel, subkernel
 from specsort_models.runtime.kernels import (
     LEAST_SQUARES,
     MEAN,
@@ -212,7 +212,7 @@ def standardise(y: Floats, taps: Floats, ends: Floats, sensors: Floats, patterns
     return out
 
 
-@kernel
+@subkernel
 def _is_flat(values: Floats) -> bool:
     same = 1
     while same < len(values) and values[same] == values[0]:
@@ -220,7 +220,7 @@ def _is_flat(values: Floats) -> bool:
     return same == len(values)
 
 
-@kernel
+@subkernel
 def _sum_four(y: Floats, slope: Floats, a: int, moments: Floats) -> None:
     """The sums behind mean and scale. Memory delivers four spectra at once faster than one by one."""
     last = len(y) - 1
@@ -235,7 +235,7 @@ def _sum_four(y: Floats, slope: Floats, a: int, moments: Floats) -> None:
     moments[SCALE, a], moments[SCALE, b], moments[SCALE, c], moments[SCALE, d] = a1, b1, c1, d1
 
 
-@kernel
+@subkernel
 def _multiply_four(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
     """Three rows by four spectra at a time: twelve running sums are what AVX2's registers hold."""
     for a in range(len(bank) - len(bank) % 3, len(bank)):
@@ -261,7 +261,7 @@ def _multiply_four(bank: Floats, tile: Floats, products: Floats, first: int) -> 
         products[a, first + 3], products[b, first + 3], products[c, first + 3] = a3, b3, c3
 
 
-@kernel
+@subkernel
 def _multiply_each(bank: Floats, tile: Floats, products: Floats, first: int) -> None:
     last = len(bank) - 1
     for slot in range(products.shape[1] - first):
@@ -301,7 +301,7 @@ def filtered_spreads(y: Floats, window: Floats) -> Floats:
     return spreads
 
 
-@kernel
+@subkernel
 def _slide_row(values: Floats, window: Floats, out: Floats) -> None:
     width, half = len(window), len(window) // 2
     tail = len(values) - width
