@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_models.compiling.memory import aligned
 from specsort_models.errors import DataError
 from specsort_models.units import Floats
 
@@ -47,7 +46,9 @@ class FrameInfo:
         return min(max(BLOCK_BYTES // self.line_bytes, 1), 256)
 
     def empty(self, lines: int = 0) -> Frames:
-        return aligned((lines, self.bands, self.columns), self.dtype, PAGE_BYTES)
+        """Frames that begin on a page."""
+        room = np.empty(lines * self.line_bytes + PAGE_BYTES, np.uint8)
+        return np.ndarray((lines, self.bands, self.columns), self.dtype, room, -room.ctypes.data % PAGE_BYTES)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from specsort_models.camera import kernels
 from specsort_models.camera.flat_field import FlatField, Frames
 from specsort_models.camera.pixel_map import PixelMap, paint
-from specsort_models.compiling.lanes import LANES
-from specsort_models.compiling.memory import aligned
+from specsort_models.compiling.lanes import LANES, aligned
 from specsort_models.errors import AxisError, DataError
 from specsort_models.runtime.align import Resampler
 from specsort_models.runtime.classification import Classification

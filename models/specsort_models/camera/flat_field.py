@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from specsort_models.camera import kernels
-from specsort_models.compiling.lanes import LANES
-from specsort_models.compiling.memory import aligned
+from specsort_models.compiling.lanes import LANES, aligned
 from specsort_models.errors import DataError
 from specsort_models.units import Floats
 

@@ -5,13 +5,16 @@ this type a kernel is written over pixels as if they were one number, and LLVM m
 instructions the processor has. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 from specsort_models.compiling.jit import helper
 from specsort_models.compiling.numba_internals import (
@@ -24,10 +27,18 @@ from specsort_models.compiling.numba_internals import (
 
 # Two vector registers of float32.
 LANES = 32 if "+avx512f" in cpu_features() else 16
+_CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
 # For a part of a kernel that takes or returns lanes, which Python cannot hold.
 inlined = helper(forceinline=True, **NO_WRAPPERS)
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An empty array in which no row of lanes straddles two cache lines."""
+    size = math.prod(shape) * dtype.itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
