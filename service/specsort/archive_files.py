@@ -8,6 +8,7 @@ recordings/ID/PATH       the files of a camera's recording
 manifest.json            each member's size, SHA-256 and facts
 """
 
+import errno
 import hashlib
 import os
 import re
@@ -16,7 +17,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
@@ -28,6 +29,18 @@ FORMAT = 1
 BLOCK_BYTES = 2**20
 _MARK, _MANIFEST = "specsort-archive", "manifest.json"
 _LONGEST_NAME = 100
+# What zipfile raises depends on which byte is wrong.
+ZIP_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    KeyError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+)
 
 Kind = Literal["originals", "spectra", "recordings"]
 
@@ -114,12 +127,15 @@ def remove_drafts(folder: Path, owner: str) -> None:
 
 def sync_folder(folder: Path) -> None:
     """Make its names last a power cut. Windows and some shares offer no way to."""
-    with suppress(OSError):
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        if error.errno in (errno.EIO, errno.ENOSPC):
+            raise
 
 
 def digest_of(content: bytes) -> bytes:
@@ -177,7 +193,6 @@ def blocks(path: Path, archive: zipfile.ZipFile, entry: Entry) -> Iterator[bytes
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
-    """What zipfile raises depends on which byte is wrong."""
     about = f"The archive file {path.name}"
     try:
         yield
@@ -185,17 +200,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise ArchiveError(f"{about} is needed, and is not in the archive folder. Put it back.") from None
     except (PermissionError, IsADirectoryError) as error:
         raise ArchiveError(f"{about} cannot be opened: {error.strerror}.") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        struct.error,
-        EOFError,
-        KeyError,
-        OSError,
-        OverflowError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except ZIP_DAMAGE as error:
         raise ArchiveError(
             f"{about} is damaged or cut short ({error}). Put a good copy in its place."
         ) from None

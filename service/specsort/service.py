@@ -8,6 +8,7 @@ import structlog
 from specsort.acquisition.instrument import Host
 from specsort.acquisition.instruments import Instruments
 from specsort.acquisition.watch import Watch
+from specsort.disk import reserve
 from specsort.disk.upkeep import Upkeep
 from specsort.drift.watch import DriftWatch
 from specsort.edge.link import Link
@@ -35,6 +36,7 @@ def open_database(settings: Settings) -> Database:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = Database(settings.database, settings.archives)
     try:
+        reserve.spend(database)  # or nobody could start it to set a retention rule
         migrate(database)
     except BaseException:
         database.close()

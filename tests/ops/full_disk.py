@@ -1,14 +1,19 @@
 """A bench whose disk fills. `test_space.py` runs it where the folder `small` is a small file system."""
 
 import errno
+import math
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from specsort.cli import build
+from specsort.disk import reserve
 from specsort.errors import UnavailableError
+from specsort.store.database import Database
+from tests.retention.aged import BOTH, age_everything, apply
 from tests.serving import AXIS, all_results, fruit, running, two_columns, wait_for
 
 FULL = "specsort_disk_full"
@@ -17,15 +22,17 @@ FULL = "specsort_disk_full"
 def fill(file):
     with pytest.raises(OSError) as raised, file.open("ab", buffering=0) as stream:
         while True:
-            stream.write(bytes(2**16))
+            stream.write(bytes(2**20))
     assert raised.value.errno == errno.ENOSPC
 
 
 def main(folder):
     data, ballast, exports = folder / "small" / "data", folder / "small" / "ballast", folder / "exports"
     exports.mkdir()
+    (shelf := folder / "archive").mkdir()
     ys = iter(fruit(200).y)
     settings = {
+        "archive_folder": shelf,
         "models": {"fruit": folder / "fruit.specsort"},
         "instruments": {"ftir": {"kind": "cary630", "folder": exports, "settle_seconds": 0.02}},
     }
@@ -43,6 +50,7 @@ def main(folder):
 
     with running(data, **settings) as api:
         stored = classify().json()["results"]
+        wait_for((data / ".reserve").exists)
         assert (state(), doctor()) == ((200, "low", f"{FULL} 0.0"), (0, False))
 
         fill(ballast)
@@ -54,7 +62,10 @@ def main(folder):
         wait_for(lambda: "disk is full" in (api.http.get("/instruments/ftir").json()["message"] or ""))
         assert all_results(api.http) == stored
 
-        ballast.unlink()
+        # The rule that frees room can be set, and runs.
+        with pytest.MonkeyPatch.context() as patch:
+            age_everything(patch)
+            assert apply(api.http, **BOTH)["moved"] == dict.fromkeys(["originals", "spectra"], len(stored))
         [late] = wait_for(lambda: all_results(api.http)[len(stored) :])
         assert api.http.get(f"/spectra/{late['spectrum_id']}/original").content == content
         assert classify().is_success and state() == (200, "low", f"{FULL} 0.0")
@@ -64,6 +75,9 @@ def main(folder):
     with pytest.raises(UnavailableError, match="disk is full"), running(data, **settings):
         pass
     ballast.unlink()
+    with closing(Database(data / "specsort.db")) as database:
+        reserve.keep(database, math.inf)
+    fill(ballast)
     with running(data, **settings) as api:
         assert len(all_results(api.http)) == len(stored) + 2
 

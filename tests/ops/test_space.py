@@ -28,7 +28,7 @@ def test_on_a_full_disk_all_say_so_nothing_is_lost_and_the_service_recovers(tmp_
         missing("Mount namespaces")
     (tmp_path / "small").mkdir()
     (tmp_path / "fruit.specsort").write_bytes(fruit_model.to_bytes())
-    script = 'mount -t tmpfs -o size=24m none "$1/small" && exec "$0" -m tests.ops.full_disk "$1"'
+    script = 'mount -t tmpfs -o size=128m none "$1/small" && exec "$0" -m tests.ops.full_disk "$1"'
     command = [*private, "sh", "-c", script, sys.executable, tmp_path]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

@@ -1,5 +1,6 @@
 import pytest
 
+from specsort.disk import reserve
 from specsort.retention import run, runner
 from tests.lab.bench import open_lab
 
@@ -7,6 +8,7 @@ from tests.lab.bench import open_lab
 @pytest.fixture(autouse=True)
 def at_once_and_only_when_asked(monkeypatch):
     monkeypatch.setattr(runner, "_POLL_SECONDS", 3600)
+    monkeypatch.setattr(reserve, "_BYTES", 1)
     monkeypatch.setattr(run, "_REST_PER_WORK", 0)
 
 

@@ -25,7 +25,9 @@ def carry_away(shelf):
     return away
 
 
-def test_what_is_archived_reads_as_before(lab, shelf, monkeypatch, database_url, tmp_path):
+def test_what_is_archived_reads_as_before_also_once_moved_to_postgres(
+    lab, shelf, monkeypatch, postgres, tmp_path
+):
     http, old = lab.http, [upload(lab.http, number, f"../{number}: é?.csv") for number in range(3)]
     old += lab.post("/models/fruit/classify", y=fruit().y[:2].tolist())["results"]
     age_everything(monkeypatch)
@@ -65,9 +67,13 @@ def test_what_is_archived_reads_as_before(lab, shelf, monkeypatch, database_url,
     assert values.tolist() == fruit().y[0].tolist()
 
     backup, _ = back_up(lab.service.settings, tmp_path / "backup.zip")
-    restore(Settings(data_dir=tmp_path / "restored"), backup, "tests", move=True)
-    with running(tmp_path / "restored", archive_folder=shelf) as restored:
-        assert [restored.http.get(route).content for route in routes] == before
+    url = postgres.new_database()
+    restore(Settings(data_dir=tmp_path / "moved", database_url=url), backup, "tests", move=True)
+    with running(tmp_path / "moved", database_url=url, archive_folder=shelf) as moved:
+        assert [moved.http.get(route).content for route in routes] == before
+        age_everything(monkeypatch)
+        assert apply(moved.http)["moved"] == {"originals": 1, "spectra": 1}
+        assert original(moved.http, young).content == export(9)
 
 
 def test_a_file_that_is_away_or_damaged_is_named(lab, shelf, monkeypatch, capsys, fruit_model):

@@ -1,12 +1,18 @@
 """A box that drops or archives, and a hub that is restored afterwards."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
+from specsort.backup.restoring import restore
+from specsort.backup.saving import back_up
 from specsort.edge import receiving
 from specsort.ingest import Arrival
-from specsort.store import deltas, forwarding
+from specsort.retention.rule import Rule
+from specsort.service import open_database
+from specsort.settings import Settings
+from specsort.store import deltas, forwarding, retention
 from specsort_models.errors import DataError
 from tests.edge.conftest import hurried  # noqa: F401
 from tests.edge.pair import BOX_KEY, copy_database, drained, ids
@@ -81,6 +87,15 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
         reply = hub.http.get(f"/spectra/{sent['spectrum_id']}")
         assert (reply.status_code, "its box had dropped" in reply.text) == (410, True)
         assert original(hub.http, unsent).content == export(3)
+
+
+def test_a_restored_box_drops_nothing_more(tmp_path):
+    settings, restored = Settings(data_dir=tmp_path / "box"), Settings(data_dir=tmp_path / "restored")
+    with closing(open_database(settings)) as database, database.write() as connection:
+        retention.set_rule(connection, dict(Rule(**BOTH, recordings_days=9, drop=True)), "tests", "Room.")
+    restore(restored, back_up(settings, tmp_path)[0], "tests")
+    with closing(open_database(restored)) as database:
+        assert Rule(**retention.get(database).rule) == Rule(recordings_days=9)
 
 
 def test_many_refusals_are_all_covered_by_few_spans():

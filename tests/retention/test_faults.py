@@ -91,6 +91,22 @@ def test_nothing_leaves_for_a_file_that_could_not_be_written(lab, old, shelf, mo
     assert apply(lab.http)["moved"] == {"originals": 4, "spectra": 4}
 
 
+def test_a_daily_run_leaves_alone_a_folder_whose_share_is_gone(lab, old, shelf, monkeypatch):
+    runner = replica(lab)
+    runner.set_rule(Rule(**BOTH), "tests", "Room.")
+    runner.run_if_due()
+    later = upload(lab.http, 5)
+    age_everything(monkeypatch)
+    shelf.rename(shelf.with_name("share"))
+    shelf.mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr("specsort.retention.runner._EVERY", retention.timedelta(0))
+        runner.run_if_due()
+    assert "Connect its drive or share" in runner.state().last_run.problem
+    assert (places(lab.http, later), list(shelf.iterdir())) == (("database", "database"), [])
+    assert apply(lab.http)["moved"] == {"originals": 1, "spectra": 1}
+
+
 def test_one_replica_works_and_only_under_the_standing_rule(lab, old, shelf, monkeypatch):
     first, second, check, seen = replica(lab), replica(lab), archive_files.check, []
     first.set_rule(Rule(**BOTH), "tests", "Room.")

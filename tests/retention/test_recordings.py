@@ -1,4 +1,7 @@
+import os
+
 from specsort.retention import recordings
+from specsort.store import archives
 from tests.retention.aged import age_everything, apply
 from tests.specim.test_live_camera import rig_in
 
@@ -46,3 +49,16 @@ def test_a_recording_leaves_and_comes_back_whole(tmp_path, shelf, monkeypatch):
         assert (on_disk(), http.get(f"{plain}/preview.png").content) == (before, picture)
         age_everything(monkeypatch)
         assert (apply(http)["moved"], list(shelf.iterdir())) == ({"recordings": 1}, [file])
+
+        # A backup can have the tables from before a removal, and the files from during or after it.
+        for left in (1, 0):
+            for gone in [each for each in before if not each.exists()][:left]:
+                gone.parent.mkdir(parents=True)
+                gone.write_bytes(before[gone][0])
+                os.utime(gone, ns=(before[gone][1],) * 2)
+            with rig.api.service.database.write() as connection:
+                connection.execute(archives.archived.delete())
+                connection.execute(archives.archives.delete())
+            assert (apply(http)["moved"], list(shelf.iterdir())) == ({"recordings": 1}, [file])
+        http.post(f"{plain}/bring-back").raise_for_status()
+        assert on_disk() == before

@@ -6,15 +6,14 @@ files/PATH               a file of the data folder
 manifest.json            what the backup must hold
 """
 
-import struct
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 import msgspec
 
+from specsort.archive_files import ZIP_DAMAGE
 from specsort_models.errors import DataError
 from specsort_models.progress import Progress
 
@@ -100,18 +99,7 @@ def _check_members(archive: zipfile.ZipFile, manifest: Manifest, progress: Progr
 
 @contextmanager
 def _damage(path: Path) -> Iterator[None]:
-    """What zipfile raises depends on which byte is wrong."""
     try:
         yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        struct.error,
-        EOFError,
-        KeyError,
-        OSError,
-        OverflowError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except ZIP_DAMAGE as error:
         raise DataError(f"{path} is damaged or cut short ({error}). Use another backup.") from error

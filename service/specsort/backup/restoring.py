@@ -15,7 +15,7 @@ from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.lab.restores import distrust
 from specsort.settings import Settings
-from specsort.store import audit, bulk, feed, keys, owners, schema, sessions
+from specsort.store import audit, bulk, feed, keys, owners, retention, schema, sessions
 from specsort.store.database import Connection, Database, Table
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
@@ -64,6 +64,8 @@ def _allow_for_lost_time(connection: Connection, made_at: str, actor: str) -> No
     keys.suspend(connection)
     sessions.end_all(connection)
     distrust(connection, made_at, actor)
+    # The rule may have been ended since, and the backup may now be the only copy.
+    retention.end_dropping(connection, actor, "A restored box drops nothing until the rule is set again.")
     for lease in owners.every(connection).values():
         owners.release(connection, lease.run)
 

@@ -11,7 +11,7 @@ from specsort.disk import trend
 from specsort.store import sizes
 from specsort.store.database import FULL_BYTES, Database
 
-_LOW_BYTES = 2**30
+LOW_BYTES = 2**30
 _FEW_DAYS = 30
 _MOST_DAYS_SHOWN = 3650
 _CURE = "Free some space, enlarge the disk, or archive old records to another with a retention rule."
@@ -95,12 +95,12 @@ def _judge(disk: _Disk, days: float | None, server_is_full: bool) -> tuple[Statu
     if server_is_full or disk.is_full:
         whose = "The Postgres server's" if server_is_full else "The"
         return "full", (
-            f"{whose} disk is full, so measurements cannot be stored. Free some space or enlarge the disk; "
-            "the service then goes on by itself, and takes the files that wait in watched folders."
+            f"{whose} disk is full, so measurements cannot be stored. {_CURE} "
+            "The service then goes on by itself, and takes the files that wait in watched folders."
         )
     free = f"{disk.free / 1e9:,.1f} GB" if disk.free >= 1e9 else f"{disk.free / 1e6:.0f} MB"
     text = f"{free} are free{'' if days is None else f', enough for {_duration(days)}'}."
-    if disk.free < _LOW_BYTES or (days is not None and days < _FEW_DAYS):
+    if disk.free < LOW_BYTES or (days is not None and days < _FEW_DAYS):
         return "low", f"Only {text} A full disk stops all measuring. {_CURE}"
     return "ok", text
 

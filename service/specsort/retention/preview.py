@@ -74,13 +74,13 @@ def preview(database: Database, settings: Settings, rule: Rule, confirmed: Confi
 def _recordings(
     connection: Connection, settings: Settings, protection: Protection, cutoff: str
 ) -> Iterator[_Tally]:
-    for row, files in recordings.old_ones(connection, settings.data_dir, cutoff):
-        if not archives.recordings_away(connection, [row.id]):
-            reason, size = (
-                protection.of_capture(connection, row.id, row.next_id),
-                sum(f.stat().st_size for f in files),
+    for row in ageing.old_recordings(connection, cutoff):
+        files = recordings.files_of(settings.data_dir, row)
+        if files and not archives.recordings_away(connection, [row.id]):
+            reason = protection.of_capture(connection, row.id, row.next_id)
+            yield _Tally(
+                reason, 1, sum(file.stat().st_size for file in files), row.created_at, row.created_at
             )
-            yield _Tally(reason, 1, size, row.created_at, row.created_at)
 
 
 def _leaving(tallies: Iterable[_Tally]) -> Leaving:

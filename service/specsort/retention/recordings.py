@@ -1,7 +1,6 @@
 """Move a camera's old recordings into archive files, one each, and bring one back."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -10,28 +9,27 @@ import filelock
 from specsort import archive_files
 from specsort.archive_files import Entry, Writer
 from specsort.errors import ArchiveError
-from specsort.retention.run import Run, require_room
+from specsort.retention.rule import usable_folder
+from specsort.retention.run import Run, name_part, require_room
 from specsort.settings import Settings
 from specsort.store import ageing, archives, audit, captures, protection
 from specsort.store.columns import timestamp
-from specsort.store.database import Connection, Database, Row
+from specsort.store.database import Database, Row
 from specsort_models.atomic_write import atomic_write
 
 
-def old_ones(source: Database | Connection, data_dir: Path, cutoff: str) -> Iterator[tuple[Row, list[Path]]]:
-    """Each that has files in this data folder, with those."""
-    for row in ageing.old_recordings(source, cutoff):
-        if files := sorted(path for path in _folder(data_dir, row).rglob("*") if path.is_file()):
-            yield row, files
+def files_of(data_dir: Path, row: Row) -> list[Path]:
+    return sorted(path for path in _folder(data_dir, row).rglob("*") if path.is_file())
 
 
 def move(run: Run, cutoff: str) -> None:
-    for row, files in old_ones(run.database, run.settings.data_dir, cutoff):
+    shelved = sorted(usable_folder(run.settings).glob("specsort-*-recordings-*.zip"), key=os.path.getmtime)
+    for row in ageing.old_recordings(run.database, cutoff):
         run.pace()
-        with run.database.read() as connection:
-            if run.protection(connection).of_capture(connection, row.id, row.next_id):
-                continue
-        _move(run, row, files)
+        files = files_of(run.settings.data_dir, row)
+        if not files or not _is_protected(run, row):
+            part = name_part("recordings", [row])
+            _move(run, row, files, [path for path in reversed(shelved) if part in path.name])
 
 
 def bring_back(database: Database, settings: Settings, capture_id: str, actor: str) -> None:
@@ -61,36 +59,62 @@ def bring_back(database: Database, settings: Settings, capture_id: str, actor: s
             )
 
 
-def _move(run: Run, row: Row, files: list[Path]) -> None:
-    folder, noted, entries = _folder(run.settings.data_dir, row), _noted(run.database, row), []
-    if noted:
-        with suppress(ArchiveError):
-            entries = archive_files.check(archives.path_of(run.database, noted.name), run.pace)
-    # What a killed removal or bringing back has left is only a part, and must not replace the whole.
-    if noted and (not noted.back_at or _unchanged(folder, entries) == files):
-        archive = noted.archive
+def _move(run: Run, row: Row, files: list[Path], earlier: list[Path]) -> None:
+    folder, noted = _folder(run.settings.data_dir, row), _noted(run.database, row)
+    if noted and not noted.back_at:
+        if not files:
+            return
+        # What a killed removal or bringing back has left is only a part, and must not replace the whole.
+        archive, entries = noted.archive, _checked(run, row, archives.path_of(run.database, noted.name))
+    elif found := _found(run, row, files, earlier) or (files and _written(run, row, files)):
+        archive, entries = found
     else:
-        entries = []
-
-        def fill(writer: Writer) -> None:
-            facts = {"created_at": row.created_at, "instrument": row.instrument}
-            for file in files:
-                member = f"recordings/{row.id}/{file.relative_to(folder).as_posix()}"
-                writer.add_file(
-                    row.id, member, file, **facts, file_name=file.name, modified_ns=file.stat().st_mtime_ns
-                )
-            entries.extend(writer.entries)
-
-        archive = run.archive("recordings", [row], sum(file.stat().st_size for file in files), fill)
+        return
+    if files and _is_protected(run, row):  # copying may have taken minutes
+        return
     with suppress(filelock.Timeout), _lock(run.settings).acquire(blocking=False):
         with run.write() as connection:
             if archives.find(connection, "recordings", [row.id]).get(row.id) != noted:
                 return
-            if protection.has_regions(connection, row.id):
+            if files and protection.has_regions(connection, row.id):
                 return
             archives.note_recording(connection, row.id, archive, None)
         run.moved["recordings"] += not noted or bool(noted.back_at)
         _remove(folder, _unchanged(folder, entries))
+
+
+def _found(run: Run, row: Row, files: list[Path], earlier: list[Path]) -> tuple[int, list[Entry]] | None:
+    """An archive file that holds them all. A restored database may know neither it nor that files left."""
+    for path in earlier:
+        entries = _checked(run, row, path)
+        if entries and _unchanged(_folder(run.settings.data_dir, row), entries) == files:
+            return run.list_file("recordings", [row], path), entries
+    return None
+
+
+def _written(run: Run, row: Row, files: list[Path]) -> tuple[int, list[Entry]]:
+    folder, entries = _folder(run.settings.data_dir, row), []
+
+    def fill(writer: Writer) -> None:
+        for file in files:
+            facts = {"created_at": row.created_at, "instrument": row.instrument, "file_name": file.name}
+            member = f"recordings/{row.id}/{file.relative_to(folder).as_posix()}"
+            writer.add_file(row.id, member, file, **facts, modified_ns=file.stat().st_mtime_ns)
+        entries.extend(writer.entries)
+
+    return run.archive("recordings", [row], sum(file.stat().st_size for file in files), fill), entries
+
+
+def _checked(run: Run, row: Row, path: Path) -> list[Entry]:
+    """Nothing, unless the file is whole and of this recording."""
+    with suppress(ArchiveError):
+        return [entry for entry in archive_files.check(path, run.pace) if entry.id == row.id]
+    return []
+
+
+def _is_protected(run: Run, row: Row) -> bool:
+    with run.database.read() as connection:
+        return bool(run.protection(connection).of_capture(connection, row.id, row.next_id))
 
 
 def _remove(folder: Path, files: list[Path]) -> None:

@@ -74,25 +74,54 @@ class Run:
 
     def archive(self, kind: Kind, rows: Sequence[Row], size: int, fill: Callable[[Writer], None]) -> int:
         """Write, check and list a file of about `size` bytes for these rows. Returns its serial number."""
-        folder, times = usable_folder(self.settings), [row.created_at for row in rows]
-        name = f"specsort-{self._state.id}-{kind}-{min(times)[:10]}-{secrets.token_hex(4)}.zip"
+        folder = self._connected_folder()
+        name = f"specsort-{self._state.id}{name_part(kind, rows)}{secrets.token_hex(3)}.zip"
         archive_files.remove_drafts(folder, self._state.id)
         require_room(folder, size, self.settings)
         with archive_files.writing(path := folder / name, self.pace) as writer:
             fill(writer)
-        facts = {"kind": kind, "count": len(rows), "oldest": min(times), "newest": max(times)}
         try:
-            with self.write() as connection:
-                audit.record(connection, ACTOR, "archive written", "retention", file=name, **facts)
-                return archives.add_file(connection, name=name, size=path.stat().st_size, **facts)
+            return self.list_file(kind, rows, path)
         except Exception:
             path.unlink(missing_ok=True)  # nothing rests on it yet, and each new try would add another
             raise
+
+    def list_file(self, kind: Kind, rows: Sequence[Row], path: Path) -> int:
+        """The serial number of a checked file, which is listed if it is new."""
+        times, size = [row.created_at for row in rows], path.stat().st_size
+        facts = {"kind": kind, "count": len(rows), "oldest": min(times), "newest": max(times)}
+        with self.write() as connection:
+            if known := archives.number_of(connection, path.name):
+                return known
+            audit.record(connection, ACTOR, "archive written", "retention", file=path.name, **facts)
+            return archives.add_file(connection, name=path.name, size=size, **facts)
+
+    def _connected_folder(self) -> Path:
+        """A share or volume that is not connected leaves an empty folder, whose files may not last."""
+        folder = usable_folder(self.settings)
+        if not is_asked_for(self._state):
+            earlier = archives.names(self.database)
+            if earlier and earlier.isdisjoint(path.name for path in folder.iterdir()):
+                raise ConflictError(
+                    f"{folder} has none of the earlier archive files. Connect its drive or share; "
+                    "if it is the right folder, a manager can choose Run now."
+                )
+        return folder
 
     def _beat(self, source: Database | Connection) -> None:
         if not retention.beat(source, self._holder, self._state.set_at):
             raise CalledOffError
         self._beaten = time.monotonic()
+
+
+def is_asked_for(state: Row) -> bool:
+    """Whether a manager has set the rule, or asked for a run, since the last one."""
+    return bool(not state.last_run or state.last_run["asked"] != state.asked)
+
+
+def name_part(kind: Kind, rows: Sequence[Row]) -> str:
+    """What every archive file of these rows has in its name."""
+    return f"-{kind}-{min(row.created_at for row in rows)[:10]}-{rows[0].id[-4:]}"
 
 
 def require_room(folder: Path, size: int, settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """Keep the rule, and carry it out: when it is set, when a manager asks, and once a day."""
 
+import math
 import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -8,13 +9,15 @@ import structlog
 from pydantic import BaseModel, Field
 
 from specsort.archive_files import Kind
+from specsort.disk import reserve
+from specsort.disk.space import LOW_BYTES
 from specsort.errors import ConflictError, UnavailableError
 from specsort.retention import measurements, recordings
 from specsort.retention.preview import UNCONFIRMED, Preview, preview
 from specsort.retention.rule import Rule, require_means
-from specsort.retention.run import CalledOffError, Confirmation, Run
+from specsort.retention.run import CalledOffError, Confirmation, Run, is_asked_for
 from specsort.settings import Settings
-from specsort.store import audit, retention
+from specsort.store import retention
 from specsort.store.columns import in_the_future, new_id, timestamp
 from specsort.store.database import Database, Row
 from specsort_models.errors import SpecsortError
@@ -75,26 +78,27 @@ class Retention:
     def set_rule(self, rule: Rule, actor: str, reason: str) -> None:
         """A run under the old rule removes nothing more. Setting the same again changes nothing."""
         require_means(rule, self._settings)
+        self._make_room_for(rule)
         with self._database.write() as connection:
             row = retention.get(connection)
-            if rule != (before := Rule(**row.rule) if row else Rule()):
+            if rule != (Rule(**row.rule) if row else Rule()):
                 retention.set_rule(connection, rule.model_dump(), actor, reason)
-                was = before.model_dump(exclude_defaults=True) or None
-                audit.record(
-                    connection, actor, "retention rule set", "retention", reason, **dict(rule), was=was
-                )
         self._wake.set()
 
     def run_now(self) -> None:
         if not (state := self.state()).rule.cutoffs():
             raise ConflictError("The rule keeps everything, so there is nothing to run.")
         if not state.running:
+            self._make_room_for(state.rule)
             retention.ask(self._database)
         self._wake.set()
 
     def run_if_due(self) -> None:
         row = retention.get(self._database)
-        if row is None or not _is_due(row) or not retention.claim(self._database, self._holder, row):
+        if row is None or not _is_due(row):
+            return
+        self._make_room_for(Rule(**row.rule))
+        if not retention.claim(self._database, self._holder, row):
             return
         outcome = None
         try:
@@ -109,10 +113,18 @@ class Retention:
         finally:
             retention.release(self._database, self._holder, outcome)
 
+    def _make_room_for(self, rule: Rule) -> None:
+        """Not for a rule that can free nothing: measurements would take the room, and it is given once."""
+        with suppress(ConflictError):
+            require_means(rule, self._settings)
+            if rule.cutoffs():
+                reserve.spend(self._database)
+
     def _watch(self) -> None:
         while not self._stopping.is_set():
             self._wake.clear()
             try:
+                reserve.keep(self._database, math.inf if self.state().rule.cutoffs() else LOW_BYTES)
                 self.run_if_due()
             except UnavailableError as error:
                 log.warning("the retention rule waits for the database", reason=str(error))
@@ -125,7 +137,7 @@ class Retention:
 def _is_due(row: Row) -> bool:
     if not Rule(**row.rule).cutoffs():
         return False
-    if not (last := row.last_run) or last["asked"] != row.asked or in_the_future(last["finished_at"]):
+    if is_asked_for(row) or in_the_future((last := row.last_run)["finished_at"]):
         return True
     pause = _AFTER_A_PROBLEM if last["problem"] else _EVERY
     return datetime.fromisoformat(last["finished_at"]) + pause <= datetime.now(UTC)

@@ -55,6 +55,16 @@ def add_file(connection: sa.Connection, **row: Any) -> int:
     return int(connection.execute(added).scalar_one())
 
 
+def number_of(connection: sa.Connection, name: str) -> int | None:
+    number: int | None = connection.scalar(sa.select(archives.c.seq).filter_by(name=name))
+    return number
+
+
+@reads
+def names(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(archives.c.name)))
+
+
 @reads
 def files(connection: sa.Connection, before: int | None, limit: int) -> list[sa.Row[Any]]:
     query = archives.select().order_by(archives.c.seq.desc()).limit(limit)

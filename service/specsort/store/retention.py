@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from specsort.store import audit
 from specsort.store.columns import Text, in_the_future, metadata, new_id, timestamp
 from specsort.store.database import reads, upsert, writes
 
@@ -34,9 +35,19 @@ def get(connection: sa.Connection) -> sa.Row[Any] | None:
 
 
 def set_rule(connection: sa.Connection, rule: dict[str, Any], actor: str, reason: str) -> None:
-    id_ = row.id if (row := get(connection)) else secrets.token_hex(3)
+    row = get(connection)
+    id_, before = (row.id, row.rule) if row else (secrets.token_hex(3), {})
     change = {"rule": rule, "set_at": timestamp(), "set_by": actor, "reason": reason, "asked": new_id()}
     upsert(connection, retention, id=id_, **change)
+    was = {name: value for name, value in before.items() if value} or None
+    audit.record(connection, actor, "retention rule set", "retention", reason, **rule, was=was)
+
+
+def end_dropping(connection: sa.Connection, actor: str, reason: str) -> None:
+    """Keep for good what the rule would drop."""
+    if (row := get(connection)) and row.rule["drop"]:
+        rule = row.rule | {"originals_days": None, "spectra_days": None, "drop": False}
+        set_rule(connection, rule, actor, reason)
 
 
 @writes
