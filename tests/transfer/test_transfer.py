@@ -148,7 +148,7 @@ def test_standards_that_cannot_help_are_refused_with_the_cause():
     with pytest.raises(TransferError, match="paired by sample id: the new instrument has a, b"):
         parent().transfer(standards.replace(samples=list("abcdefghij")), TRAINING)
     with pytest.raises(TransferError, match="do not help"):
-        parent().transfer(standards.replace(y=np.roll(standards.y, 3, axis=0)), TRAINING)
+        parent().transfer(standards.replace(y=100 * standards.y), TRAINING)
     for original in TRAINING, None:
         with pytest.raises(TransferError, match="another material"):
             parent().transfer(standards.replace(y=standards.y[:, ::-1] * band(1100)), original)

@@ -33,11 +33,12 @@ def cause_of_unknowns(model: Model, spectra: Spectra, groups: Ints, truth: Ints 
     if resembles_training(model, spectra[unknown]).mean() < 0.5:
         return f"{share}, and most of those look like another material. Check the files, labels and units."
     classes = np.maximum(result.nearest_index[rows], 0) if truth is None else truth
-    mended = model.classify(_without_common_difference(model, spectra.y, classes))
+    used = model.frozen.in_use(spectra.y)
+    mended = _classify_in_use(model, _without_common_difference(model, used, classes))
     before, after, still = result.gate_score[rows], mended.gate_score, mended.verdict == "unknown"
     helps = still.sum() <= unknown.sum() / 2 or np.median(after) < np.median(before) / 2
     # An instrument changes every class, and a substitute only the one that it stands in for.
-    changed = unknown | (np.abs(_scales(model, spectra.y) - 1) > 0.25)
+    changed = unknown | (np.abs(_scales(model, used) - 1) > 0.25)
     helps_all = helps and all(_by_class((after < 0.9 * before) | (changed & ~still), classes))
     struck = _by_class(unknown, classes) if truth is not None else []
     if not helps_all and not (len(struck) > 1 and np.mean(struck) >= 0.75):
@@ -75,22 +76,27 @@ def _by_class(holds: NDArray[np.bool_], classes: Ints) -> list[bool]:
     return [holds[classes == c].mean() >= 0.5 for c in np.flatnonzero(np.bincount(classes) >= 3)]
 
 
-def _scales(model: Model, y: Floats) -> Floats:
+def _classify_in_use(model: Model, used: Floats) -> Classification:
+    """Of spectra on the points in use, which a moved model has standardised already."""
+    home = model.frozen.standardised_by(None)
+    return Classification(
+        model.classes, home.answer(used), home.classes.conformity, False, None, home.quantities
+    )
+
+
+def _scales(model: Model, used: Floats) -> Floats:
     """The strength of each spectrum, where the training mean has 1."""
-    return y[:, model.frozen.kept] @ model.frozen.gate.slope + model.frozen.gate.fixed_scale
+    return used @ model.frozen.gate.slope + model.frozen.gate.fixed_scale
 
 
-def _without_common_difference(model: Model, y: Floats, classes: Ints) -> Floats:
+def _without_common_difference(model: Model, used: Floats, classes: Ints) -> Floats:
     """The spectra less their median difference from training in shape, scale and baseline."""
-    gate, kept = model.frozen.gate, model.frozen.kept
-    used = y[:, kept]
-    scales, baselines = _scales(model, y), used.mean(axis=1)
+    gate = model.frozen.gate
+    scales, baselines = _scales(model, used), used.mean(axis=1)
     shapes = gate.corrected(used)
     shapes -= np.median(shapes - class_shapes(gate)[classes], axis=0)
     baselines += gate.mean_range.mean() - np.median(baselines)
-    mended = y.copy()
-    mended[:, kept] = shapes * (scales / np.median(scales))[:, None] + baselines[:, None]
-    return mended
+    return np.asarray(shapes * (scales / np.median(scales))[:, None] + baselines[:, None])
 
 
 def _follows_the_truth(mended: Classification, spectra: Spectra, truth: Ints | None) -> bool:

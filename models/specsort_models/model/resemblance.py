@@ -18,7 +18,7 @@ def class_shapes(gate: Gate) -> Floats:
 
 def resembles_training(model: Model, spectra: Spectra) -> NDArray[np.bool_]:
     """(n,) which have the overall shape of some class. A close relative of a class has it too."""
-    y, shapes = model.align(spectra)[:, model.frozen.kept], class_shapes(model.frozen.gate)
+    y, shapes = model.frozen.in_use(model.align(spectra)), class_shapes(model.frozen.gate)
     with np.errstate(all="ignore"):
         return np.asarray((_standardised(y) @ _standardised(shapes).T).max(axis=1) > _LEAST_CORRELATION)
 

@@ -18,8 +18,12 @@ from specsort_models.units import Floats
 # multiples of its usual one: against the first instrument's values, and against reference values.
 _NEGLIGIBLE_SHARE, _NEGLIGIBLE_PAIRED, _NEGLIGIBLE_KNOWN = 0.11, 0.75, 1.3
 _WORTHWHILE = 0.7
+# Of the pairs, the model must answer this share on the first instrument, or they show no effect.
+_LEAST_KNOWN = 0.2
 # Past these a moved model is no use: an error as a share of the trained range, and the shares of standards.
 _USELESS_ERROR, _LEAST_AGREEING, _LEAST_ANSWERED = 0.3, 0.55, 0.6
+# Of the gate's limit. Sound standards of real samples have needed up to 11 times.
+_MOST_WIDENING = 1000
 
 
 class Reference(NamedTuple):
@@ -39,6 +43,11 @@ def judged(
     """
     home = parent.standardised_by(None)
     reference = _reference(manifest, home, standards)
+    if reference.usual.share_answered < _LEAST_KNOWN:
+        raise TransferError(
+            "The model does not know the standards as the first instrument measured them, so nothing was "
+            "changed. They are another material, or it was trained on another instrument."
+        )
     answers = wide.answer(fit.held_out)
     answers = answers._replace(values=answers.values - fit.biases[:, None] + fit.held_out_biases)
     before = _effect(manifest, parent.answer(standards.scans), reference.classes, reference.values)
@@ -62,6 +71,11 @@ def judged(
         raise TransferError(
             f"These {len(standards)} standards do not help, so nothing was changed. Now {describe(before)}; "
             f"moved, {describe(after)}. Check their ids, and measure more that span the training samples."
+        )
+    if home.gate.q_weight > _MOST_WIDENING * wide.gate.q_weight:
+        raise TransferError(
+            f"These {len(standards)} standards disagree so much that other material would pass, so nothing "
+            "was changed. Check their ids and units, and measure them again."
         )
     return before, after
 

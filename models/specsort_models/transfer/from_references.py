@@ -24,11 +24,11 @@ _CANDIDATES = np.array(
 _GATE_SHARE = 0.3
 
 
-def fit(home: Frozen, standards: Standards, class_means: Floats, training: Floats) -> Fit:
-    """`class_means` are as the gate corrects them, and `training` is any few training spectra."""
+def fit(home: Frozen, standards: Standards, class_means: Floats, level: float) -> Fit:
+    """`class_means` are as the gate corrects them, and `level` is the training spectra's mean value."""
     space, source, expected = TrainingSpace(home.gate), standards.means, class_means[standards.truth]
     check_alike(source, expected, "the training spectra")
-    level, owner = float(training.mean()), standards.owner
+    owner = standards.owner
 
     def held_out(choice: Floats) -> tuple[Floats, Floats]:
         y, biases = np.empty_like(standards.scans), np.empty((len(home.quantities), len(owner)))
@@ -46,6 +46,12 @@ def fit(home: Frozen, standards: Standards, class_means: Floats, training: Float
     methods = by_name(_OFFSETS, grid.sum(axis=1)) | by_name(_CAUTIONS, grid.sum(axis=0))
     whole, (y, biases) = _standardisation(home, space, source, expected, level, *chosen), held_out(chosen)
     return Fit(whole, methods, y, _biases(home, whole.apply(source), standards.values), biases)
+
+
+def mean_offset(
+    home: Frozen, space: TrainingSpace, source: Floats, expected: Floats, level: float
+) -> Standardisation:
+    return _standardisation(home, space, source, expected, level, inside=1, levelling=1, boldness=0)
 
 
 def _standardisation(

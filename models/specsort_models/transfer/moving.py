@@ -11,8 +11,8 @@ from specsort_models.spectra import Spectra, describe_axis
 from specsort_models.transfer import from_pairs, from_references
 from specsort_models.transfer.blending import Fit
 from specsort_models.transfer.effects import judged
-from specsort_models.transfer.space import TrainingSpace
-from specsort_models.transfer.standards import Standards, known, paired
+from specsort_models.transfer.screening import sound_pairs, sound_references
+from specsort_models.transfer.standards import Standards, check_references, known, paired
 from specsort_models.transfer.tolerances import widened
 from specsort_models.units import Floats, XUnit, convert_x
 
@@ -67,7 +67,7 @@ def by_pairs(
     """`y` is `new` on the points in use, and `original` is `first` on the model's axis."""
     home = parent.standardised_by(None)
     with np.errstate(all="ignore"):
-        standards = paired(new, y, first, parent.in_use(original), TrainingSpace(home.gate))
+        standards = sound_pairs(home, paired(new, y, first, parent.in_use(original)))
         fit = from_pairs.fit(home, standards)
         whole = replace(fit.standardisation, covered=np.array([covered.start, covered.stop]))
         return _moved(manifest, parent, standards, fit._replace(standardisation=whole), covered)
@@ -76,9 +76,11 @@ def by_pairs(
 def by_references(
     manifest: Manifest, parent: Frozen, new: Spectra, y: Floats, class_means: Floats, training: Floats
 ) -> Moved:
+    home, level = parent.standardised_by(None), float(training.mean())
     with np.errstate(all="ignore"):
-        standards = known(new, y, manifest)
-        fit = from_references.fit(parent.standardised_by(None), standards, class_means, training)
+        standards = sound_references(home, known(new, y, manifest), class_means, level)
+        check_references(standards, manifest)
+        fit = from_references.fit(home, standards, class_means, level)
         return _moved(manifest, parent, standards, fit, parent.covered)
 
 

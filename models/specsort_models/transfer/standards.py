@@ -11,14 +11,10 @@ from specsort_models.errors import LimitError, TransferError
 from specsort_models.runtime.manifest import Manifest
 from specsort_models.runtime.part import Ints
 from specsort_models.spectra import Spectra, name_key, one_spelling, sample_names
-from specsort_models.transfer.pointwise import detail
-from specsort_models.transfer.space import TrainingSpace
 from specsort_models.units import Floats
 
 LEAST_STANDARDS, MAX_STANDARDS = 3, 500
 _LEAST_LIKENESS = 0.6
-# Squared distances of a pair, against the usual pair's: suspect if another original is nearer; and anyway.
-_SUSPECT, _WRONG = 4.0, 100.0
 
 
 @dataclass(frozen=True)
@@ -57,11 +53,11 @@ class Standards:
             self.left_out + names[~wanted].tolist(),
             None if self.original is None else self.original[wanted],
             self.truth[wanted] if len(self.truth) else self.truth,
-            self.values[:, wanted] if self.values.size else self.values,
+            self.values[:, wanted] if self.values.shape[1] else self.values,
         )
 
 
-def paired(new: Spectra, y: Floats, first: Spectra, original: Floats, space: TrainingSpace) -> Standards:
+def paired(new: Spectra, y: Floats, first: Spectra, original: Floats) -> Standards:
     """`y` and `original` are the values of `new` and `first` on the points in use."""
     names, others = names_of(new, first)
     found, partners = grouped(names, y), grouped(others, original, limit=None)
@@ -77,7 +73,7 @@ def paired(new: Spectra, y: Floats, first: Spectra, original: Floats, space: Tra
     original = partners.means[[place[name] for name in found.names]]
     found = Standards(found.names, found.scans, found.owner, found.left_out, original)
     check_alike(found.means, original, "the first instrument's")
-    return found.only(~_mismatched(found.means, original, space))
+    return found
 
 
 def known(new: Spectra, y: Floats, manifest: Manifest) -> Standards:
@@ -93,22 +89,29 @@ def known(new: Spectra, y: Floats, manifest: Manifest) -> Standards:
     values = np.full((len(manifest.quantities), len(found)), np.nan)
     for row, quantity in zip(values, manifest.quantities, strict=True):
         np.fmax.at(row, found.owner, given.get(name_key(quantity.name), np.nan))
-    lacking = [f"a class of the model ({_some(manifest.classes)})"] * int(
-        (truth >= 0).sum() < LEAST_STANDARDS
-    )
+    found = Standards(found.names, found.scans, found.owner, found.left_out, None, truth, values)
+    check_references(found := found.only(truth >= 0), manifest)
+    return found
+
+
+def check_references(found: Standards, manifest: Manifest) -> None:
+    lacking = [f"a class of the model ({_some(manifest.classes)})"] * (len(found) < LEAST_STANDARDS)
     lacking += [
         f"a value of {quantity.name}"
-        for row, quantity in zip(values, manifest.quantities, strict=True)
-        if np.isfinite(row[truth >= 0]).sum() < LEAST_STANDARDS
+        for row, quantity in zip(found.values, manifest.quantities, strict=True)
+        if np.isfinite(row).sum() < LEAST_STANDARDS
     ]
     if lacking:
         raise TransferError(
             f"Without their spectra from the first instrument, at least {LEAST_STANDARDS} standards need "
             f"{' and '.join(lacking)}."
         )
-    return Standards(found.names, found.scans, found.owner, found.left_out, None, truth, values).only(
-        truth >= 0
-    )
+    # An offset turns any one class into any other, so nothing would show a wrong label.
+    if len(manifest.classes) > 1 and len(set(found.truth)) == 1:
+        raise TransferError(
+            f"All usable standards are {manifest.classes[found.truth[0]]}. Without their spectra from the "
+            "first instrument, they must be of at least two of the model's classes."
+        )
 
 
 def check_alike(source: Floats, target: Floats, other: str) -> None:
@@ -167,21 +170,6 @@ def _check_enough(found: Standards) -> None:
             f"A transfer needs at least {LEAST_STANDARDS} standards, and about ten do best, but there are "
             f"{len(found)}. Replicates count as one, and flat or incomplete spectra not at all."
         )
-
-
-def _mismatched(source: Floats, target: Floats, space: TrainingSpace) -> NDArray[np.bool_]:
-    """Pairs that are two samples, or of which one is a bad scan. It takes five to tell."""
-    centre = target.mean(axis=0)
-    both = np.vstack([source - np.median(source - target, axis=0), target]) - centre
-    wrong = np.zeros(len(source), bool)
-    # The first view shows faults; the second is swayed less by the instruments.
-    for products in space.weigh(both) @ both.T, detail(both, centre) @ detail(both, centre).T:
-        lengths = products.diagonal()
-        squares = (lengths[:, None] + lengths - 2 * products)[: len(source), len(source) :]
-        own = squares.diagonal()
-        usual = np.median(own) + 1e-6 * np.median(squares)
-        wrong |= (own > _SUSPECT * np.maximum(squares.min(axis=1), usual)) | (own > _WRONG * usual)
-    return np.asarray(wrong & (len(source) >= 5) & (len(source) - wrong.sum() >= LEAST_STANDARDS))
 
 
 def _means(y: Floats, owner: Ints) -> Floats:
