@@ -89,15 +89,18 @@ export function chart({ label, keys, describe, height = 320, hooks, ...options }
   const watcher = new ResizeObserver(() => {
     const size = { width: area.clientWidth, height };
     if (!area.isConnected) {
+      if (!plot) return; // its page may still be waiting for other answers
       watcher.disconnect();
       theme.onchange = null;
-      plot?.destroy();
+      plot.destroy();
     } else if (plot) plot.setSize(size);
-    else plot = new uPlot({ ...settings, ...size }, data, area);
+    else {
+      plot = new uPlot({ ...settings, ...size }, data, area);
+      theme.onchange = () => plot.redraw();
+    }
   });
   area.style.height = `${height}px`;
   watcher.observe(area);
-  theme.onchange = () => plot?.redraw();
   const legend = keys.filter(Boolean).map(([style, text]) => h("span", marker(style), text));
   return h("div", area, h("div.legend", legend, readout));
 }
