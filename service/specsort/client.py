@@ -67,6 +67,7 @@ class Client(AbstractContextManager["Client"]):
         *,
         sample: str | None = None,
         lot: str | None = None,
+        instrument: str | None = None,
         idempotency_key: str | None = None,
     ) -> list[Record]:
         """Store and classify `Spectra`, or an array on the model's axis."""
@@ -83,7 +84,7 @@ class Client(AbstractContextManager["Client"]):
 
         def send(media_type: str, content: bytes) -> list[Record]:
             headers = {"Content-Type": media_type, "Idempotency-Key": key}
-            return self._results(path, content=content, headers=headers)
+            return self._results(path, content=content, headers=headers, params=_from(instrument))
 
         if self._takes_npy:
             try:
@@ -96,10 +97,14 @@ class Client(AbstractContextManager["Client"]):
                     raise
         return send("application/json", _as_json(body))
 
-    def classify_files(self, model: str, *files: str | os.PathLike[str], **options: str) -> list[Record]:
+    def classify_files(
+        self, model: str, *files: str | os.PathLike[str], instrument: str | None = None, **options: str
+    ) -> list[Record]:
         """Store and classify instrument files. Takes `sample`, `lot` and the options of `specsort.read`."""
         sent = [("file", (Path(file).name, Path(file).read_bytes())) for file in files]
-        return self._results(_path("models", model, "classify"), files=sent, data=options)
+        return self._results(
+            _path("models", model, "classify"), files=sent, data=options, params=_from(instrument)
+        )
 
     def scan(self, instrument: str, *, idempotency_key: str | None = None, **wanted: str) -> list[Record]:
         """Have an instrument measure. Takes the route's fields, such as `sample`."""
@@ -201,6 +206,10 @@ def _as_npy(y: ArrayLike, **fields: Any) -> bytes:
 
 def _may_pass(error: BaseException) -> bool:
     return isinstance(error, ServiceError) and (error.status is None or error.status in _WORTH_RETRYING)
+
+
+def _from(instrument: str | None) -> dict[str, str] | None:
+    return {"instrument": instrument} if instrument else None
 
 
 def _path(*steps: str) -> str:

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from specsort.backup.restoring import restore
 from specsort.backup.saving import back_up
+from specsort.client import Client
 from specsort.datasets import Source, add_spectra
 from specsort.jobs.executors import JobContext
 from specsort.jobs.reclassifying import _reclassify
@@ -11,8 +12,8 @@ from specsort.standards.judges import Judges
 from specsort.store.history import Filters
 from specsort.store.models import Models
 from specsort_models.model import loads
-from tests.serving import CENTRES
-from tests.standards.units import SHELF, export, on_second, open_units, table
+from tests.serving import CENTRES, KEY
+from tests.standards.units import SHELF, export, in_beam, on_second, open_units, table
 
 
 def activate(lab, content):
@@ -127,6 +128,29 @@ def test_a_hold_stays_until_a_check_passes_and_it_is_released(lab):
     assert check() == "conforms"
     lab.post("/instruments/second/release", reason="Standardised")
     assert lab.scan("pear")["label"] == "pear"
+
+
+def test_an_upload_that_names_its_instrument_is_judged_as_its_own(lab):
+    def classify(instrument, **body):
+        return lab.http.post("/models/fruit/classify", params={"instrument": instrument}, **body)
+
+    lab.standardise()
+    sample = lab.post("/samples", sample="S-1", claimed="pear", instrument="second")
+    file = {"files": {"file": ("a.csv", export("plum"))}}
+    values = {"json": {"y": on_second(in_beam("plum")).y[0].tolist(), "sample": "S-2"}}
+    results = [classify("second", **body).json()["results"][0] for body in (file, file, values)]
+    assert {(*judged(each), each["instrument"]) for each in results} == {("plum", "fruit", 1001, "second")}
+    assert results[0] == results[1]
+    assert lab.get(f"/samples/{sample['id']}")["replicates"] == []
+    for other in "", "first":
+        assert judged(classify(other, **file).json()["results"][0]) == (None, "fruit", 1)
+    with Client(lab.url, KEY) as client:
+        assert client.classify("fruit", values["json"]["y"], instrument="second")[0]["label"] == "plum"
+    assert classify("secnod", **values).status_code == 404
+    lab.post(f"/samples/{sample['id']}/cancel", reason="For a check")
+    check = lab.post("/instruments/second/checks", claimed="apple")
+    lab.post(f"/samples/{check['id']}/scans", simulate="plum")
+    assert classify("second", **values).json()["results"][0]["held"]
 
 
 def test_too_few_standards_change_nothing(lab):

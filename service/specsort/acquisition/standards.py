@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from specsort.acquisition.bench import Scan, measure
@@ -10,7 +11,7 @@ from specsort.acquisition.instruments import Instruments
 from specsort.datasets.drops import path_of
 from specsort.datasets.unpacking import unpack
 from specsort.errors import ConflictError, NotFoundError
-from specsort.ingest import fingerprint
+from specsort.ingest import Arrival, fingerprint
 from specsort.lab.standards import end_turn
 from specsort.standards import drafts, files
 from specsort.store import spectra, standards
@@ -33,6 +34,16 @@ def version_for(instruments: Instruments, source: str, name: str, number: int | 
         if number is None and instruments[source].settings.model == name:
             return instruments.host.ingest.judges.get(source, name)
     return instruments.host.models.get(name, number)
+
+
+def posted_by(instruments: Instruments, name: str, upload: Arrival) -> Arrival:
+    """An upload as that instrument's own. Its model goes by name, so that ingest moves it."""
+    own = instruments[name].settings.model
+    is_own = isinstance(upload.model, ModelVersion) and upload.model.name == own
+    same = upload.fingerprint and fingerprint(name, upload.fingerprint)
+    return replace(
+        upload, instrument=name, model=own if is_own else upload.model, fingerprint=same, posted=True
+    )
 
 
 def subject(instruments: Instruments, standardisation_id: str) -> str:

@@ -45,6 +45,8 @@ def check_form(request: Request, form: FormData) -> None:
 
 def _check_query(request: Request, route: APIRoute) -> None:
     known = dict(_query_parameters(route.dependant))
+    by_hand = (route.openapi_extra or {}).get("parameters", ())
+    known |= {each["name"]: each["schema"] for each in by_hand if each["in"] == "query"}
     if is_upload(request):
         known |= {name: schema for name, schema in _form_fields(route).items() if name != "file"}
     given = [name for name, _ in request.query_params.multi_items() if name != TOKEN_PARAMETER]

@@ -41,6 +41,8 @@ class Arrival:
     capture_id: str | None = None
     # An upload of an instrument's standards, which no open sample takes.
     of_standards: bool = False
+    # An upload that names its instrument. It may be of any time, so no open sample takes it either.
+    posted: bool = False
 
 
 def fingerprint(*parts: object) -> str:

@@ -53,7 +53,12 @@ def store(connection: Connection, prepared: Sequence[Prepared]) -> list[Receipt]
         if first:
             continue
         intake = Intake(
-            arrival.instrument, arrival.sample, arrival.written_at, arrival.sample_id, arrival.of_standards
+            arrival.instrument,
+            arrival.sample,
+            arrival.written_at,
+            arrival.sample_id,
+            arrival.of_standards,
+            arrival.posted,
         )
         if arrival.completes:
             new.append((arrival, completing(connection, rows, arrival.completes, intake)))

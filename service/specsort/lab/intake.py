@@ -33,6 +33,7 @@ class Intake:
     # The sample that an upload is for.
     sample_id: str | None
     of_standards: bool = False
+    posted: bool = False
 
     def admit(self, connection: Connection, rows: ArrivalRows, quiet: set[str | None]) -> ArrivalRows:
         """`quiet` gathers the instruments that have no hold and no open sample during this commit."""
@@ -45,8 +46,8 @@ class Intake:
             spectra=list(rows.spectra),
             results=[{**result, "held": "hold" in result} for result in rows.results],
         )
-        for_standards = self._take_standards(connection, rows)
-        sample = None if for_standards else self._sample(connection, rows)
+        is_apart = self.posted or self._take_standards(connection, rows)
+        sample = None if is_apart else self._sample(connection, rows)
         attached = self._attach(connection, sample, rows) if sample else []
         if sample and sample.row.is_check and attached:
             checks.conclude(connection, sample, attached)
@@ -58,7 +59,7 @@ class Intake:
             for at in others:
                 rows.results[at]["held"], rows.results[at]["hold"] = True, hold
             sketches.note(connection, ((rows.results[at], rows.spectra[at]["y"]) for at in others))
-        elif not (sample or self.named or for_standards):
+        elif not (sample or self.named or is_apart):
             quiet.add(self.instrument)
         return rows
 

@@ -7,6 +7,7 @@ as much as parsing, classifying and storing a spectrum. A small request stays on
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from specsort.acquisition.standards import posted_by, version_for
 from specsort.api import parameters, uploads
 from specsort.api.access import TheService, require
 from specsort.api.idempotency import arrival_key
@@ -28,6 +29,7 @@ _INLINE_BYTES = 100_000
 _SAMPLE = {"type": "string", "description": "Replaces the files' sample ids."}
 _LOT = {"type": "string", "description": "The lot that the spectra are of."}
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
+_FROM = {"name": "instrument", "in": "query", "schema": {"type": "string"}}
 _BODY = uploads.json_or_form(JsonSpectra.model_json_schema(), sample=_SAMPLE, lot=_LOT)
 _BODY["requestBody"]["content"]["application/x-npy"] = {
     "schema": {
@@ -36,14 +38,16 @@ _BODY["requestBody"]["content"]["application/x-npy"] = {
         "description": "`y` as numpy.save writes it. A JSON object of the other fields may follow it.",
     }
 }
+_BODY["parameters"] = [_KEY, _FROM]
 
 router = APIRouter(tags=["classify"])
 
 
-@router.post("/models/{name}/classify", response_model=Results, openapi_extra=_BODY | {"parameters": [_KEY]})
+@router.post("/models/{name}/classify", response_model=Results, openapi_extra=_BODY)
 async def classify(name: str, request: Request, service: TheService) -> Response:
     """Store spectra and classify them with the model's active version.
 
+    `instrument` names the declared one that measured them, whose standards and holds then apply.
     The reply comes after a durable commit. Spectra on an axis that the model cannot use are stored too;
     the reply is then 422, and still holds `results`.
     """
@@ -51,11 +55,13 @@ async def classify(name: str, request: Request, service: TheService) -> Response
     name = composed(name)
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
     key = arrival_key(caller, request.headers.get("idempotency-key"))
+    source = request.query_params.get("instrument") if request.scope["query_string"] else None
+    source = service.instruments[composed(source)].name if source else None
     if parameters.is_upload(request):
         upload = await uploads.receive(request)
-        results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key)
+        results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key, source)
     else:
-        results = await _classify_body(service, version, await request.body(), caller.name, key)
+        results = await _classify_body(service, version, await request.body(), caller.name, key, source)
     for result in results:
         if "error" in result:
             return problem(422, result["reason"], results=results)
@@ -66,7 +72,7 @@ async def classify(name: str, request: Request, service: TheService) -> Response
 
 
 async def _classify_body(
-    service: Service, version: ModelVersion, body: bytes, actor: str, key: str | None
+    service: Service, version: ModelVersion, body: bytes, actor: str, key: str | None, source: str | None
 ) -> list[Result]:
     def arrival() -> Arrival:
         sent = parse_body(body, version.model)
@@ -81,18 +87,29 @@ async def _classify_body(
             fingerprint=same,
         )
 
+    if source:
+        return await run_in_threadpool(
+            lambda: service.ingest(posted_by(service.instruments, source, arrival()))
+        )
     if len(body) > _INLINE_BYTES:
         return await run_in_threadpool(lambda: service.ingest(arrival()))
     return await service.ingest.in_loop(arrival())
 
 
 def _classify_files(
-    service: Service, version: ModelVersion, upload: uploads.Upload, actor: str, key: str | None
+    service: Service,
+    version: ModelVersion,
+    upload: uploads.Upload,
+    actor: str,
+    key: str | None,
+    source: str | None,
 ) -> list[Result]:
     sample, lot = upload.fields.get("sample"), upload.fields.get("lot")
     # Stored fingerprints must go on matching, so a lot joins one only where it is given.
     circumstances = (sample, upload.options, lot) if lot else (sample, upload.options)
-    contents = [fingerprint(name, content, *circumstances) for name, content in upload.files]
+    contents = [
+        fingerprint(name, content, *circumstances, *filter(None, [source])) for name, content in upload.files
+    ]
     whole = fingerprint(version.name, *contents) if key else None
     arrivals = [
         Arrival(
@@ -108,11 +125,14 @@ def _classify_files(
         )
         for index, (name, content) in enumerate(upload.files)
     ]
+    if source:
+        arrivals = [posted_by(service.instruments, source, arrival) for arrival in arrivals]
     results = []
     for arrival, receipt in zip(arrivals, service.ingest.submit(arrivals).result(), strict=True):
         # A file seen again is not stored again, but the model that is asked now may be another.
         if receipt.repeat_of and not key:
-            results += reclassify(service.database, receipt.results, version, arrival.parts)
+            judge = version_for(service.instruments, source, version.name) if source else version
+            results += reclassify(service.database, receipt.results, judge, arrival.parts)
         else:
             results += receipt.results
     return results
