@@ -73,7 +73,12 @@ class Service(AbstractContextManager["Service"]):
             self.link = None
             if settings.hub_url or settings.hub_key:
                 self.link = Link(
-                    settings, self.database, self.models, self.stopping, self.instruments.reports
+                    settings,
+                    self.database,
+                    self.models,
+                    self.ingest.judges,
+                    self.stopping,
+                    self.instruments.reports,
                 )
                 parts.callback(self.link.close)
             confirmation = self.link.confirmed if self.link else Confirmed

@@ -58,6 +58,14 @@ def test_a_late_export_of_a_standard_is_no_replicate_of_a_lot_with_its_id(lab):
     assert (refused.status_code, "of a standard" in refused.text) == (409, True)
 
 
+def test_no_unnamed_export_is_awaited_while_a_lots_may_still_come(lab):
+    route, (name, *_) = lab.draft("ftir")
+    lab.post(f"/samples/{open_sample(lab).json()['id']}/cancel", reason="Its export did not come")
+    assert "may still come" in lab.http.put(f"{route}/measuring", json={"sample": name}).json()["detail"]
+    lab.http.put(f"{route}/measuring").raise_for_status()
+    assert "standard" not in lab.drop("scan_001.csv", export("pear"))
+
+
 def test_a_replicate_is_no_standard(lab):
     route, (name, *_) = lab.draft("ftir")
     open_sample(lab).raise_for_status()

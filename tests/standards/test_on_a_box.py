@@ -60,3 +60,14 @@ def test_a_box_moves_what_it_is_assigned_and_the_hub_recomputes(
         assign(of_other_material)
         wait_for(lambda: "could not be moved to second" in (use()["message"] or ""))
         assert box.scan("pear")["model_version"] == 1002
+
+        drained(box)
+        box.service.link.close()
+        with open_units(tmp_path / "new", None, dataset=False, hub_url=hub.url, hub_key=BOX_KEY) as new:
+            wait_for(lambda: new.service.models.active("fruit"))
+            result = new.scan("pear")
+            assert (result["model_version"], "standards were lost" in result["reason"]) == (None, True)
+            assert new.scan("pear", on="first")["model_version"]
+            new.post(f"{route}/undo", reason="Another instrument too")
+            drained(new)
+            assert new.scan("pear")["model_version"]

@@ -2,7 +2,7 @@
 
 import threading
 
-from specsort.edge import batches, news, standing, worklists
+from specsort.edge import batches, lost_standards, news, standing, worklists
 from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError, ForbiddenError, UnavailableError
@@ -35,6 +35,7 @@ def check_in(connection: Connection, box: str, report: BoxReport) -> Instruction
     answer.refused_results = forwarding.refused_spans(connection, box, RESULTS.name)
     answer.worklist = worklists.unless_known(connection, box, report.worklist)
     answer.standing = standing.on_hub(connection, box, (each.id for each in report.instruments))
+    answer.standardised = lost_standards.on_hub(connection, box, (each.id for each in report.instruments))
     return answer
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from specsort.client import ServiceError
 from specsort.disk import space
-from specsort.edge import worklists
+from specsort.edge import lost_standards, worklists
 from specsort.edge.assigned import AssignedModels
 from specsort.edge.forwarder import Forwarder
 from specsort.edge.hub_client import RELEASE, HubClient
@@ -64,10 +64,11 @@ class Link:
         settings: Settings,
         database: Database,
         models: Models,
+        judges: Judges,
         stopping: threading.Event,
         instruments: Callable[[], list[dict[str, Any]]],
     ) -> None:
-        self._database, self._judges = database, Judges(database, models)
+        self._database, self._judges = database, judges
         self._stopping, self._instruments = stopping, instruments
         self._hub, self._data_dir = HubClient(settings), settings.data_dir
         self._forwarder = Forwarder(database, models, self._hub)
@@ -138,6 +139,8 @@ class Link:
         self._last_contact = timestamp()
         with suppress(UnavailableError):  # a box whose disk is full stores no result either
             take_back(self._database, instructions.standing)
+            if lost_standards.note(self._database, instructions.standardised):
+                self._judges.expire()
             worklists.follow(self._database, instructions.worklist)
         self._forwarder.confirm_marks()
         self._forwarder.note_refusals(instructions)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from specsort.edge.lost_standards import Acceptance
 from specsort.edge.standing import Standing
 from specsort.lab.orders import Entry
 from specsort.settings import Name
@@ -88,6 +89,7 @@ class Instructions(BaseModel):
     )
     retry: list[Refused] = []
     standing: list[Standing] = Field(default=[], description="Its instruments' open holds and schedules.")
+    standardised: list[Acceptance] = Field(default=[], description="What its instruments have in force.")
     worklist: list[Entry] | None = Field(default=None, description="All that wait, unless the box has them.")
 
 

@@ -14,6 +14,7 @@ from specsort.store.database import Connection, Row, writes
 _MOST_UNNAMED = 20
 # An export that is up to this late is dated by its arrival, as if its PC's clock were slow.
 _LATEST_EXPORT = timedelta(minutes=5)
+_RECENT_SAMPLES = 20
 
 
 def named(name: ExportName, ids: Iterable[str]) -> str | None:
@@ -32,6 +33,21 @@ def require_no_turn(connection: Connection, instrument: str) -> None:
 def require_no_sample(connection: Connection, instrument: str) -> None:
     if sample := samples.open_on(connection, instrument):
         raise ConflictError(f"{sample.row.sample} is still open on {instrument}; finish or cancel it first.")
+
+
+def require_no_export_due(connection: Connection, instrument: str) -> None:
+    """Before awaiting a measurement without a name, which a lot's late export would be taken for."""
+    since = timestamp(datetime.now(UTC) - _LATEST_EXPORT)
+    for sample in samples.latest_on(connection, instrument, _RECENT_SAMPLES):
+        if (
+            sample.missing
+            and (end := sample.last("cancelled") or sample.last("closed"))
+            and end.created_at > since
+        ):
+            raise ConflictError(
+                f"{sample.row.sample} has just ended short of a replicate, whose export may still come. "
+                "Wait up to five minutes, or name each export after its standard."
+            )
 
 
 def require_no_replicate(connection: Connection, y: bytes) -> None:

@@ -11,6 +11,8 @@ from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Database, Row, writes
 from specsort.store.models import ModelVersion
 
+# In the audit trail, from which a hub knows what its boxes have in force.
+ACCEPTED, UNDONE = "instrument standardised", "standardisation undone"
 _CHANGED = "The standards or the model have changed since. Look at the effect again."
 
 
@@ -49,7 +51,7 @@ def accept(
             "standards": sorted({link.standard for link in links if link.result_id}),
             "standardisation": draft_id,
         }
-        audit.record(connection, actor, "instrument standardised", instrument, reason, **facts)
+        audit.record(connection, actor, ACCEPTED, instrument, reason, **facts)
 
 
 @writes
@@ -63,7 +65,7 @@ def undo(connection: Connection, standardisation_id: str, instrument: str, actor
     bench.require_no_sample(connection, instrument)
     standards.change(connection, standardisation_id, state="undone", undone=_signed(actor, reason))
     facts = {"standardisation": standardisation_id, "earlier_standards_apply": len(accepted) > 1}
-    audit.record(connection, actor, "standardisation undone", instrument, reason, **facts)
+    audit.record(connection, actor, UNDONE, instrument, reason, **facts)
 
 
 def _signed(actor: str, reason: str) -> dict[str, object]:

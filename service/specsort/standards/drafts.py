@@ -140,6 +140,16 @@ def begin_turn(connection: Connection, draft_id: str, instrument: str, sample: s
 
 
 @writes
+def await_next(
+    connection: Connection, draft_id: str, instrument: str, sample: str | None, actor: str
+) -> None:
+    """`begin_turn`, for an instrument that measures by itself."""
+    if sample:
+        bench.require_no_export_due(connection, instrument)
+    begin_turn(connection, draft_id, instrument, sample, actor)
+
+
+@writes
 def discard(connection: Connection, draft_id: str, instrument: str) -> None:
     """Its spectra stay stored."""
     if standards.get(connection, draft_id).state != "discarded":

@@ -98,6 +98,10 @@ class Judges:
         return (self._in_force.get(_ALL) or {}).get(instrument) if instrument else None
 
     def _attempt(self, standardisation: Row, parent: ModelVersion) -> Model | str:
+        if standardisation.accepted.get("lost"):
+            return (
+                "Its standards were lost when the box was replaced or restored. Standardise afresh, or undo."
+            )
         try:
             found = material(self._database, standardisation)
             _require_same_first_instrument(standardisation, found, parent.model)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from specsort.errors import NotFoundError
 from specsort.store import archives
+from specsort.store.audit import audit
 from specsort.store.columns import Text, metadata, new_id, timestamp
 from specsort.store.database import Row, insert_rows, reads
 from specsort.store.instrument_names import all_of
@@ -24,7 +25,7 @@ standardisations = sa.Table(
     sa.Column("standards", sa.JSON, nullable=False),
     # The order of acceptance, which a wrong clock must not upset.
     sa.Column("rank", sa.Integer),
-    # `at`, `by` and `reason`.
+    # `at`, `by` and `reason`. `accepted` has `lost` if the standards are no longer here.
     *(sa.Column(name, sa.JSON) for name in ("accepted", "undone")),
 )
 standard_spectra = sa.Table(
@@ -74,6 +75,22 @@ def add(connection: sa.Connection, instrument: str, actor: str, *, paired: bool)
 
 def change(connection: sa.Connection, standardisation_id: str, **values: Any) -> None:
     connection.execute(standardisations.update().filter_by(id=standardisation_id).values(values))
+
+
+def put_back(
+    connection: sa.Connection, id_: str, instrument: str, accepted: dict[str, Any], *, paired: bool
+) -> None:
+    """Accept one that was lost here, under its own id. A backup may have left its draft."""
+    row = {"id": id_, "instrument": instrument, "created_at": accepted["at"], "created_by": accepted["by"]}
+    blank = {"state": "draft", "paired": paired, "standards": []}
+    insert_rows(connection, standardisations, [row | blank], skip_known=True)
+    change(connection, id_, state="accepted", accepted=accepted, rank=next_rank(connection))
+
+
+def audited(connection: sa.Connection, instrument: str, *actions: str) -> list[Row]:
+    """The instrument's audit entries of these kinds, oldest first."""
+    query = audit.select().where(audit.c.subject.in_(all_of(instrument)), audit.c.action.in_(actions))
+    return list(connection.execute(query.order_by(audit.c.seq)))
 
 
 def next_rank(connection: sa.Connection) -> int:

@@ -180,7 +180,7 @@ def await_standards(
 ) -> Standardisation:
     """Take the instrument's next measurement for a standard. No sample can be opened on it meanwhile."""
     name = subject(service.instruments, standardisation_id)
-    drafts.begin_turn(service.database, standardisation_id, name, wanted.sample, caller.name)
+    drafts.await_next(service.database, standardisation_id, name, wanted.sample, caller.name)
     return view(service.database, standardisation_id)
 
 
