@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter, deque
 from concurrent.futures import Future
+from itertools import islice
 
 from specsort.errors import UnavailableError
 from specsort.ingest import Arrival, Ingest, Receipt
@@ -12,6 +13,8 @@ from specsort_models.results import label_or_verdict
 
 _MAX_WAITING = 50_000
 _PER_COMMIT = 500
+# Objects join the writer's queue behind a slow commit, or they would wait for the next block as well.
+_MOST_SENT = 4
 _RETRY_SECONDS = 1.0
 
 
@@ -20,7 +23,8 @@ class Delivery:
 
     def __init__(self, ingest: Ingest) -> None:
         self._ingest, self._waiting = ingest, deque[Arrival]()
-        self._sent: tuple[int, Future[list[Receipt]]] | None = None
+        # The submissions that hold the first of the waiting arrivals, and how many each holds.
+        self._sent = deque[tuple[int, Future[list[Receipt]]]]()
         self._retry_at = 0.0
         # By outcome. It is replaced, not changed, so any thread may read it.
         self.stored = Counter[str]()
@@ -42,21 +46,25 @@ class Delivery:
             try:
                 self._advance()
                 if self._sent:
-                    self._sent[1].exception()
+                    self._sent[0][1].exception()
             except UnavailableError:
                 if stopping.wait(_RETRY_SECONDS):
                     raise
 
     def _advance(self) -> None:
-        if self._sent and self._sent[1].done():
-            (count, future), self._sent = self._sent, None
+        while self._sent and self._sent[0][1].done():
+            count, future = self._sent.popleft()
+            if future.exception():
+                self._sent.clear()  # all are sent again
             results = [result for receipt in future.result() for result in receipt.results]
             self.stored = self.stored + Counter(map(_outcome, results))
             for _ in range(count):
                 self._waiting.popleft()
-        if self._waiting and not self._sent and time.monotonic() >= self._retry_at:
-            count = min(len(self._waiting), _PER_COMMIT)
-            self._sent = count, self._ingest.submit([self._waiting[index] for index in range(count)])
+        if len(self._sent) < _MOST_SENT and time.monotonic() >= self._retry_at:
+            first = sum(count for count, _ in self._sent)
+            # A backlog goes one commit at a time, so that other instruments get their turn.
+            if arrivals := list(islice(self._waiting, first, _PER_COMMIT)):
+                self._sent.append((len(arrivals), self._ingest.submit(arrivals)))
 
 
 def _outcome(result: Result) -> str:
