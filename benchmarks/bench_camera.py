@@ -44,6 +44,13 @@ def pixel_set(belt, dark, white, per_class=32):
     return specsort.Spectra(belt.wavelengths, y, x_unit="nm", y_unit="reflectance", labels=labels)
 
 
+def moved(model, standards):
+    """To a camera with wider bands, less gain and a wavy baseline."""
+    y, waves = standards.y, np.sin(np.outer([1, 2, 3], np.linspace(0, np.pi, len(standards.x))))
+    baseline = np.random.default_rng(0).normal(0.01, 0.004, (len(y), len(waves))) @ waves
+    return model.transfer(standards.replace(y=0.55 * y + 0.35 * np.roll(y, 1, axis=1) + baseline), standards)
+
+
 def folded_numpy(model, dark, white):
     frozen = model.frozen.astype(np.float32)
     gate, projection, points = frozen.gate, frozen.projection, len(dark)
@@ -142,6 +149,7 @@ def run() -> Iterator[Figure]:
     dark, white = references.dark.frames.mean(axis=0), references.white.frames.mean(axis=0)
     spectra = pixel_set(belt, dark, white)
     models = {name: specsort.train(spectra, name) for name in RECIPES}
+    models["pca-lda, moved"] = moved(models["pca-lda"], spectra[::9])
     lines = {name: model.for_camera(belt.wavelengths, dark, white) for name, model in models.items()}
     folded, plain = folded_numpy(models["pca-lda"], dark, white), scikit_learn(spectra, dark, white)
     ours, theirs = lines["pca-lda"].classify(frames), folded(frames)[0]
@@ -159,7 +167,8 @@ def run() -> Iterator[Figure]:
     times = {name: seconds / LINES for name, seconds in times.items()}
     for key, peer in {"numpy": "hand-folded float32 NumPy", "sklearn": "scikit-learn"}.items():
         yield Figure("A line, pca-lda", times["pca-lda"], peer, times[key], rate(times["pca-lda"]))
-    for key, work in ({name: name for name in RECIPES[1:]} | {"objects": "pca-lda, with objects"}).items():
+    others = {name: name for name in models if name != "pca-lda"} | {"objects": "pca-lda, with objects"}
+    for key, work in others.items():
         yield Figure(f"A line, {work}", times[key], "the FX10e's top rate", 1 / FX10E_RATE, rate(times[key]))
 
     with tempfile.NamedTemporaryFile(suffix=".specsort") as file:
