@@ -1,5 +1,6 @@
 """Bring a database to this release's schema."""
 
+import functools
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +47,7 @@ def ping(connection: sa.Connection) -> None:
     connection.exec_driver_sql("SELECT name FROM keys LIMIT 1").all()
 
 
+@functools.cache
 def revisions() -> list[str]:
     """Those that this release knows, newest first."""
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
@@ -71,6 +73,7 @@ def upgrade(connection: sa.Connection, revision: str = "head") -> None:
     command.upgrade(_config(connection), revision)
 
 
+@functools.cache
 def tables_at(revision: str) -> list[sa.Table]:
     """A revision's tables as its migrations make them, each after those that it refers to."""
     found = sa.MetaData()
