@@ -40,7 +40,7 @@ def test_values_from_text_shrink_most_and_an_odd_one_among_them_survives(decimal
 def test_an_axis_whose_commit_failed_is_stored_with_the_next(tmp_path, monkeypatch):
     with Service(Settings(data_dir=tmp_path)) as service:
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(results, "add", lambda *_: 1 / 0)
+            patch.setattr(results, "to_row", lambda *_: 1 / 0)
             service.ingest(Arrival([fruit()[0]], None))
         [result] = service.ingest(Arrival([fruit()[0]], None))
         assert spectra.get(service.database, result["spectrum_id"]).x == AXIS.tobytes()

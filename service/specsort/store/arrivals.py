@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from specsort.errors import ConflictError
 from specsort.records import Result
 from specsort.store import compression, originals, results, spectra
-from specsort.store.database import insert_rows, reads
+from specsort.store.database import insert_rows, insert_together, reads
 
 Fields = dict[str, Any]
 # A connection remembers the axes that it has stored, so that it does not send each again.
@@ -47,11 +47,14 @@ def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
     if axes := {axis["id"]: axis for rows in new for axis in rows.axes if axis["id"] not in known}:
         insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
         connection.info["axes"] = {*axes, *(known if len(known) < _AXES_KNOWN else ())}
-    insert_rows(connection, spectra.arrivals, [rows.arrival | {"original": None} for rows in new])
-    insert_rows(connection, originals.originals, [row for rows in new for row in rows.compress()[0]])
     measured = (pair for rows in new for pair in zip(rows.spectra, rows.compress()[1], strict=True))
-    insert_rows(connection, spectra.spectra, [row | {"y": y} for row, y in measured])
-    results.add(connection, (result for rows in new for result in rows.results))
+    batch = {
+        spectra.arrivals: [rows.arrival | {"original": None} for rows in new],
+        originals.originals: [row for rows in new for row in rows.compress()[0]],
+        spectra.spectra: [row | {"y": y} for row, y in measured],
+        results.results: [results.to_row(result) for rows in new for result in rows.results],
+    }
+    insert_together(connection, batch)
 
 
 @reads

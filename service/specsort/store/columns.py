@@ -26,14 +26,11 @@ class Text(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+        return value and self.without_nul(value)
 
     @staticmethod
-    def without_nul(values: list[str | None]) -> list[str | None]:
-        """The same for a whole column."""
-        if "\0" not in "".join(filter(None, values)):
-            return values
-        return [value and value.replace("\0", "\ufffd") for value in values]
+    def without_nul(value: str) -> str:
+        return value.replace("\0", "\ufffd")
 
 
 def new_id() -> str:
