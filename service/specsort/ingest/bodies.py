@@ -51,10 +51,9 @@ def parse_body(body: bytes, model: Model) -> Body:
         y, rest = split_npy(body, MAX_VALUES)
         if rest.strip() and not rest.lstrip().startswith(b"{"):
             raise DataError("Only a JSON object of the other fields, such as x, may follow the .npy array.")
-        fields = _parse(rest.strip() or b"{}", Fields)
+        fields = _validate(_decode(rest.strip() or b"{}"), Fields)
     else:
-        fields = sent = _parse(body, JsonSpectra)
-        y = _array(sent.y, "y")
+        y, fields = _split_json(_decode(body))
     return Body(_as_spectra(y, fields, model), fields.lot)
 
 
@@ -63,11 +62,21 @@ def suffix_of(body: bytes) -> str:
     return ".npy" if is_npy(body) else ".json"
 
 
-def _parse(text: bytes, shape: type[_Shape]) -> _Shape:
-    if len(text) > MAX_VALUES and text.count(b",") + text.count(b"[") > MAX_VALUES:
-        raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
+def _split_json(sent: object) -> tuple[Floats, Fields]:
+    """A `y` of plain numbers needs no check of each value."""
+    fields = dict(sent) if isinstance(sent, dict) else {}
+    values = fields.pop("y", None)
+    y = _packed(values) if isinstance(values, list) else None
+    # True and false are packed as 1 and 0.
+    if y is not None and not np.count_nonzero(y == (y != 0)):
+        return y, _validate(fields, Fields)
+    checked = _validate(sent, JsonSpectra)
+    return as_floats(checked.y, "y") if y is None else y, checked
+
+
+def _validate(sent: object, shape: type[_Shape]) -> _Shape:
     try:
-        return shape.model_validate(_decode(text))
+        return shape.model_validate(sent)
     except ValidationError as error:
         raise DataError(_explain(error)) from None
 
@@ -84,8 +93,9 @@ def _as_spectra(y: Floats, sent: Fields, model: Model) -> Spectra:
         raise AxisError(
             f"x_unit is {sent.x_unit}, but the model's axis is in {model.x_unit}. Send x with it."
         )
+    x = model.x if sent.x is None else _packed(sent.x)
     return Spectra(
-        model.x if sent.x is None else _array(sent.x, "x"),
+        as_floats(sent.x, "x") if x is None else x,
         y,
         x_unit=model.x_unit if sent.x is None else sent.x_unit,
         y_unit=sent.y_unit,
@@ -95,6 +105,8 @@ def _as_spectra(y: Floats, sent: Fields, model: Model) -> Spectra:
 
 
 def _decode(body: bytes) -> object:
+    if len(body) > MAX_VALUES and body.count(b",") + body.count(b"[") > MAX_VALUES:
+        raise LimitError(f"A JSON request may hold at most {MAX_VALUES:,} values.")
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError:
@@ -105,15 +117,15 @@ def _decode(body: bytes) -> object:
         raise DataError(f"Invalid JSON: {error}. {_USAGE}") from None
 
 
-def _array(values: list[Any], name: str) -> Floats:
-    """`as_floats`, in a third of the time where no value is missing."""
+def _packed(values: list[Any]) -> Floats | None:
+    """`as_floats` in a third of the time, or None where a value is missing or no number."""
     try:
         if not values or not isinstance(values[0], list):
             return np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values)))
         pack = struct.Struct(f"{len(values[0])}d").pack
         return np.frombuffer(bytearray().join([pack(*row) for row in values])).reshape(len(values), -1)
-    except (struct.error, ValueError):
-        return as_floats(values, name)
+    except (struct.error, TypeError, ValueError):
+        return None
 
 
 def _explain(error: ValidationError) -> str:
