@@ -1,6 +1,9 @@
 """Find the files in a folder tree that are new or changed, and have stopped changing.
 
 It polls, because file events miss writes on the SMB shares that lab PCs export to. It only ever reads.
+
+Each poll checks the folders' times and the latest files. A sweep of every file is followed by a rest of
+many times its length, and at most half an hour.
 """
 
 import os

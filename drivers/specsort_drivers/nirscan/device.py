@@ -1,4 +1,11 @@
-"""A connected NIRscan: its configurations, its factory reference, and one trustworthy scan at a time."""
+"""A connected NIRscan: its configurations, its factory reference, and one trustworthy scan at a time.
+
+A failed scan looks finished and leaves the old data, so the error bits must be clear, and both the scan
+index and the readings must have changed. A scan gets three times the unit's estimate plus the timeout.
+
+A configuration is written only when the last scan used another, and at most three times in ten minutes
+while the unit fails to take it. If the link is down, the lamp is switched off on reconnecting.
+"""
 
 import time
 from collections import deque

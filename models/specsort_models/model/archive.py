@@ -1,4 +1,15 @@
-"""The model file's container: a zip of two JSON files and `.npy` arrays, read without trusting it."""
+"""The model file's container: a zip of two JSON files and `.npy` arrays, read without trusting it.
+
+- `manifest.json`: `format_version`, the outputs, recipe, notes, classes, units, validation figures and
+  outliers, whether the data was simulated, and when and by whom it was trained.
+- `provenance.json`, `fingerprints/`: the sources, samples and exclusions, and what tells a training spectrum.
+- `axis/`: the axis and the points in use.
+- `gate/`, `projection/`: the gate and the folded rows, which all outputs share.
+- `outputs/N/`: an output's head, which is what does not fold. For classes also its temperatures,
+  `min_confidence` and test of fit (`conformity/`); for a quantity its range and margins (`interval/`).
+- `class_profiles/`: class means, deviations and score-plot positions, for `explain`.
+- `probes/`: seven mixtures of training spectra and their answers, which loading must repeat.
+"""
 
 import io
 import json
