@@ -23,6 +23,8 @@ class Amount(TypedDict):
 
 
 class Answer(TypedDict):
+    """What a model says of one spectrum."""
+
     verdict: Verdict
     label: Annotated[str | None, Field(description="Set only when the verdict is classified.")]
     nearest: Annotated[str | None, Field(description="The most likely class, wherever it can be computed.")]

@@ -80,6 +80,8 @@ class LabFields(TypedDict, total=False):
 
 @with_config({"extra": "allow"})  # a hub passes on the fields of a newer box
 class Result(Answer, LabFields):
+    """An answer as the service stores it."""
+
     id: Id
     spectrum_id: Id
     created_at: Timestamp

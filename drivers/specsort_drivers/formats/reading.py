@@ -28,9 +28,10 @@ def read(
     values: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Spectra:
-    """The spectra of a file, or of a folder with one subfolder for each class. See ReadOptions.
+    """The spectra of a file, or of a folder with one subfolder for each class.
 
     `quantities` names columns of reference values, in the file itself or in the table `values`.
+    The options are those of the commands, such as `y_unit` and `label_from`.
     """
     chosen, wanted = ReadOptions(**options), wanted_from(quantities, values)
     return _as_one(_load_path(Path(path), chosen, wanted), chosen, wanted=wanted)

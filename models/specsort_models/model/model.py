@@ -76,7 +76,10 @@ class Model:
         return Classification(self.classes, answers, fit, simulated, rows, outputs)
 
     def align(self, spectra: Spectra | ArrayLike) -> Floats:
-        """The (n, p) values on the model's axis and in its unit. Points that it crops away may be NaN."""
+        """The (n, p) values on the model's axis and in its unit.
+
+        Points that it crops away may be NaN.
+        """
         if isinstance(spectra, Spectra):
             return self._convert(spectra)
         if is_frame(spectra):
@@ -97,7 +100,9 @@ class Model:
         return y
 
     def explain(self, spectrum: Spectra | ArrayLike) -> dict[str, Any]:
-        """JSON-ready pictures of one spectrum's answer. What cannot be computed is None.
+        """The spectrum beside its nearest class, and the ranges that do not fit.
+
+        It is JSON-ready, and what cannot be computed is None.
 
         Returns:
             x: the points that the model uses.
@@ -112,7 +117,10 @@ class Model:
         return self._profiles.explain(self.frozen, self.classes or ["training"], y)
 
     def has_seen(self, spectra: Spectra | ArrayLike) -> NDArray[np.bool_]:
-        """(n,) which of these were trained on. A model without provenance knows only seven of its spectra."""
+        """(n,) which of these were trained on.
+
+        A model without provenance knows only seven of its spectra.
+        """
         kept = self.frozen.kept
         known = self._fingerprints or Fingerprints.of(self._probes.spectra[:, kept])
         return known.matches(self.align(spectra).take(kept, axis=1))
@@ -187,7 +195,10 @@ class Model:
         return pack(self.manifest, self.provenance, parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file. A file of that name is replaced only once the new one is whole."""
+        """Write the model file.
+
+        A file of that name is replaced only once the new one is whole.
+        """
         try:
             with atomic_write(Path(path), 0o666) as file:
                 file.write(self.to_bytes())

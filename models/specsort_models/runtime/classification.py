@@ -59,10 +59,12 @@ class Classification:
 
     @property
     def reason(self) -> Words:
+        """A sentence for the bench."""
         return (REASONS if self.classes else PLAIN_REASONS)[self.answers.code]
 
     @property
     def quantities(self) -> dict[str, Values]:
+        """By name: `value`, `low`, `high`, `in_range` and `unit`."""
         given = np.where(self.answers.code < Code.FITS_NO_CLASS, self.answers.values, np.nan)
         quantities = {}
         for output, values in zip(self.outputs, given, strict=True):
@@ -96,7 +98,10 @@ class Classification:
 
     @property
     def conformity(self) -> Floats | None:
-        """(n, classes): the share of each class's own samples that fit it worse than this spectrum."""
+        """(n, classes): the share of each class's own samples that fit it worse than this spectrum.
+
+        A label needs a record's `min_conformity`. It is None for a version 1 file.
+        """
         return self._where_known(self.fit.share_beyond(self.answers.class_distance)).T if self.fit else None
 
     @property
@@ -121,7 +126,10 @@ class Classification:
         return None if self.answers.noise is None else self._where_known(self.answers.noise)
 
     def records(self) -> list[Answer]:
-        """One JSON-ready dictionary per spectrum. Without a nearest class the per-class values are empty."""
+        """One JSON-ready `Answer` per spectrum.
+
+        Without a nearest class the per-class values are empty.
+        """
         answers, classes = self.answers, self.classes
         columns = (
             answers.code,

@@ -19,7 +19,7 @@ References = Mapping[str, ArrayLike] | Sequence[str]
 
 
 class Spectra:
-    """n spectra of p points each.
+    """n spectra `y` of p points on the axis `x`. Replicates share an id in `samples`.
 
     Attributes:
         x: (p,) axis, strictly ascending. An axis given in another order is sorted, and y with it.

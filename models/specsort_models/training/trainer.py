@@ -84,8 +84,7 @@ def train(
 
     Args:
         spectra: `Spectra` or a pandas frame, with labels, quantities or both. Replicates share an id.
-        recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto`, or
-            `pixels` for thousands of spectra from very few samples.
+        recipe: a built-in name, the path of a TOML file, or a `Recipe`. By default `auto` or `pixels`.
         labels, samples, quantities: in place of the spectra's own; for a frame, also the names of columns.
         exclude: the samples to leave out, each with its reason.
         origin: who trains, and from what, for the record.

@@ -20,7 +20,7 @@ class Claim(NamedTuple):
 
 
 def check_claim(model: Model, spectra: Spectra, claimed: str) -> dict[str, Claim]:
-    """By sample id, whether each sample is of the claimed class. A pandas frame serves as spectra."""
+    """By sample id, the `verdict` and `reason` on the claimed class. A pandas frame serves as spectra."""
     spectra = as_spectra(spectra)
     samples = sample_names(spectra, range(1, len(spectra) + 1))
     claims = weigh_claims(analyse(spectra, model), samples, claimed_class(model, claimed))
