@@ -17,12 +17,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import specsort
-from benchmarks.harness import Figure, side_by_side
+from benchmarks.harness import Figure
 from specsort.acquisition.cameras.gige import FxOptions, GigeSettings, SpecimGige
 from specsort.demo.belt import BeltCamera
 from specsort_drivers.simulators.belt import EXPOSURE_MS, Belt
@@ -59,7 +60,7 @@ def watch(http, lines):
 def kernel_seconds(belt, model):
     references, frames = belt.references(), belt.frames(0, 64)
     lines = model.for_camera(belt.wavelengths, references.dark.frames, references.white.frames)
-    return side_by_side({"kernel": lambda: lines.classify(frames)})["kernel"] / len(frames)
+    return min(timeit.repeat(lambda: lines.classify(frames), timer=time.thread_time, number=1)) / len(frames)
 
 
 def measure(belt, rate, seconds, camera):
