@@ -15,14 +15,15 @@ def pin(pid, core):
         os.sched_setaffinity(int(thread.name), {cores[core]})
 
 
-def requests_per_second(url, body, *, key="", clients=32, seconds=4):
-    """Successful JSON POSTs a second, and how many there were."""
+def requests_per_second(url, body, *, key="", clients=32, seconds=4, media_type="application/json"):
+    """Successful POSTs a second, and how many there were. The body is text or bytes."""
     if not shutil.which("wrk"):
         raise SystemExit("This benchmark needs the program wrk.")
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(f'wrk.method = "POST"\nwrk.body = [=[{body}]=]\n')
-        script.flush()
-        headers = ["-H", "Content-Type: application/json", "-H", f"Authorization: Bearer {key}"]
+    with tempfile.TemporaryDirectory() as folder:
+        script, sent = Path(folder, "post.lua"), Path(folder, "body")
+        sent.write_bytes(body if isinstance(body, bytes) else body.encode())
+        script.write_text(f'wrk.method = "POST"\nwrk.body = io.open([=[{sent}]=], "rb"):read("*a")\n')
+        headers = ["-H", f"Content-Type: {media_type}", "-H", f"Authorization: Bearer {key}"]
         command = [
             "wrk",
             "-t1",
@@ -30,7 +31,7 @@ def requests_per_second(url, body, *, key="", clients=32, seconds=4):
             f"-d{seconds}s",
             "--timeout=30s",
             "-s",
-            script.name,
+            script,
             *headers,
             url,
         ]

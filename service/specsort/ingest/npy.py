@@ -9,6 +9,8 @@ from numpy.lib import format as npy
 from specsort_models.errors import DataError, LimitError
 from specsort_models.units import Floats
 
+_CURL = "With curl, write --data-binary @PATH."
+
 
 def is_npy(body: bytes) -> bool:
     return body.startswith(npy.MAGIC_PREFIX)
@@ -22,7 +24,7 @@ def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, fortran, dtype = read_header(stream)
     except Exception:  # the header is a Python literal, and its parser's errors are of many kinds
-        raise DataError("The .npy header cannot be read. Write the array with numpy.save.") from None
+        raise DataError(f"The .npy header cannot be read. Write it with numpy.save. {_CURL}") from None
     if dtype.kind not in "fiu":
         raise DataError(f"The .npy array must hold real numbers, not {dtype.name}.")
     if len(shape) not in (1, 2) or min(shape) < 1:
@@ -31,9 +33,6 @@ def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
         raise LimitError(f"A request may hold at most {most_values:,} values.")
     end = stream.tell() + count * dtype.itemsize
     if len(body) < end:
-        raise DataError(
-            f"The .npy array needs {end:,} bytes, but the body has {len(body):,}. "
-            "With curl, write --data-binary @PATH."
-        )
+        raise DataError(f"The .npy array needs {end:,} bytes, but the body has {len(body):,}. {_CURL}")
     values = np.frombuffer(body, dtype, count, stream.tell()).reshape(shape, order="F" if fortran else "C")
     return values.astype(np.float64, order="C"), body[end:]
