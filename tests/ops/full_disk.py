@@ -80,6 +80,10 @@ def main(folder):
     fill(ballast)
     with running(data, **settings) as api:
         assert len(all_results(api.http)) == len(stored) + 2
+        ballast.unlink()
+        reserve.keep(api.service.database, math.inf)
+        fill(ballast)
+        assert api.http.post("/session").is_success and state()[0] == 200
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from specsort.api import sessions
 from specsort.api.access import TheService, Viewer, bearer_digest
+from specsort.disk import reserve
 from specsort.errors import UnauthorizedError
 from specsort.roles import Role
 from specsort.store.sessions import LIFETIME
@@ -29,6 +30,8 @@ def sign_in(request: Request, response: Response, service: TheService, caller: V
     """Trade a key for a cookie and a token, which together stand for it until it is revoked."""
     if not (key_digest := bearer_digest(request.headers)):
         raise UnauthorizedError("Signing in needs the key itself.")
+    if caller.role is Role.MANAGER:  # who may have come to set a retention rule
+        reserve.spend(service.database)
     made, expires_at = service.sessions.begin(key_digest)
     response.set_cookie(
         sessions.cookie_name(request),

@@ -110,7 +110,7 @@ function editor({ rule, can_drop }) {
   };
   const actions = [
     ["archive", "Archive them"],
-    ["drop", "Drop what the hub has"],
+    ["drop", "Drop if on the hub"],
   ];
   const fields = h(
     "div.fields",
