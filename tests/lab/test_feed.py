@@ -1,5 +1,6 @@
 """The feed, as a LIMS and an output read it."""
 
+import itertools
 import json
 import random
 import threading
@@ -51,6 +52,26 @@ def test_a_verdict_follows_its_results_and_only_a_change_is_news(small_lab):
     verdicts = ["conforms", "pending", "conforms", "does_not_conform", "cancelled"]
     assert told(lab) == [("S-1", verdict) for verdict in verdicts]
     assert lab.get("/feed", type=["result", "sample.verdict"], limit=3)["events"] == events
+
+
+def test_other_grounds_for_the_same_verdict_are_news(small_lab):
+    sample = small_lab.measure("pear", "pear")
+    path = f"/samples/{sample['id']}"
+    for _ in range(2):
+        small_lab.post(f"{path}/override", verdict="does_not_conform", reason="Confirmed by HPLC")
+    last = small_lab.post(f"{path}/replicates/{sample['replicates'][0]['id']}/detach", reason="Wrong cup")
+    assert told(small_lab) == [("S-1", "does_not_conform")] * 3
+    assert small_lab.get("/feed", type="sample.verdict")["events"][-1]["data"] == last
+
+
+def test_a_stream_that_is_cut_before_its_first_event_misses_none(small_lab):
+    path = "/feed/events?type=result&after=latest"
+    small_lab.scan("apple")
+    with small_lab.http.stream("GET", path) as reply:
+        place = next(line for line in itertools.islice(reply.iter_lines(), 2) if line.startswith("id: "))
+    missed = small_lab.scan("pear")
+    with small_lab.http.stream("GET", path, headers={"Last-Event-ID": place[4:]}) as reply:
+        assert missed["id"] in next(line for line in reply.iter_lines() if line.startswith("data: "))
 
 
 def test_a_hold_and_its_release(lab):

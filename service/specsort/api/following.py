@@ -45,8 +45,16 @@ async def wait_for_page(service: Service, read: Read, after: int | str, limit: i
 
 
 async def stream(
-    request: Request, service: Service, read: Read, after: int | str, last_event_id: int | None
+    request: Request,
+    service: Service,
+    read: Read,
+    after: int | str,
+    last_event_id: int | None,
+    *,
+    tells_place: bool = False,
 ) -> EventStream:
+    """`tells_place` gives an id while nothing comes, so that a client cut off meanwhile misses no event."""
+
     async def events(entries: Sequence[tuple[int, Any]], cursor: int) -> AsyncIterator[bytes]:
         last_sent = float("-inf")
         # A revoked key or a lost database ends the stream; the client's next request learns which.
@@ -54,7 +62,8 @@ async def stream(
             while not service.stopping.is_set():
                 if entries or time.monotonic() - last_sent > _KEEP_ALIVE_SECONDS:
                     lines = (b"id: %d\ndata: %b\n\n" % (at, orjson.dumps(record)) for at, record in entries)
-                    yield b"".join(lines) or b": waiting\n\n"
+                    place = b"id: %d\n" % cursor if tells_place else b""
+                    yield b"".join(lines) or b": waiting\n%b\n" % place
                     last_sent = time.monotonic()
                 if len(entries) < MAX_PAGE:
                     await _pause(committed)

@@ -1,5 +1,6 @@
 """Put a verdict, a hold or an instrument's state on the feed, in the transaction that changed it."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,10 +48,19 @@ def _is_merely_silent(sample: Sample) -> bool:
     return sample.state() == "expired" and not (sample.last("override") or sample.last("interrupted"))
 
 
+def _gist(shown: SampleView) -> str:
+    """A LIMS keeps a verdict's amounts and reason too, so other grounds for the same verdict are news."""
+    if shown.verdict in ("pending", "cancelled"):
+        return shown.verdict
+    overridden = [shown.override.verdict, shown.override.reason] if shown.override else []
+    grounds = " ".join([*(each["id"] for each in shown.replicates), *overridden])
+    return f"{shown.verdict} {hashlib.sha256(grounds.encode()).hexdigest()[:16]}"
+
+
 def _announce(connection: Connection, sample: Sample, shown: SampleView) -> None:
     # `pending` is news only where it takes a verdict back.
     if shown.verdict != "pending" or feed.last_gist(connection, "sample.verdict", shown.id):
-        feed.add(connection, "sample.verdict", shown.id, shown.verdict, shown.model_dump(mode="json"))
+        feed.add(connection, "sample.verdict", shown.id, _gist(shown), shown.model_dump(mode="json"))
     if sample.entry and (shown.state == "cancelled" or (shown.state == "expired" and not shown.override)):
         worklist.give_back(connection, shown.id)
     elif sample.entry:

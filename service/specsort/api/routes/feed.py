@@ -46,7 +46,9 @@ async def stream_feed(
     last_event_id: LastEventId = None,
 ) -> EventStream:
     """The same as server-sent events, whose ids are cursors."""
-    return await stream(request, service, partial(_page, service, types), after, last_event_id)
+    return await stream(
+        request, service, partial(_page, service, types), after, last_event_id, tells_place=True
+    )
 
 
 def _page(service: Service, types: list[EventType] | None, after: int | str, limit: int) -> Page:
