@@ -64,7 +64,9 @@ def test_from_the_list_to_the_verdict(tmp_path, database_url):
         assert start(sample="S-2").status_code == 422
 
         retest = FIRST | {"reference": "O-3", "limits": {"fat": {"max": 60, "unit": "g/kg"}}}
-        assert post(lab, retest) == (1, 0, 0, 0) and post(lab, FIRST) == (0, 0, 1, 0)
+        assert post(lab, FIRST, retest | {"reference": "O-9"}) == (1, 0, 1, 0)
+        assert lab.post("/worklist", samples=[retest])["warnings"] == ["S/1 no longer waits as O-9."]
+        assert post(lab, retest, FIRST) == (0, 0, 2, 0)
         assert "are in g/kg" in start(sample="S/1").text
         assert (
             lab.http.post("/worklist", json={"samples": [SECOND, SECOND | {"lot": "9"}]}).status_code == 422

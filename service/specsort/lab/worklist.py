@@ -50,18 +50,18 @@ def post(
     connection: Connection, entries: Sequence[Entry], actor: str, warnings: Sequence[str] = ()
 ) -> Posted:
     """Add what is new and correct what waits. Entries that the list does not name stay as they are."""
-    wanted = _by_id(entries)
     for box in {entry.box for entry in entries if entry.box} - {row.name for row in boxes.every(connection)}:
         raise DataError(f"There is no box named {box!r}. Nothing was added.")
-    orders = {
-        row.order_key: row
-        for row in worklist.having(connection, "order_key", (e.order_key() for e in wanted.values()))
-    }
+    keyed = [(entry.order_key(), entry) for entry in entries]
+    orders = {row.order_key: row for row in worklist.having(connection, "order_key", dict(keyed))}
+    # A LIMS that posts all its orders names a started one beside its retest.
+    started = {key for key, row in orders.items() if row.sample_id}
+    _require_once(entry for key, entry in keyed if key not in started)
     waiting = {row.sample_key: row for row in worklist.waiting(connection)}
-    posted, new, corrections = Posted(), [], []
+    posted, new, corrections, replaced = Posted(), [], [], []
     outdated: list[Row] = []
-    for key, entry in wanted.items():
-        same, before = orders.get(entry.order_key()), waiting.get(key)
+    for key, entry in dict(keyed).items():
+        same, before = orders.get(key), waiting.get(text_key(entry.sample))
         if same and state_of(same) != "withdrawn" and same.digest == entry.digest():
             posted.unchanged += 1
         elif reason := _objection(same, before):
@@ -70,6 +70,8 @@ def post(
             new.append(_row(entry, actor, from_hub=False))
             outdated += filter(None, [same, before])
             corrections += [{"was": before.entry, "now": new[-1]["entry"]}] if before else []
+            if before and before.entry.get("reference") not in (None, entry.reference):
+                replaced.append(f"{entry.sample} no longer waits as {before.entry['reference']}.")
     posted.added, posted.changed = len(new) - len(corrections), len(corrections)
     if len(waiting) + posted.added > MAX_ENTRIES:
         raise LimitError(
@@ -81,7 +83,7 @@ def post(
         audit.record(
             connection, actor, "worklist posted", "worklist", added=posted.added, corrected=corrections
         )
-    posted.warnings = [*warnings, *_unknown_names(connection, entries)][:_MOST_WARNINGS]
+    posted.warnings = [*replaced, *warnings, *_unknown_names(connection, entries)][:_MOST_WARNINGS]
     return posted
 
 
@@ -124,7 +126,7 @@ def for_box(connection: Connection, box: str) -> list[Entry]:
 @writes
 def follow_hub(connection: Connection, entries: Sequence[Entry]) -> None:
     """On a box: these replace what the hub gave before. The hub may not yet know what has been started."""
-    wanted = {entry.digest(): entry for entry in _by_id(entries).values()}
+    wanted = {entry.digest(): entry for entry in entries}
     orders = worklist.having(connection, "order_key", (entry.order_key() for entry in wanted.values()))
     kept = {
         row.digest
@@ -138,12 +140,11 @@ def follow_hub(connection: Connection, entries: Sequence[Entry]) -> None:
     worklist.add(connection, new)
 
 
-def _by_id(entries: Iterable[Entry]) -> dict[str | None, Entry]:
+def _require_once(entries: Iterable[Entry]) -> None:
     found: dict[str | None, Entry] = {}
     for entry in entries:
         if found.setdefault(text_key(entry.sample), entry) != entry:
             raise DataError(f"{entry.sample} is listed twice, in different ways. Nothing was added.")
-    return found
 
 
 def _objection(same: Row | None, waiting: Row | None) -> str | None:
