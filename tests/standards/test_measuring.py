@@ -33,6 +33,10 @@ def test_exports_count_only_while_they_are_awaited(lab):
     assert "standard" not in lab.drop("scan_003.csv", export("pear"))
     assert lab.counts(route) == {one: 1, two: 1, three: 1}
 
+    lab.post(f"/samples/{open_sample(lab).json()['id']}/cancel", reason="Its export did not come")
+    assert "may still come" in lab.http.put(f"{route}/measuring", json={"sample": one}).json()["detail"]
+    lab.http.put(f"{route}/measuring").raise_for_status()
+
 
 def test_a_late_export_of_a_standard_is_no_replicate_of_a_lot_with_its_id(lab):
     route, (name, *_) = lab.draft("ftir")
@@ -56,14 +60,6 @@ def test_a_late_export_of_a_standard_is_no_replicate_of_a_lot_with_its_id(lab):
     uploads = open_sample(lab, model="fruit").json()
     refused = lab.http.post(f"/samples/{uploads['id']}/files", files={"file": ("copy.csv", content)})
     assert (refused.status_code, "of a standard" in refused.text) == (409, True)
-
-
-def test_no_unnamed_export_is_awaited_while_a_lots_may_still_come(lab):
-    route, (name, *_) = lab.draft("ftir")
-    lab.post(f"/samples/{open_sample(lab).json()['id']}/cancel", reason="Its export did not come")
-    assert "may still come" in lab.http.put(f"{route}/measuring", json={"sample": name}).json()["detail"]
-    lab.http.put(f"{route}/measuring").raise_for_status()
-    assert "standard" not in lab.drop("scan_001.csv", export("pear"))
 
 
 def test_a_replicate_is_no_standard(lab):

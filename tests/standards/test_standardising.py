@@ -37,6 +37,9 @@ def test_an_instrument_is_standardised_and_that_is_undone(tmp_path, fruit_model,
         assert lab.http.get(f"{route}/effect").status_code == 422
         for name in names:
             lab.post(f"{route}/scans", sample=name)
+            if name == names[0]:
+                assert lab.http.post(f"{route}/accept", json={"reason": "Too few"}).status_code == 422
+                assert (lab.standing()["in_force"], lab.get("/models/fruit")["moved"]) == (None, [])
         effect = lab.get(f"{route}/effect")
         assert {each["before"]["verdict"] for each in effect["standards"]} == {"unknown"}
         assert [each["after"]["nearest"] for each in effect["standards"]] == [n.split("-")[0] for n in names]
@@ -151,13 +154,6 @@ def test_an_upload_that_names_its_instrument_is_judged_as_its_own(lab):
     check = lab.post("/instruments/second/checks", claimed="apple")
     lab.post(f"/samples/{check['id']}/scans", simulate="plum")
     assert classify("second", **values).json()["results"][0]["held"]
-
-
-def test_too_few_standards_change_nothing(lab):
-    route, [name] = lab.draft(count=1)
-    lab.post(f"{route}/scans", sample=name)
-    assert lab.http.post(f"{route}/accept", json={"reason": "x"}).status_code == 422
-    assert (lab.standing()["in_force"], lab.get("/models/fruit")["moved"]) == (None, [])
 
 
 def test_reclassifying_moves_the_version_too(lab, retrained):

@@ -13,6 +13,7 @@ from specsort_models.report import model_report, transfer_report
 from specsort_models.runtime.standardisation import Standardisation
 from specsort_models.transfer import patterns, pointwise
 from tests.quantities.mixtures import X, band, fat_alone, mixtures, write_table
+from tests.runtime.samples import PCA_LDA, recipe
 from tests.support import DATA, needs_data, run_cli
 from tests.transfer.units import bare, moved, parent, second
 
@@ -107,6 +108,15 @@ def test_every_kind_of_model_moves(recipe):
         accepted.append((labels == NEW.labels)[own].mean())
         assert not any(labels[~own])
     assert np.mean(accepted) > (model.classify(new).label == new.labels).mean() - 0.1
+
+
+def test_a_cropped_model_moves_and_needs_only_its_own_range():
+    steps = recipe(("Crop", {"start": 1100, "exclude": [[1500, 1550]]}), "SNV", *PCA_LDA)
+    model, x = specsort.train(TRAINING.replace(quantities={}), steps), X[X > 1060]
+    for original in TRAINING, None:
+        there = model.transfer(second(STANDARDS, x), original)
+        assert (there.classify(second(NEW, x, seed=1)).label == NEW.labels).mean() > 0.8
+        assert not any(there.classify(second(NEW.replace(y=NEW.y + 0.1 * band(1300, 15)), x)).label)
 
 
 def test_standards_that_are_much_alike_damp_nothing():

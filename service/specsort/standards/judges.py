@@ -99,9 +99,7 @@ class Judges:
 
     def _attempt(self, standardisation: Row, parent: ModelVersion) -> Model | str:
         if standardisation.accepted.get("lost"):
-            return (
-                "Its standards were lost when the box was replaced or restored. Standardise afresh, or undo."
-            )
+            return "Its standards were lost when the box was replaced or restored."
         try:
             found = material(self._database, standardisation)
             _require_same_first_instrument(standardisation, found, parent.model)
