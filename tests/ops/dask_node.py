@@ -1,6 +1,7 @@
 """A Dask scheduler or, given its address, a worker: on loopback, and without an HTTP server."""
 
 import asyncio
+import gc
 import sys
 
 import distributed
@@ -18,4 +19,5 @@ async def main(scheduler=None):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # the imports make many objects that stay
     asyncio.run(main(*sys.argv[1:]))
