@@ -44,10 +44,11 @@ def two_columns(x, y):
 
 def wait_for(condition, seconds=60):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
+        time.sleep(min(max(0.02, waited / 10), 0.1))  # eager polling slows what it waits for
     return value
 
 
