@@ -148,7 +148,7 @@ export async function resultPage({ ids: [id] }) {
   const moved = model?.moved.find(({ version }) => version === result.model_version);
   const classes = picture && Object.keys(picture.training);
   const unfit = result.verdict === "unknown" && picture.misfits?.length > 0;
-  const shown = picture.band
+  const shown = picture?.band
     ? { ...picture, y: picture.spectrum, misfits: unfit ? picture.misfits : [] }
     : spectrum;
   const others = spectrum.results.filter((other) => other.id !== id);
@@ -175,15 +175,15 @@ export async function resultPage({ ids: [id] }) {
             "Spectrum",
             h(
               "small",
-              picture.band ? "Corrected for offset and scale. " : "As stored. ",
+              picture?.band ? "Corrected for offset and scale. " : "As stored. ",
               "Drag to zoom; double-click to return.",
             ),
           ],
           spectrumChart(shown),
-          picture.band && differenceChart(shown),
+          picture?.band && differenceChart(shown),
         ),
     unfit && misfits(picture),
-    picture.position &&
+    picture?.position &&
       result.nearest != null &&
       h(
         "div.columns",
