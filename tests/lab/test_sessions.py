@@ -12,7 +12,8 @@ from tests.serving import api_client, running, wait_for
 # Every other change needs a manager.
 OPERATORS_MAY = re.compile(
     r"/(session|models/1/(classify|cluster|files)|samples(/1/(scans|files|close|cancel|replicates/1/(at|de)tach))?"
-    r"|instruments/1/(scans|checks|reference|interval)|cameras/1/(start|stop|references/1))"
+    r"|instruments/1/(scans|checks|reference|interval)|cameras/1/(start|stop|references/1)"
+    r"|captures/1/bring-back|worklist(/file)?|standardisations/1/(scans|measuring|spectra/1))"
 )
 
 
