@@ -89,3 +89,12 @@ def test_the_client_sends_arrays_and_its_keys_outlast_an_upgrade(api, monkeypatc
             client.classify("fruit", NEW, sample="another", idempotency_key="late")
     assert answers(late) == answers(early)
     assert all_results(api.http) == early + late
+
+
+def test_few_and_many_rows_are_stored_in_order_whatever_their_text(api):
+    sent = []
+    for count in (1, 32, 33):
+        samples = [f"$1 %s ?\0 {number}" for number in range(count)]
+        api.http.post(URL, content=npy(NEW.y[[0] * count], sample=samples)).raise_for_status()
+        sent += [sample.replace("\0", "\ufffd") for sample in samples]
+    assert [result["sample"] for result in all_results(api.http)] == sent

@@ -15,6 +15,9 @@ from specsort.store.database import insert_rows, insert_together, reads
 Fields = dict[str, Any]
 # A connection remembers the axes that it has stored, so that it does not send each again.
 _AXES_KNOWN = 100
+_WITH_KEYS = sa.select(*spectra.arrivals.c["key", "id", "fingerprint"]).where(
+    spectra.arrivals.c.key.in_(sa.bindparam("keys", expanding=True))
+)
 
 
 @dataclass(slots=True)
@@ -81,9 +84,7 @@ def first_arrivals(connection: sa.Connection, arrivals: list[Fields]) -> list[st
     firsts: list[str | None] = [None] * len(arrivals)
     if not keyed:
         return firsts
-    columns = spectra.arrivals.c
-    query = sa.select(columns.key, columns.id, columns.fingerprint)
-    stored = connection.execute(query.where(columns.key.in_([arrival["key"] for arrival in keyed.values()])))
+    stored = connection.execute(_WITH_KEYS, {"keys": [arrival["key"] for arrival in keyed.values()]})
     seen = {row.key: row._asdict() for row in stored}
     for index, arrival in keyed.items():
         first = seen.setdefault(arrival["key"], arrival)

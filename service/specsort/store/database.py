@@ -244,7 +244,7 @@ class _Layout:
         self._conversions = [
             (at, convert)
             for at, kind in enumerate(kinds)
-            if not isinstance(getattr(kind, "impl", kind), sa.LargeBinary | sa.Text | sa.Boolean)
+            if not isinstance(getattr(kind, "impl", kind), sa.LargeBinary | sa.Text)
             and (convert := kind.dialect_impl(dialect).bind_processor(dialect))
         ]
 
