@@ -71,7 +71,7 @@ def _split_json(sent: object) -> tuple[Floats, Fields]:
     if y is not None and not np.count_nonzero(y == (y != 0)):
         return y, _validate(fields, Fields)
     checked = _validate(sent, JsonSpectra)
-    return as_floats(checked.y, "y") if y is None else y, checked
+    return _array(checked.y, "y") if y is None else y, checked
 
 
 def _validate(sent: object, shape: type[_Shape]) -> _Shape:
@@ -93,9 +93,8 @@ def _as_spectra(y: Floats, sent: Fields, model: Model) -> Spectra:
         raise AxisError(
             f"x_unit is {sent.x_unit}, but the model's axis is in {model.x_unit}. Send x with it."
         )
-    x = model.x if sent.x is None else _packed(sent.x)
     return Spectra(
-        as_floats(sent.x, "x") if x is None else x,
+        model.x if sent.x is None else _array(sent.x, "x"),
         y,
         x_unit=model.x_unit if sent.x is None else sent.x_unit,
         y_unit=sent.y_unit,
@@ -115,6 +114,11 @@ def _decode(body: bytes) -> object:
         return from_json(body)
     except ValueError as error:
         raise DataError(f"Invalid JSON: {error}. {_USAGE}") from None
+
+
+def _array(values: list[Any], name: str) -> Floats:
+    packed = _packed(values)
+    return as_floats(values, name) if packed is None else packed
 
 
 def _packed(values: list[Any]) -> Floats | None:
