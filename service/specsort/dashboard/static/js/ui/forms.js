@@ -116,7 +116,11 @@ export function form(task, ...children) {
     work(
       element.querySelector("[type=submit]"),
       () => task(values(element)),
-      (text) => fill(failure, notice("bad", text)),
+      (text) => {
+        fill(failure, notice("bad", text));
+        // A code can send a form whose end is off the screen.
+        failure.firstChild.scrollIntoView({ block: "nearest" });
+      },
     );
   };
   const element = h("form.stack", { onsubmit }, children, failure);
