@@ -141,3 +141,7 @@ def test_a_listed_id_opens_its_sample_but_a_link_to_it_does_not(visitor, lab):
     visitor.sees("O-1")
     [sample] = lab.get("/samples")["samples"]
     assert [sample[name] for name in ("lot", "claimed", "reference")] == ["L-1", "pear", "O-1"]
+    visitor.opens("Overview")
+    with visitor.expecting("409"):
+        scans(visitor, "S-2")
+        expect(visitor.main.get_by_text("S-1 is still open")).to_be_in_viewport(ratio=1)
