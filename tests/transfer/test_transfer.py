@@ -127,6 +127,14 @@ def test_standards_that_are_much_alike_damp_nothing():
     assert np.ptp(step.apply(peak) - step.apply(0 * peak + 1e-9 * X)) == pytest.approx(np.ptp(peak), rel=0.06)
 
 
+def test_few_standards_hardly_widen_the_limit_for_a_label():
+    noisy = second(
+        TRAINING[:4].replace(y=TRAINING.y[:4] + np.random.default_rng(0).normal(0, 5e-4, (4, len(X))))
+    )
+    old, new = parent().frozen.fit, parent().transfer(noisy, TRAINING).frozen.fit
+    assert (new.limits - old.limits).max() < 0.3 * (new.far - old.far)
+
+
 def test_a_moved_model_moves_on():
     third = Unit(shift=-5, gain=0.9)
     model = moved().transfer(second(STANDARDS, unit=third), original=second(STANDARDS))

@@ -14,7 +14,7 @@ from specsort_models.transfer.blending import Fit
 from specsort_models.transfer.standards import Standards
 from specsort_models.units import Floats
 
-_PASSING = 0.97
+_PASSING, _TRUSTED = 0.97, 10
 # Few standards tell little of a spread, so the usual one counts as this many more.
 _PRIOR_STANDARDS, _USUAL_LOG_SPREAD = 4, 0.6
 
@@ -78,9 +78,11 @@ def _with_wider_limits(home: Frozen, standards: Standards, y: Floats, original: 
     gaps = gaps[near] if (near := before < fit.far).sum() > 1 else gaps
     shift = max(float(np.median(gaps)), 0)
     spread = max(_spread(gaps, min(len(standards), len(gaps)), 1.0), 1) if shift else 1
+    # Few standards overstate the error. A good spectrum may then be ambiguous, lest a substitute get a label.
+    trust = min((len(standards) - 2) / (_TRUSTED - 2), 1)
     moved = replace(
         fit,
-        limits=shift + spread * fit.limits,
+        limits=fit.limits + trust * (shift + (spread - 1) * fit.limits),
         far=shift + spread * fit.far,
         knots=shift + spread * fit.knots,
     )
