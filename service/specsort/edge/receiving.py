@@ -12,7 +12,8 @@ from specsort.lab import replicates
 from specsort.metrics import count_results
 from specsort.records import Result
 from specsort.store import boxes, forwarding, labels, ownership, samples, streams
-from specsort.store.database import Connection, Database, insert_rows
+from specsort.store.database import Connection, Database
+from specsort.store.inserts import insert_rows
 from specsort.store.models import Models
 from specsort.store.samples import sample_events
 from specsort.store.streams import RESULTS, Row, Stream, checked

@@ -14,7 +14,8 @@ from specsort.archive_files import Kind, Place
 from specsort.errors import ArchiveError, DroppedError
 from specsort.store import compression
 from specsort.store.columns import Serial, Text, metadata, timestamp
-from specsort.store.database import insert_rows, reads, upsert, writes
+from specsort.store.database import reads, upsert, writes
+from specsort.store.inserts import insert_rows
 
 # The errors for which a reader would rather do without.
 Spared = type[ArchiveError] | tuple[()]

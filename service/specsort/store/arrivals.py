@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from specsort.errors import ConflictError
 from specsort.records import Result
 from specsort.store import compression, originals, results, spectra
-from specsort.store.database import insert_rows, insert_together, reads
+from specsort.store.database import reads
+from specsort.store.inserts import insert_rows, insert_together
 
 Fields = dict[str, Any]
 # A connection remembers the axes that it has stored, so that it does not send each again.

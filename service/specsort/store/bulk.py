@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from specsort.errors import UnavailableError
-from specsort.store.database import copy_rows, reads
+from specsort.store.database import reads
+from specsort.store.inserts import copy_rows
 
 Rows = list[tuple[Any, ...]]
 

@@ -1,12 +1,10 @@
 """Connections to SQLite or Postgres, with one rule for both: writers take turns."""
 
 import functools
-import itertools
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -15,7 +13,6 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from specsort.errors import ConfigError, UnavailableError
-from specsort.store.columns import Text
 
 Connection = sa.Connection
 Row = sa.Row[Any]
@@ -30,8 +27,6 @@ _POSTGRES_DISK_FULL = "53100"
 _FULL = "The database's disk is full, so nothing was stored. Free some space, then try again."
 # SQLite's log is emptied at this size. What a long backup or upload took beyond twice it is given back.
 _LOG_BYTES = 16 * 2**20
-# More rows repay COPY's extra round trip.
-_FEW_ROWS = 32
 _WRITERS_LOCK = int.from_bytes(b"specsort")
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -160,122 +155,6 @@ def blank(connection: sa.Connection, column: sa.Column[Any], empty: bytes | None
         connection.execute(table.update().where(table.c.rowid.in_(rows)).values(values))
     else:
         connection.execute(column.table.update().where(*where).values({column: empty}))
-
-
-def insert_rows(
-    connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, skip_known: bool = False
-) -> None:
-    """`connection.execute(table.insert(), rows)` in a fraction of the time. Every row has the same keys."""
-    if not rows:
-        return
-    layout = _layout(connection.dialect, table, tuple(rows[0]))
-    values = zip(*[iter(layout.values(rows))] * len(layout.names), strict=True)
-    if len(rows) > _FEW_ROWS and not skip_known and connection.dialect.name != "sqlite":
-        copy_rows(connection, table, layout.names, layout.types, values)
-        return
-    sql = layout.insert_one + (" ON CONFLICT DO NOTHING" if skip_known else "")
-    with _driver_cursor(connection, sql) as cursor:
-        if len(rows) == 1:
-            cursor.execute(sql, next(values))
-        else:
-            cursor.executemany(sql, values)
-
-
-def insert_together(connection: sa.Connection, batch: Mapping[sa.Table, list[dict[str, Any]]]) -> None:
-    """`insert_rows` for each table in turn. A few rows reach Postgres as one statement.
-
-    After each round trip, the writer would have to win the interpreter back from the requests.
-    """
-    if connection.dialect.name == "sqlite" or not 0 < max(map(len, batch.values())) <= _FEW_ROWS:
-        for table, rows in batch.items():
-            insert_rows(connection, table, rows)
-        return
-    parts = [
-        (_layout(connection.dialect, table, tuple(rows[0])), rows) for table, rows in batch.items() if rows
-    ]
-    sql = _joint_insert(*((layout, len(rows)) for layout, rows in parts))
-    with _driver_cursor(connection, sql) as cursor:
-        cursor.execute(sql, [value for layout, rows in parts for value in layout.values(rows)])
-
-
-def copy_rows(
-    connection: sa.Connection,
-    table: sa.Table,
-    names: Iterable[str],
-    types: Sequence[Any],
-    rows: Iterable[Sequence[Any]],
-) -> None:
-    """Postgres' binary COPY, of values as the driver takes them."""
-    quoted = ", ".join(map(connection.dialect.identifier_preparer.quote, names))
-    sql = f"COPY {table.name} ({quoted}) FROM STDIN (FORMAT BINARY)"
-    with _driver_cursor(connection, sql) as cursor, cursor.copy(sql) as copy:
-        copy.set_types(types)
-        for row in rows:
-            copy.write_row(row)
-
-
-@contextmanager
-def _driver_cursor(connection: sa.Connection, sql: str) -> Iterator[Any]:
-    """Its errors are SQLAlchemy's."""
-    module: Any = connection.dialect.loaded_dbapi
-    driver, errors = connection.connection.dbapi_connection, module.Error
-    # Psycopg's usual cursor would rewrite the marks of a long statement at each call.
-    opened = module.Cursor if connection.dialect.name == "sqlite" else module.RawCursor
-    try:
-        with closing(opened(driver)) as cursor:
-            yield cursor
-    except errors as error:
-        if getattr(driver, "closed", False):
-            connection.invalidate()
-        raise sa.exc.DBAPIError.instance(sql, None, error, errors) from error
-
-
-class _Layout:
-    """Some columns of a table, as one driver takes them."""
-
-    def __init__(self, dialect: sa.Dialect, table: sa.Table, names: tuple[str, ...]) -> None:
-        self.names = names
-        self._target = f"{table.name} ({', '.join(map(dialect.identifier_preparer.quote, names))})"
-        marks = itertools.repeat("?") if dialect.name == "sqlite" else _numbered_marks()
-        self.insert_one = self.insert(1, marks)
-        kinds = [table.c[name].type for name in names]
-        self.types = [kind.compile(dialect).lower() for kind in kinds]
-        self._texts = [isinstance(kind, Text) for kind in kinds]
-        self._conversions = [
-            (at, convert)
-            for at, kind in enumerate(kinds)
-            if not isinstance(getattr(kind, "impl", kind), sa.LargeBinary | sa.Text)
-            and (convert := kind.dialect_impl(dialect).bind_processor(dialect))
-        ]
-
-    def insert(self, count: int, marks: Iterator[str]) -> str:
-        rows = (f"({', '.join(itertools.islice(marks, len(self.names)))})" for _ in range(count))
-        return f"INSERT INTO {self._target} VALUES {', '.join(rows)}"
-
-    def values(self, rows: list[dict[str, Any]]) -> list[Any]:
-        """Row after row. Most are text or bytes, which need no call each."""
-        values = list(itertools.chain.from_iterable(map(itemgetter(*self.names), rows)))
-        if "\0" in "".join(filter(None, itertools.compress(values, itertools.cycle(self._texts)))):
-            values = [Text.without_nul(value) if isinstance(value, str) else value for value in values]
-        for at, convert in self._conversions:
-            values[at :: len(self.names)] = map(convert, values[at :: len(self.names)])
-        return values
-
-
-_layout = functools.lru_cache(64)(_Layout)
-
-
-@functools.lru_cache(2 * _FEW_ROWS)
-def _joint_insert(*shapes: tuple[_Layout, int]) -> str:
-    """For Postgres: so many rows with each layout."""
-    marks = _numbered_marks()
-    *first, last = (layout.insert(count, marks) for layout, count in shapes)
-    steps = ", ".join(f"step{at} AS ({insert})" for at, insert in enumerate(first))
-    return f"WITH {steps} {last}" if first else last
-
-
-def _numbered_marks() -> Iterator[str]:
-    return (f"${number}" for number in itertools.count(1))
 
 
 def _create_engine(address: str | Path) -> sa.Engine:

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from specsort.errors import NotFoundError
 from specsort.store import archives, audit, logs, members
 from specsort.store.columns import Text, new_id, timestamp
-from specsort.store.database import insert_rows, reads, writes
+from specsort.store.database import reads, writes
+from specsort.store.inserts import insert_rows
 from specsort.store.members import Member
 from specsort.store.results import results
 from specsort.store.spectra import read_values, spectra

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from specsort.errors import ConflictError
 from specsort.store.columns import Text, metadata
-from specsort.store.database import insert_rows, upsert
+from specsort.store.database import upsert
+from specsort.store.inserts import insert_rows
 from specsort_models.spectra import name_key
 
 Member = dict[str, Any]

@@ -10,7 +10,8 @@ from specsort.errors import ArchiveError, NotFoundError
 from specsort.store import archives, compression, deltas, spectra
 from specsort.store.archives import Spared
 from specsort.store.columns import Text, metadata
-from specsort.store.database import Database, blank, insert_rows, reads
+from specsort.store.database import Database, blank, reads
+from specsort.store.inserts import insert_rows
 from specsort.store.spectra import arrivals
 from specsort_drivers.exports.scanner import MAX_FILE_BYTES
 

@@ -10,7 +10,8 @@ from specsort.records import Belonging, Result, withheld
 from specsort.store import checks
 from specsort.store.columns import Serial, Text, metadata
 from specsort.store.cursors import Cursors, jump_table
-from specsort.store.database import insert_rows, reads, upsert
+from specsort.store.database import reads, upsert
+from specsort.store.inserts import insert_rows
 from specsort.store.search_keys import facet_key, text_key
 from specsort.store.spectra import VALUES_SIZE, spectra
 

@@ -13,7 +13,7 @@ from specsort.archive_files import digest_of
 from specsort.records import Result
 from specsort.store import archives
 from specsort.store.columns import Text, metadata
-from specsort.store.database import insert_rows
+from specsort.store.inserts import insert_rows
 from specsort.store.instrument_names import all_of
 from specsort.store.results import results
 from specsort.store.spectra import arrivals, spectra, unpack

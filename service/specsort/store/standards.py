@@ -9,7 +9,8 @@ from specsort.errors import NotFoundError
 from specsort.store import archives
 from specsort.store.audit import audit
 from specsort.store.columns import Text, metadata, new_id, timestamp
-from specsort.store.database import Row, insert_rows, reads
+from specsort.store.database import Row, reads
+from specsort.store.inserts import insert_rows
 from specsort.store.instrument_names import all_of
 from specsort.store.spectra import SPECTRA_WITH_AXES, read_values, spectra
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from specsort.store.columns import Serial, Text, metadata
-from specsort.store.database import insert_rows, reads
+from specsort.store.database import reads
+from specsort.store.inserts import insert_rows
 from specsort.store.search_keys import text_key
 
 State = Literal["waiting", "started", "withdrawn"]
