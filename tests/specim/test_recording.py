@@ -1,5 +1,8 @@
+import errno
+import os
 import resource
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -61,6 +64,28 @@ def test_direct_writes_keep_lines_wherever_they_lie(tmp_path, columns):
         recorder.append(lines, direct=direct)
     recorder.close()
     assert recorder.path.read_bytes() == frames.tobytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux writes directly")
+@pytest.mark.parametrize("refused", ["flag", "write"])
+def test_a_file_system_that_refuses_direct_writes_loses_no_line(tmp_path, monkeypatch, refused):
+    info = FrameInfo(32, 64, np.dtype(np.uint16))
+    frames = info.empty(6)
+    frames[:] = np.random.default_rng(0).integers(0, 4096, frames.shape)
+    recorder, flags = Recorder(tmp_path / "a", info, References()), [0]
+    write = recorder._data.write
+
+    def refuse(step):
+        if step == refused and flags[-1]:
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("fcntl.fcntl", lambda file, command, flag: flags.append(flag) or refuse("flag"))
+    monkeypatch.setattr(recorder._data, "write", lambda data: refuse("write") or write(data))
+    for lines in np.split(frames, 3):
+        recorder.append(lines, direct=True)
+    recorder.close()
+    assert np.array_equal(open_capture(tmp_path / "a").cube.read(), frames)
+    assert flags == [0, os.O_DIRECT, 0]
 
 
 def test_no_recording_begins_on_a_full_disk(tmp_path):

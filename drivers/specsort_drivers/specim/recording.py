@@ -1,5 +1,6 @@
-"""Write frames as a Lumo-style capture folder that is valid ENVI after every block."""
+"""Write frames as a Lumo-style capture folder that is valid ENVI while it grows."""
 
+import errno
 import os
 import shutil
 import sys
@@ -24,7 +25,7 @@ class Recorder:
 
     def __init__(self, folder: Path, info: FrameInfo, references: References, reserve: int = 0) -> None:
         self.path = folder / "capture" / f"{folder.name}.raw"
-        self.lines, self._direct = 0, False
+        self.lines, self._direct, self._allows_direct = 0, False, True
         self._info, self._reserve, self._fields = info, reserve, _fields(info)
         with _explained(), ExitStack() as undo:
             folder.mkdir(parents=True)
@@ -55,9 +56,7 @@ class Recorder:
             try:
                 remaining = frames.reshape(-1).view("B")
                 while len(remaining):
-                    places = remaining.ctypes.data | len(remaining) | self._data.tell()
-                    self._bypass_cache(direct and places % PAGE_BYTES == 0)
-                    remaining = remaining[self._data.write(remaining.data) :]
+                    remaining = remaining[self._write_some(remaining, direct) :]
             except OSError:
                 self._data.seek(self._data.truncate(self.lines * self._info.line_bytes))
                 raise
@@ -72,8 +71,8 @@ class Recorder:
 
     def close(self, dropped: int = 0, incidents: int = 0) -> None:
         with _explained(), self._data, self._header:
-            self._write_header()
             os.fsync(self._data.fileno())
+            self._write_header()
             os.fsync(self._header.fileno())
         # The log is the one file that a full disk may cost.
         with suppress(OSError):
@@ -86,13 +85,24 @@ class Recorder:
         self.close()
         shutil.rmtree(self.path.parents[1])
 
+    def _write_some(self, data: Frames, direct: bool) -> int:
+        is_paged = (data.ctypes.data | len(data) | self._data.tell()) % PAGE_BYTES == 0
+        try:
+            self._bypass_cache(direct and is_paged and self._allows_direct)
+            return self._data.write(data.data)
+        except OSError as error:
+            # A file system may refuse the flag, or take it and then refuse the write.
+            if not (self._direct and error.errno in (errno.EINVAL, errno.ENOTSUP)):
+                raise
+            self._allows_direct = False
+            return 0
+
     def _bypass_cache(self, wanted: bool) -> None:
         if sys.platform == "linux" and wanted != self._direct:
             import fcntl
 
             self._direct = wanted
-            with suppress(OSError):
-                fcntl.fcntl(self._data, fcntl.F_SETFL, os.O_DIRECT if wanted else 0)
+            fcntl.fcntl(self._data, fcntl.F_SETFL, os.O_DIRECT if wanted else 0)
 
     def _write_header(self) -> None:
         self._header.seek(0)
