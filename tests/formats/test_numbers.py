@@ -36,6 +36,10 @@ def test_what_is_no_plain_number_is_passed_on(cell):
     np.testing.assert_equal(parsed[is_plain, 0], [1, np.nan, np.nan, -5])
 
 
+def test_a_dotless_i_makes_no_infinity():
+    assert number("\u0131nf") is None
+
+
 @pytest.mark.parametrize("separator", ",;\t ")
 def test_a_plain_line_has_the_numbers_that_csv_finds(separator):
     random, plain = np.random.default_rng(0), 0

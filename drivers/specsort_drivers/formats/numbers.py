@@ -11,7 +11,7 @@ _MISSING = re.compile(
     r"|[+-]?∞|[正负]无穷大|非数字|n\. def\.",
     re.I,
 )
-_PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I)
+_PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|(?a:inf(?:inity)?))", re.I)
 _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
 )

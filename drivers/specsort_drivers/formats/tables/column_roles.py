@@ -23,7 +23,7 @@ from specsort_drivers.formats.tables.axes import (
     is_regular,
 )
 from specsort_drivers.formats.tables.delimited import cell_at
-from specsort_drivers.formats.tables.layout import AxisColumn, Body, headings_above
+from specsort_drivers.formats.tables.layout import AxisColumn, Body, axis_keys, headings_above
 from specsort_drivers.formats.unit_names import fold, names_axis, y_unit_in
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats, YUnit
@@ -137,7 +137,8 @@ def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
     axis_of: dict[int, int] = {}
     numeric, x_cells = set(body.numeric), body.column(axis.column)
     axis_names = set(filter(names_axis, {cell for cells in axis.titles[-3:] for cell in cells}))
-    latest = axis.column
+    over_second = [cells for cells in axis.titles[-3:] if cell_at(cells, 1)][-1:]
+    latest, under_title = axis.column, 1 if axis.column == 0 and axis_keys(over_second) else None
     for column in range(body.width):
         cells = body.column(column)
         filled = [cell for cell in cells if cell]
@@ -147,7 +148,7 @@ def _axis_of_each_column(body: Body, axis: AxisColumn) -> dict[int, int]:
             continue
         if cells == x_cells:
             latest = axis.column
-        elif heading in axis_names and _could_be_axis(axis_numbers(filled)):
+        elif heading in axis_names and column != under_title and _could_be_axis(axis_numbers(filled)):
             latest = column if column > axis.column and axis_of else latest
         elif column > axis.column or not _is_index(filled, headings_above(axis.titles, column)):
             axis_of[column] = latest

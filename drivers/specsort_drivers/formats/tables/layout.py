@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from specsort_drivers.formats.headings import is_raw_signal, names_sample, names_spectra
+from specsort_drivers.formats.headings import is_measured, is_raw_signal, names_sample, names_spectra
 from specsort_drivers.formats.numbers import is_spoilt, number, value
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.smoothness import LEAST_SIDE, WINDOW, middle, seems_turned
@@ -23,7 +23,7 @@ from specsort_drivers.formats.tables.axes import (
     without_ends,
 )
 from specsort_drivers.formats.tables.delimited import Table, cell_at, spread
-from specsort_drivers.formats.unit_names import fold, names_axis, y_unit_in
+from specsort_drivers.formats.unit_names import UNIT_KEY, fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats
@@ -273,6 +273,8 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
             found := _as_axis(table, column, titles)
         ):
             candidate, x = found
+            if column == 1 and 0 in starts and _names_first_column(table, starts[0], x):
+                continue
             # A spectrum may be called X or NM too.
             if column == body.numeric[0] or (
                 is_mostly_ordered(x) and (x.min() > LOWEST_AXIS or is_regular(x, 1.1))
@@ -299,6 +301,26 @@ def _axis_column(table: Table, body: Body, forced: bool) -> AxisColumn | None:
             if axis.likeness >= 0 and (x.min() > LOWEST_AXIS or (is_plain and x.min() > 0.7)):
                 break
     return None if axis and not forced and _is_spectrum(table, body, axis) else axis
+
+
+def axis_keys(titles: list[list[str]]) -> list[str]:
+    """The keys of titles such as XLabel,Wavenumber and Units,nm, which look like two headings."""
+    pairs = [cells for cells in titles[-3:] if len(cells) > 1 and cells[0] and not any(cells[2:])]
+    keys = [key for key, text, *_ in pairs if names_axis(text) and not x_unit_in(key)]
+    return [key for key in keys if names_spectra(key) or not is_measured(key)]
+
+
+def _names_first_column(table: Table, titles: list[list[str]], second: Floats) -> bool:
+    """Whether the axis's name over the second column is only the value of a title."""
+    if not (keys := axis_keys(titles)) or not (found := _as_axis(table, 0, titles)):
+        return False
+    if any(UNIT_KEY.match(fold(key)) or names_axis(key) for key in keys):
+        return True
+    first = found[1]
+    if first.min() <= LOWEST_AXIS or not (is_ordered(first) and is_regular(first, 1.1)):
+        return False
+    bends = [np.ptp(np.diff(x)) / (np.ptp(x) or 1) for x in (first, second)]
+    return bool(second.min() <= LOWEST_AXIS or bends[0] <= bends[1])
 
 
 def _is_spectrum(table: Table, body: Body, axis: AxisColumn) -> bool:
