@@ -60,7 +60,7 @@ def database_url(request):
     if request.param == "sqlite":
         return None
     # These fixtures would migrate it before the test begins, and a copy is quicker.
-    is_served = not {"api", "hub", "lab"}.isdisjoint(request.fixturenames)
+    is_served = not {"api", "hub", "lab", "watched"}.isdisjoint(request.fixturenames)
     return request.getfixturevalue("postgres").new_database(migrated=is_served)
 
 

@@ -74,21 +74,25 @@ class Running:
 
 @functools.cache
 def _new_sqlite_file():
-    """Copying it is quicker than running the migrations for every test."""
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(data_dir=Path(folder), database_url=None)
         open_database(settings).close()
         return settings.database.read_bytes()
 
 
+def open_service(settings):
+    """A new SQLite file is copied, which is quicker than running the migrations for every test."""
+    if not settings.database_url and not settings.database.exists():
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.database.write_bytes(_new_sqlite_file())
+    return Service(settings)
+
+
 @contextmanager
 def running(data_dir, prepare=None, **settings):
     """A service in this process, on a free port. `prepare(service)` runs before it starts."""
     settings = Settings(data_dir=data_dir, port=0, **settings)
-    if not settings.database_url and not settings.database.exists():
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        settings.database.write_bytes(_new_sqlite_file())
-    with server.listen(settings) as listener, Service(settings) as service:
+    with server.listen(settings) as listener, open_service(settings) as service:
         service.keys.ensure_first(KEY)
         if prepare:
             prepare(service)

@@ -10,11 +10,10 @@ from types import SimpleNamespace
 import numpy as np
 
 from specsort.acquisition import editions, export_clock, folder
-from specsort.service import Service
 from specsort.settings import Settings
 from specsort.store import originals, results, spectra
 from specsort_drivers.exports import scanner
-from tests.serving import AXIS, fruit
+from tests.serving import AXIS, fruit, open_service
 
 STEP = AXIS[1] - AXIS[0]
 WIDE = np.concatenate([AXIS, AXIS[-1] + STEP * np.arange(1, 301)])
@@ -61,7 +60,7 @@ class Watched:
     @contextmanager
     def running(self, kind="folder", model="m"):
         table = {"kind": kind, "folder": self.folder, "model": model}
-        with Service(Settings(instruments={self.name: table}, **self._settings)) as self.service:
+        with open_service(Settings(instruments={self.name: table}, **self._settings)) as self.service:
             self.instrument = self.service.instruments[self.name]
             self.instrument.stopping = self._stepper = _Stepper()
             self.service.start()
