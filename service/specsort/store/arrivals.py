@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,29 +21,36 @@ _WITH_KEYS = sa.select(*spectra.arrivals.c["key", "id", "fingerprint"]).where(
 )
 
 
+class Compressed(NamedTuple):
+    # The arrival's row of `originals`, if it has one.
+    originals: list[Fields]
+    # Each spectrum's `y`, by its id.
+    values: dict[str, bytes]
+
+
 @dataclass(slots=True)
 class ArrivalRows:
     arrival: Fields
     axes: list[Fields] = field(default_factory=list)
     spectra: list[Fields] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
-    _compressed: tuple[list[Fields], list[bytes]] | None = field(default=None, init=False)
+    # What `compress` gave. A copy made with `replace` keeps it.
+    compressed: Compressed | None = None
 
-    def compress(self) -> tuple[list[Fields], list[bytes]]:
-        """Its row of `originals`, if any, and each spectrum's `y`, as they are stored.
-
-        It is done once. Call it before the transaction, once `spectra` is final, and no writer waits for it.
-        """
-        if self._compressed is None:
+    def compress(self) -> Compressed:
+        """Done once, when the values are final. Called before the transaction, it holds up no writer."""
+        if self.compressed is None:
             original, own = self.arrival["original"], []
             if original is not None:
                 values = [row["y"] for row in sorted(self.spectra, key=itemgetter("id"))]
                 own.append(originals.to_row(self.arrival["id"], original, values))
             # Beside reading a file, the search for decimals costs little.
             is_file = self.arrival["file_name"] is not None
-            ys = [compression.compress_values(row["y"], try_decimals=is_file) for row in self.spectra]
-            self._compressed = own, ys
-        return self._compressed
+            ys = {
+                row["id"]: compression.compress_values(row["y"], try_decimals=is_file) for row in self.spectra
+            }
+            self.compressed = Compressed(own, ys)
+        return self.compressed
 
 
 def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
@@ -51,11 +58,12 @@ def insert(connection: sa.Connection, new: Sequence[ArrivalRows]) -> None:
     if axes := {axis["id"]: axis for rows in new for axis in rows.axes if axis["id"] not in known}:
         insert_rows(connection, spectra.axes, list(axes.values()), skip_known=True)
         connection.info["axes"] = {*axes, *(known if len(known) < _AXES_KNOWN else ())}
-    measured = (pair for rows in new for pair in zip(rows.spectra, rows.compress()[1], strict=True))
     batch = {
         spectra.arrivals: [rows.arrival | {"original": None} for rows in new],
-        originals.originals: [row for rows in new for row in rows.compress()[0]],
-        spectra.spectra: [row | {"y": y} for row, y in measured],
+        originals.originals: [row for rows in new for row in rows.compress().originals],
+        spectra.spectra: [
+            row | {"y": rows.compress().values[row["id"]]} for rows in new for row in rows.spectra
+        ],
         results.results: [results.to_row(result) for rows in new for result in rows.results],
     }
     insert_together(connection, batch)
