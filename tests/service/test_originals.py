@@ -2,8 +2,10 @@
 
 import io
 import json
+from unittest.mock import Mock
 
 import numpy as np
+import psycopg
 import pytest
 import sqlalchemy as sa
 from hypothesis import given
@@ -94,3 +96,22 @@ def test_sqlite_reuses_the_space_of_what_was_taken_out(tmp_path):
             originals.remove(connection, connection.scalars(sa.select(spectra.arrivals.c.id)).all())
             spectra.remove_values(connection, connection.scalars(sa.select(spectra.spectra.c.id)).all())
         assert sizes.of(service.database).reusable - before.reusable > 0.9 * removed
+
+
+def test_an_instruments_values_are_compressed_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "compress_values", spy := Mock(wraps=compression.compress_values))
+    with Service(Settings(data_dir=tmp_path)) as service:
+        service.ingest(Arrival([fruit()[:3]], None, instrument="bench"))
+    assert spy.call_count == 3
+
+
+def test_an_array_comes_back_whatever_order_the_database_gives_its_ids(tmp_path, postgres, monkeypatch):
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
+        connection.execute(
+            "CREATE DATABASE danish TEMPLATE template0 ENCODING UTF8 LOCALE_PROVIDER icu ICU_LOCALE 'da'"
+        )
+    monkeypatch.setattr("specsort.ingest.ingest.new_id", iter(["a9", "aa", "ab"]).__next__)
+    np.save(npy := io.BytesIO(), (part := fruit()[:2]).y)
+    with Service(Settings(data_dir=tmp_path, database_url=postgres.url("danish"))) as service:
+        service.ingest(Arrival([part], None, original=npy.getvalue()))
+        assert originals.of_spectrum(service.database, "aa")[1] == npy.getvalue()

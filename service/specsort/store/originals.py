@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -68,8 +69,9 @@ def read(connection: sa.Connection, arrival_ids: Collection[str], spare: Spared 
             if row.content is not None:
                 own = compression.decompress(row.content)
                 if (at := row.values_at) is not None:
-                    values = (each.y for each in spectra.of_arrivals(connection, [row.id]))
-                    own = b"".join([own[:at], *values, own[at:]])
+                    # Postgres sorts by its locale, and a Danish one puts "aa" last.
+                    held = sorted(spectra.of_arrivals(connection, [row.id]), key=attrgetter("id"))
+                    own = b"".join([own[:at], *(each.y for each in held), own[at:]])
                 found[row.id] = own
             elif row.original is not None:
                 found[row.id] = row.original
