@@ -9,7 +9,7 @@ from specsort.client import ServiceError
 from specsort.ingest import bodies
 from specsort.store import originals
 from specsort_models.errors import DataError, LimitError
-from tests.serving import AXIS, KEY, all_results, fruit
+from tests.serving import AXIS, KEY, all_results, fruit, running
 
 NEW = fruit(per_class=2, seed=1)
 URL = "/models/fruit/classify"
@@ -66,7 +66,7 @@ def test_any_real_type_order_and_version_reads_as_numpy_reads_it(fruit_model, ki
         (npy(AXIS) + npy(NEW.y), "Only a JSON object"),
         (npy(NEW.y, smaple="a"), "smaple"),
         (npy(NEW.y, sample=["a", "b"]), "sample ids"),
-        (npy(NEW.y.T), "y has 6 points"),
+        (npy(NEW.y.T), "y has 6 points.* a row, not a column"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -98,3 +98,11 @@ def test_few_and_many_rows_are_stored_in_order_whatever_their_text(api):
         api.http.post(URL, content=npy(NEW.y[[0] * count], sample=samples)).raise_for_status()
         sent += [sample.replace("\0", "\ufffd") for sample in samples]
     assert [result["sample"] for result in all_results(api.http)] == sent
+
+
+def test_an_array_sent_as_a_file_is_told_the_cure(tmp_path, fruit_model):
+    with running(tmp_path) as api:
+        api.service.models.add("fruit", fruit_model.to_bytes(), "tests")
+        refusal = api.http.post(URL, files={"file": ("y.npy", npy(NEW.y))})
+        assert refusal.status_code == 422
+        assert "y.npy" in refusal.json()["detail"] and "--data-binary @PATH" in refusal.json()["detail"]

@@ -147,6 +147,7 @@ def test_an_upload_that_names_its_instrument_is_judged_as_its_own(lab):
     assert lab.get(f"/samples/{sample['id']}")["replicates"] == []
     for other in "", "first":
         assert judged(classify(other, **file).json()["results"][0]) == (None, "fruit", 1)
+    assert classify("", **file, data={"lot": "second"}).json()["results"][0]["lot"] == "second"
     with Client(lab.url, KEY) as client:
         assert client.classify("fruit", values["json"]["y"], instrument="second")[0]["label"] == "plum"
     assert classify("secnod", **values).status_code == 404

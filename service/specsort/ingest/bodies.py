@@ -85,9 +85,10 @@ def _as_spectra(y: Floats, sent: Fields, model: Model) -> Spectra:
     if y.size == 0:
         raise DataError("y is empty.")
     if sent.x is None and y.shape[-1] != len(model.x):
+        cure = "Give each spectrum a row, not a column." if len(y) == len(model.x) else "Send x with it."
         raise AxisError(
             f"y has {y.shape[-1]} points, but the model's axis has {len(model.x)} "
-            f"({describe_axis(model.x, model.x_unit)}). Send x with it."
+            f"({describe_axis(model.x, model.x_unit)}). {cure}"
         )
     if sent.x is None and sent.x_unit and model.x_unit not in (None, parse_x_unit(sent.x_unit)):
         raise AxisError(

@@ -16,6 +16,11 @@ def is_npy(body: bytes) -> bool:
     return body.startswith(npy.MAGIC_PREFIX)
 
 
+def refuse_as_file(name: str, content: bytes) -> None:
+    if is_npy(content):
+        raise DataError(f"{name}: Send a .npy array as the request's body, not as a form's file. {_CURL}")
+
+
 def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
     """The array, and what follows it. `np.load` would allocate whatever size the header claims."""
     stream = io.BytesIO(body)

@@ -16,6 +16,7 @@ from specsort.api.replies import Json
 from specsort.api.schemas import Results
 from specsort.ingest import Arrival, fingerprint
 from specsort.ingest.bodies import JsonSpectra, parse_body
+from specsort.ingest.npy import refuse_as_file
 from specsort.names import composed
 from specsort.records import Result
 from specsort.review.drops import file_key
@@ -105,11 +106,11 @@ def _classify_files(
     source: str | None,
 ) -> list[Result]:
     sample, lot = upload.fields.get("sample"), upload.fields.get("lot")
-    # Stored fingerprints must go on matching, so a lot joins one only where it is given.
-    circumstances = (sample, upload.options, lot) if lot else (sample, upload.options)
-    contents = [
-        fingerprint(name, content, *circumstances, *filter(None, [source])) for name, content in upload.files
-    ]
+    # Stored fingerprints must go on matching, so a lot or an instrument joins one only where it is given.
+    circumstances = sample, upload.options, *filter(None, [lot, source and ("instrument", source)])
+    for name, content in upload.files:
+        refuse_as_file(name, content)
+    contents = [fingerprint(name, content, *circumstances) for name, content in upload.files]
     whole = fingerprint(version.name, *contents) if key else None
     arrivals = [
         Arrival(
