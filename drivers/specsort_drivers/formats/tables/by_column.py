@@ -11,10 +11,11 @@ from specsort_drivers.formats.numbers import is_spoilt, number
 from specsort_drivers.formats.repeats import merge_repeats
 from specsort_drivers.formats.scale import with_scale
 from specsort_drivers.formats.tables.axes import FEW_POINTS, axis_numbers, is_ordered, without_strays
+from specsort_drivers.formats.tables.axis_column import AxisColumn, headings_above
+from specsort_drivers.formats.tables.body import TITLE_ROWS, Body
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
 from specsort_drivers.formats.tables.decimals import value_mark
 from specsort_drivers.formats.tables.delimited import Table, cell_at
-from specsort_drivers.formats.tables.layout import TITLE_ROWS, AxisColumn, Body, headings_above
 from specsort_drivers.formats.tables.title_rows import aligned, over_values
 from specsort_drivers.formats.tables.values import read_values
 from specsort_drivers.formats.unit_names import UNIT_KEY, fold, names_axis, x_unit_in, y_unit_in

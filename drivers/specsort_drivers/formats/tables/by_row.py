@@ -17,9 +17,10 @@ from specsort_drivers.formats.tables.axes import (
     is_ordered,
     is_regular,
 )
+from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.decimals import value_mark
 from specsort_drivers.formats.tables.delimited import Table, cell_at
-from specsort_drivers.formats.tables.layout import Body, HeadingRow
+from specsort_drivers.formats.tables.heading_row import HeadingRow
 from specsort_drivers.formats.tables.values import keep_rows, read_values
 from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in, y_unit_in
 from specsort_drivers.read_options import ReadOptions

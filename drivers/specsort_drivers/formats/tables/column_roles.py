@@ -22,8 +22,9 @@ from specsort_drivers.formats.tables.axes import (
     is_ordered,
     is_regular,
 )
+from specsort_drivers.formats.tables.axis_column import AxisColumn, axis_keys, headings_above
+from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.delimited import cell_at
-from specsort_drivers.formats.tables.layout import AxisColumn, Body, axis_keys, headings_above
 from specsort_drivers.formats.unit_names import fold, names_axis, y_unit_in
 from specsort_models.errors import ReadError
 from specsort_models.units import Floats, YUnit

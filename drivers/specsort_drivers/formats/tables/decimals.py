@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.delimited import Table
-from specsort_drivers.formats.tables.layout import Body
 from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import ReadError

@@ -11,9 +11,10 @@ import numpy as np
 from specsort_drivers.formats.numbers import decimal_mark
 from specsort_drivers.formats.scale import seems_percent
 from specsort_drivers.formats.tables.axes import FEW_POINTS, LOWEST_AXIS, starts_apart
+from specsort_drivers.formats.tables.axis_column import AxisColumn, headings_above
 from specsort_drivers.formats.tables.blocks import parse_rows
+from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.delimited import Table
-from specsort_drivers.formats.tables.layout import AxisColumn, Body, headings_above
 from specsort_drivers.formats.unit_names import names_axis
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.spectra import Spectra

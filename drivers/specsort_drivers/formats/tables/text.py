@@ -6,7 +6,8 @@ from dataclasses import replace
 from specsort_drivers.formats.recognition import NoSpectraError
 from specsort_drivers.formats.tables import by_column, by_row, own_export, precedent
 from specsort_drivers.formats.tables.delimited import Table
-from specsort_drivers.formats.tables.layout import HeadingRow, find_layout
+from specsort_drivers.formats.tables.heading_row import HeadingRow
+from specsort_drivers.formats.tables.layout import find_layout
 from specsort_drivers.formats.tables.numbered import with_numbered_points
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.spectra import Spectra
