@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specsort_models.errors import RecipeError
 from specsort_models.fitting import parameters
-from specsort_models.fitting.algebra import principal_axes
+from specsort_models.fitting.algebra import degrees_of_freedom, principal_axes
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.simca import Simca
 from specsort_models.units import Floats
@@ -81,9 +81,7 @@ def _fit_class(values: Floats, count: int, alpha: float) -> tuple[Any, ...]:
         [scores**2 @ (1 / variances), ((values - centre - scores @ loadings) ** 2).sum(axis=1)]
     )
     means = np.maximum(distances.mean(axis=1), 1e-14 * np.array([1, variances.sum()]))
-    freedom = np.clip(
-        np.round(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9)), 1, 250
-    )
+    freedom = degrees_of_freedom(distances, means).round()
     (by_score, by_residual), spare = freedom / means, count - len(variances)
     padded = np.pad(loadings, [(0, spare), (0, 0)]), np.pad(by_score / variances, (0, spare))
     return centre, *padded, by_residual, freedom.sum(), chdtri(freedom.sum(), alpha)

@@ -42,6 +42,11 @@ def _leading_subspace(centred: Floats, size: int) -> Floats:
     return basis
 
 
+def degrees_of_freedom(distances: Floats, means: Floats) -> Floats:
+    """Of the scaled chi-square that has each row's mean and variance."""
+    return np.asarray(np.clip(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9), 1, 250))
+
+
 def fix_signs(vectors: Floats) -> Floats:
     """Make the entry of largest magnitude in each row positive."""
     largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from specsort_models.fitting.algebra import class_means, pooled_covariance, principal_axes
+from specsort_models.fitting.algebra import class_means, degrees_of_freedom, pooled_covariance, principal_axes
 from specsort_models.preprocessing.msc import slope_row
 from specsort_models.runtime.gate import Gate
 from specsort_models.runtime.kernels import LEAST_SCALE, UNDIVIDED
@@ -64,7 +64,7 @@ def with_threshold(gate: Gate, distances: Floats, false_reject: float) -> Gate:
     """Weight Q and M, given their out-of-fold values (2, n), so that the threshold is a score of 1."""
     # Noise-free spectra can leave no residual at all, and then rounding must not set the scale.
     means = np.maximum(distances.mean(axis=1), [1e-14 * float(gate.centre @ gate.centre) + 1e-30, 1e-9])
-    freedom = np.clip(2 / np.maximum((distances / means[:, None]).var(axis=1, ddof=1), 1e-9), 1, 250)
+    freedom = degrees_of_freedom(distances, means)
     weights = freedom / means
     q_weight, m_weight = weights / max(_threshold(weights @ distances, freedom.sum(), false_reject), 1e-3)
     return replace(gate, q_weight=float(q_weight), m_weight=float(m_weight))

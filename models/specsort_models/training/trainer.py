@@ -207,10 +207,7 @@ def _fit(
 
 def _outputs(frozen: Frozen) -> list[OutputEntry]:
     rest = [OutputEntry(kind="quantity", head=q.head.kind(), features=q.features) for q in frozen.quantities]
-    features, tested = (
-        len(frozen.projection.offset) - sum(q.features for q in rest),
-        frozen.classes.conformity,
-    )
+    features, tested = int(frozen.ends[0]), frozen.classes.conformity
     return [
         OutputEntry(kind="classes", head=frozen.head.kind(), features=features, test_of_fit=bool(tested)),
         *rest,
