@@ -1,13 +1,18 @@
 """An object whose pixels contradict its mean gets no label. That vote binds no other model."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import specsort
+from specsort.acquisition.cameras.run import Run
 from specsort.imaging import SortingOptions, training_set
 from specsort.imaging.radiometry import Radiometry
 from specsort.imaging.sorter import Sorter
 from specsort.review.reclassifying import reclassify
+from specsort_drivers.specim import Block
+from specsort_models.camera.objects import MAX_LINES
 from specsort_models.model import analyse
 from tests.serving import all_results, running, wait_for
 from tests.specim.cubes import belt_model, small_belt, write_cube
@@ -101,3 +106,13 @@ def test_a_class_named_like_a_flag_keeps_its_own_votes(pixels):
     sorter = Sorter(model, Radiometry(BELT.info, capture, SortingOptions()), SortingOptions(), "a")
     [(mean, seen)] = sorter.push(patches(*["1:400"] * 10))[1] + sorter.flush()
     assert analyse(mean, model, [seen["shares"]])[0]["label"] == "dead"
+
+
+def test_an_object_that_a_long_gap_cuts_off_keeps_its_own_times(pixel_model):
+    options, frames = SortingOptions(), patches(*["1:400"] * 10)
+    sorter = Sorter(pixel_model, Radiometry(BELT.info, BELT.references(), options), options, "a")
+    run, half = Run(Mock(), "run", BELT.info, (Mock(), sorter)), frames[: len(frames) // 2]
+    run.held = []
+    run.classify(Block(half, 0, 0, (1e9,) * len(half)))
+    run.classify(Block(half, 0, 0, (2e9,) * len(half)), skipped=2 * MAX_LINES - len(half))
+    assert [each.seen["last_line_at"][:4] for each in run.held] == ["2001"]

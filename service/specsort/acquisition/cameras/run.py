@@ -61,11 +61,13 @@ class Run:
 
     def classify(self, block: Block, skipped: int = 0) -> None:
         if self.sorter:
-            found = self.sorter.gap(block.dropped + block.incomplete + skipped, skipped)
+            # First, since the times of lines after a long gap may take the place of these objects' own.
+            if cut_off := self.sorter.gap(block.dropped + block.incomplete + skipped, skipped):
+                self._deliver(cut_off)
             self._times.add(self.sorter.lines, block.times)
             codes, ended = self.sorter.push(block.frames)
             self.map.add(codes)
-            self._deliver(found + ended)
+            self._deliver(ended)
 
     def finish(self) -> None:
         """End the objects that are still open, and wait until all are stored."""
