@@ -1,33 +1,24 @@
 """Put on the feed what comes about without a request: a sample's expiry, and an instrument's state."""
 
-import threading
-from contextlib import suppress
-
-import structlog
-
 from specsort.acquisition import bench
 from specsort.acquisition.instruments import Instruments
-from specsort.errors import UnavailableError
+from specsort.chores import Chore
 from specsort.lab import announcing
 from specsort.store import checks, feed
 
 _TURN_SECONDS = 1.0
 
-log = structlog.get_logger(__name__)
-
 
 class Watch:
     def __init__(self, instruments: Instruments) -> None:
         self._instruments, self._host = instruments, instruments.host
-        self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        self._chore = Chore("watch", self.turn, _TURN_SECONDS, self._host.stopping)
 
     def start(self) -> None:
-        self._thread.start()
+        self._chore.start(at_once=False)  # the instruments are still connecting
 
     def close(self) -> None:
-        self._host.stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._chore.close()
 
     def turn(self) -> None:
         announcing.expiries(self._host.database)
@@ -40,11 +31,3 @@ class Watch:
         with self._host.database.read() as connection:
             told, now = feed.last_gist(connection, "instrument.state", name), checks.status(connection, name)
         return told != announcing.condition(self._instruments.state(name).status, now.overdue)
-
-    def _run(self) -> None:
-        while not self._host.stopping.wait(_TURN_SECONDS):
-            try:
-                with suppress(UnavailableError):  # the next turn finds the same to do
-                    self.turn()
-            except Exception:
-                log.exception("expiries and instruments' states were not put on the feed")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import structlog
 
+from specsort.chores import Chore
 from specsort.disk import space
-from specsort.errors import UnavailableError
 from specsort.store import originals
 from specsort.store.database import Database
 
@@ -22,26 +22,17 @@ class Upkeep:
     def __init__(self, data_dir: Path, database: Database) -> None:
         self._data_dir, self._database = data_dir, database
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+        self._chore = Chore("upkeep", self._turn, _PAUSE_SECONDS, self._closing)
 
     def start(self) -> None:
-        self._thread.start()
+        self._chore.start()
 
     def close(self) -> None:
-        self._closing.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._chore.close()
 
-    def _run(self) -> None:
-        while not self._closing.is_set():
-            try:
-                space.note(self._data_dir, self._database)
-                self._compress_old()
-            except (UnavailableError, OSError) as error:
-                log.warning("upkeep has to wait", reason=str(error))
-            except Exception:
-                log.exception("upkeep failed")
-            self._closing.wait(_PAUSE_SECONDS)
+    def _turn(self) -> None:
+        space.note(self._data_dir, self._database)
+        self._compress_old()
 
     def _compress_old(self) -> None:
         done, started = 0, time.monotonic()

@@ -2,10 +2,11 @@
 
 import functools
 import threading
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import structlog
 
+from specsort.chores import Chore
 from specsort.errors import ConflictError, NotFoundError, UnavailableError
 from specsort.outputs.courier import Courier
 from specsort.outputs.kinds import configured, exposures
@@ -29,8 +30,7 @@ class Outputs:
         self._database, self._seats = database, settings.data_dir / SEATS / "outputs"
         self._settings = {name: configured(settings, name) for name in settings.outputs}
         self._couriers: dict[str, Courier] = {}
-        self._stopping = threading.Event()
-        self._keeper: threading.Thread | None = None
+        self._running = ExitStack()
 
     def start(self) -> None:
         """Before anything is measured, since a new output begins at the feed's end."""
@@ -45,13 +45,14 @@ class Outputs:
                 log.warning(exposure, output=name)
         if self._settings:
             leases = Leases(self._database, self._seats, lambda _: Report({}))
-            self._keeper = threading.Thread(target=self._keep, args=[leases], name="outputs", daemon=True)
-            self._keeper.start()
+            self._running.callback(leases.close)
+            self._running.callback(self._stop_couriers)
+            keeper = Chore("outputs", lambda: self._take_turn(leases), TURN_SECONDS, threading.Event())
+            self._running.callback(keeper.close)
+            keeper.start()
 
     def close(self) -> None:
-        self._stopping.set()
-        if self._keeper:
-            self._keeper.join()
+        self._running.close()
 
     def states(self) -> list[OutputState]:
         # On a full disk, a new output has no row yet.
@@ -117,19 +118,11 @@ class Outputs:
             if outputs.enrol(self._database, name):
                 self._settings[name].prepare()
 
-    def _keep(self, leases: Leases) -> None:
-        while not self._stopping.is_set():
-            try:
-                with suppress(UnavailableError):
-                    self._take_turn(leases)
-            except Exception:
-                log.exception("the outputs' leases were not renewed")
-            self._stopping.wait(TURN_SECONDS)
+    def _stop_couriers(self) -> None:
         for courier in self._couriers.values():
             courier.stop()
         for courier in self._couriers.values():
             courier.join(_STOP_SECONDS)
-        leases.close()
 
     def _take_turn(self, leases: Leases) -> None:
         """A courier that has lost its lease stops by itself."""

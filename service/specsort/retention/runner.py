@@ -9,9 +9,10 @@ import structlog
 from pydantic import BaseModel, Field
 
 from specsort.archive_files import Kind
+from specsort.chores import Chore
 from specsort.disk import reserve
 from specsort.disk.space import LOW_BYTES
-from specsort.errors import ConflictError, UnavailableError
+from specsort.errors import ConflictError
 from specsort.retention import measurements, recordings
 from specsort.retention.preview import UNCONFIRMED, Preview, preview
 from specsort.retention.rule import Rule, require_means
@@ -43,6 +44,7 @@ class RetentionState(BaseModel):
     reason: str | None = None
     running: bool = Field(default=False, description="A run is under way, or about to begin.")
     last_run: LastRun | None = None
+    problem: str | None = Field(default=None, description="The last run's, unless the rule now keeps all.")
     can_archive: bool = Field(description="Whether the settings name an archive folder.")
     can_drop: bool = Field(description="Whether this service is a box.")
 
@@ -53,24 +55,21 @@ class Retention:
     ) -> None:
         self._settings, self._database = settings, database
         self._stopping, self._confirmation = stopping, confirmation
-        self._holder, self._wake = new_id(), threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="retention", daemon=True)
+        self._holder = new_id()
+        self._chore = Chore("retention", self._turn, _POLL_SECONDS, stopping)
 
     def start(self) -> None:
-        self._thread.start()
+        self._chore.start()
 
     def close(self) -> None:
-        self._stopping.set()
-        self._wake.set()
-        if self._thread.is_alive():
-            self._thread.join(_STOP_SECONDS)
+        self._chore.close(_STOP_SECONDS)
 
     def state(self) -> RetentionState:
         means = {"can_archive": bool(self._settings.archives), "can_drop": bool(self._settings.hub_url)}
         if (row := retention.get(self._database)) is None:
             return RetentionState.model_validate(means)
-        running = retention.is_held(row) or _is_due(row)
-        return RetentionState.model_validate(row._asdict() | means | {"running": running})
+        now = {"running": retention.is_held(row) or _is_due(row), "problem": problem_of(row)}
+        return RetentionState.model_validate(row._asdict() | means | now)
 
     def preview(self, rule: Rule) -> Preview:
         return preview(self._database, self._settings, rule, self._confirmation())
@@ -83,7 +82,7 @@ class Retention:
             row = retention.get(connection)
             if rule != (Rule(**row.rule) if row else Rule()):
                 retention.set_rule(connection, rule.model_dump(), actor, reason)
-        self._wake.set()
+        self._chore.wake()
 
     def run_now(self) -> None:
         if not (state := self.state()).rule.cutoffs():
@@ -91,7 +90,7 @@ class Retention:
         if not state.running:
             self._make_room_for(state.rule)
             retention.ask(self._database)
-        self._wake.set()
+        self._chore.wake()
 
     def run_if_due(self) -> None:
         row = retention.get(self._database)
@@ -120,18 +119,14 @@ class Retention:
             if rule.cutoffs():
                 reserve.spend(self._database)
 
-    def _watch(self) -> None:
-        while not self._stopping.is_set():
-            self._wake.clear()
-            try:
-                reserve.keep(self._database, math.inf if self.state().rule.cutoffs() else LOW_BYTES)
-                self.run_if_due()
-            except UnavailableError as error:
-                log.warning("the retention rule waits for the database", reason=str(error))
-            except Exception:
-                log.exception("the retention rule failed")
-            if not self._stopping.is_set():
-                self._wake.wait(_POLL_SECONDS)
+    def _turn(self) -> None:
+        reserve.keep(self._database, math.inf if self.state().rule.cutoffs() else LOW_BYTES)
+        self.run_if_due()
+
+
+def problem_of(row: Row) -> str | None:
+    """Why things may not be leaving as the rule says."""
+    return row.last_run["problem"] if row.last_run and Rule(**row.rule).cutoffs() else None
 
 
 def _is_due(row: Row) -> bool:
