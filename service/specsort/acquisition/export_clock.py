@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+from specsort.lab.standards import LATEST_EXPORT
 from specsort.store.columns import timestamp
 from specsort_drivers.exports.scanner import Export
 
@@ -11,7 +12,7 @@ _TICK = 0.01
 # A poll may be this late, and a share as late again in listing a file.
 _GRACE = 2.0
 # A file that is older than this when it appears is an old one that was copied in.
-_SLOWEST_CLOCK = 300.0
+_SLOWEST_CLOCK = LATEST_EXPORT.total_seconds()
 
 
 class ExportClock:

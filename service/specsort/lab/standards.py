@@ -13,7 +13,7 @@ from specsort.store.database import Connection, Row, writes
 # A file with more spectra and no names is no measurement of one standard.
 _MOST_UNNAMED = 20
 # An export that is up to this late is dated by its arrival, as if its PC's clock were slow.
-_LATEST_EXPORT = timedelta(minutes=5)
+LATEST_EXPORT = timedelta(minutes=5)
 _RECENT_SAMPLES = 20
 
 
@@ -37,7 +37,7 @@ def require_no_sample(connection: Connection, instrument: str) -> None:
 
 def require_no_export_due(connection: Connection, instrument: str) -> None:
     """Before awaiting a measurement without a name, which a lot's late export would be taken for."""
-    since = timestamp(datetime.now(UTC) - _LATEST_EXPORT)
+    since = timestamp(datetime.now(UTC) - LATEST_EXPORT)
     for sample in samples.latest_on(connection, instrument, _RECENT_SAMPLES):
         if (
             sample.missing
@@ -111,7 +111,7 @@ def take(connection: Connection, rows: ArrivalRows, instrument: str, written_at:
 
 def may_be_late(connection: Connection, instrument: str, name: ExportName, written_at: str) -> bool:
     """Whether an export could be that of a standard which was awaited just before."""
-    since = timestamp(datetime.fromisoformat(written_at) - _LATEST_EXPORT)
+    since = timestamp(datetime.fromisoformat(written_at) - LATEST_EXPORT)
     for turn in standards.turns_ended(connection, instrument, since, written_at):
         if named(
             name, (each["sample"] for each in standards.get(connection, turn.standardisation_id).standards)

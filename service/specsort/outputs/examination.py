@@ -39,7 +39,7 @@ def _stored_state(settings: Settings, name: str, output: OutputSettings) -> Outp
         suppress(ConfigError, NotFoundError, UnavailableError),
         closing(Database(settings.database)) as database,
     ):
-        if (database.file is None or database.file.exists()) and is_current(database):
+        if is_current(database):
             return state(database, name, output)
     return None
 

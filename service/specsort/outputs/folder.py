@@ -8,6 +8,7 @@ from typing import Literal
 import orjson
 from pydantic import Field
 
+from specsort.archive_files import sync_folder
 from specsort.outputs.sender import OutputSettings, Sender, SendError
 from specsort.records import Event, EventType
 from specsort.review.exports import event_csv
@@ -48,15 +49,9 @@ class FolderSender(Sender):
             # The LIMS runs as another user.
             with atomic_write(self._folder / f"{file_stem(event)}.{self._settings.format}", 0o666) as file:
                 file.write(content)
+            sync_folder(self._folder)
         except OSError as error:
             raise SendError(f"{self._folder} cannot be written to: {error.strerror}.") from None
-        # The name must outlast a power cut too. Windows and some shares cannot be asked for that.
-        with suppress(OSError):
-            descriptor = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
 
 
 def file_stem(event: Event) -> str:

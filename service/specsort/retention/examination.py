@@ -5,6 +5,7 @@ from contextlib import closing
 
 from specsort.findings import Finding
 from specsort.retention.rule import Rule, require_means, usable_folder
+from specsort.retention.runner import problem_of
 from specsort.settings import Settings
 from specsort.store import retention
 from specsort.store.database import Database
@@ -16,9 +17,8 @@ def examine_retention(settings: Settings) -> Iterator[Finding]:
     if settings.archives:
         yield Finding("ok", f"The archive folder {usable_folder(settings)} can be written.")
     with closing(Database(settings.database)) as database:
-        is_there = (not database.file or database.file.exists()) and is_current(database)
-        row = retention.get(database) if is_there else None
+        row = retention.get(database) if is_current(database) else None
     if row and (rule := Rule(**row.rule)).cutoffs():
         require_means(rule, settings)
-        if problem := (row.last_run or {}).get("problem"):
+        if problem := problem_of(row):
             yield Finding("warning", f"The rule's last run did not finish. {problem}")

@@ -26,6 +26,8 @@ def migrate(database: Database) -> None:
 
 def is_current(database: Database) -> bool:
     """Whether `migrate` has nothing to do. Changes nothing, and raises where it would."""
+    if database.file and not database.file.exists():  # connecting would make it
+        return False
     with usable(database), database.write() as connection:
         return revision_of(database, connection) == revisions()[0]
 
