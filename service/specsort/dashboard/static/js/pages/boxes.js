@@ -32,6 +32,12 @@ function instruments(box) {
           message && h("small", message),
         )
       : h("span.muted", "Not known");
+  const links = ({ id }) =>
+    h(
+      "div.row",
+      h("a", { href: to.instrument(`${box.name}/${id}`) }, "Drift"),
+      h("a", { href: to.checks(`${box.name}/${id}`) }, "Checks"),
+    );
   const columns = [
     [
       "Instrument",
@@ -43,7 +49,7 @@ function instruments(box) {
           simulated(one),
         ),
     ],
-    ["State", status],
+    ["State", (one) => h("div.row", status(one), links(one))],
     [
       "Model",
       (one) =>
@@ -55,8 +61,6 @@ function instruments(box) {
         ),
     ],
     ["Reference", referenceAge, "optional"],
-    ["", (one) => h("a", { href: to.instrument(`${box.name}/${one.id}`) }, "Drift"), "number"],
-    ["", (one) => h("a", { href: to.checks(`${box.name}/${one.id}`) }, "Checks"), "number"],
   ];
   return box.instruments.length > 0 && table(columns, box.instruments);
 }
