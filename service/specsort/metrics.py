@@ -29,6 +29,7 @@ DISK_DAYS_LEFT = prometheus.Gauge(
 )
 DISK_FULL = prometheus.Gauge("specsort_disk_full", "1 while the disk, or the Postgres server's, is full")
 DATABASE_BYTES = prometheus.Gauge("specsort_database_bytes", "Space that the database uses")
+RETENTION_OK = prometheus.Gauge("specsort_retention_ok", "1 unless the rule's last run had a problem")
 
 request_timer = functools.cache(_REQUESTS.labels)
 

@@ -102,9 +102,11 @@ def test_a_daily_run_leaves_alone_a_folder_whose_share_is_gone(lab, old, shelf, 
     with monkeypatch.context() as patch:
         patch.setattr("specsort.retention.runner._EVERY", retention.timedelta(0))
         runner.run_if_due()
-    assert "Connect its drive or share" in runner.state().last_run.problem
+    assert "Connect its drive or share" in runner.state().problem
+    assert "specsort_retention_ok 0.0" in lab.http.get(lab.url + "/metrics").text
     assert (places(lab.http, later), list(shelf.iterdir())) == (("database", "database"), [])
     assert apply(lab.http)["moved"] == {"originals": 1, "spectra": 1}
+    assert "specsort_retention_ok 1.0" in lab.http.get(lab.url + "/metrics").text
 
 
 def test_one_replica_works_and_only_under_the_standing_rule(lab, old, shelf, monkeypatch):

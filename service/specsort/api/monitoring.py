@@ -42,6 +42,7 @@ def read_metrics(service: TheService, _: Viewer) -> PlainTextResponse:
     metrics.DISK_FULL.set(found.status == "full")
     metrics.DATABASE_BYTES.set(math.nan if found.database_bytes is None else found.database_bytes)
     with suppress(UnavailableError):
+        metrics.RETENTION_OK.set(not service.retention.state().problem)
         for drift in watched(service):
             metrics.INSTRUMENT_DRIFT.labels(drift.instrument).set(drift.needs_attention)
     set_gauges(service.outputs.states())

@@ -1,9 +1,9 @@
 import { get, path, post } from "../api.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
-import { every, patiently, refresher } from "../polling.js";
+import { every, refresher } from "../polling.js";
 import { may } from "../session.js";
-import { ask, button, field, input, linkButton, reasonField } from "../ui/forms.js";
+import { ask, button, field, input, reasonField } from "../ui/forms.js";
 import { age, card, empty, facts, figures, heading, notice } from "../ui/layout.js";
 import { state, tag } from "../ui/marks.js";
 import { announce, complain } from "../ui/toasts.js";
@@ -90,24 +90,4 @@ export async function outputsPage({ signal }) {
     heading("Outputs", { about: "Where results and verdicts are sent. They are set in the settings file." }),
     list,
   ];
-}
-
-/** For the overview: a notice for each output that fails. */
-export function outputNotices(signal) {
-  const notices = slot((failing) =>
-    failing.map(([name, backlog, error]) =>
-      notice(
-        "warn",
-        [h("strong", `${name}: `), `${format.count(backlog, "event")} waiting. ${error}`],
-        linkButton("Open outputs", "#/outputs"),
-      ),
-    ),
-  );
-  const poll = async () => {
-    const failing = (await get("/outputs")).outputs.filter(({ status }) => status === "failing");
-    notices.show(failing.map((output) => [output.name, output.backlog, output.last_error]));
-  };
-  // The page's own requests tell of an ended session.
-  patiently(signal, () => every(signal, POLL_MS, poll)).catch(() => {});
-  return notices;
 }

@@ -15,9 +15,10 @@ import { age, card, empty, facts, heading, notice, tabs, time } from "../ui/layo
 import { badge, HOLD_CAUSES, resultLook, simulated } from "../ui/marks.js";
 import { resultName, resultTable } from "../ui/results.js";
 import { spaceAlert, spaceCard } from "../ui/space.js";
-import { outputNotices } from "./outputs.js";
+import { warnings } from "../ui/warnings.js";
 
 const POLL_MS = 1000;
+const OUTPUTS_POLL_MS = 2000;
 const SPACE_POLL_MS = 5000;
 const ROWS = 15;
 
@@ -102,6 +103,20 @@ function boxAlerts({ name, status, on_hold: held }) {
       ),
     ),
   ];
+}
+
+async function failingOutputs() {
+  const failing = (await get("/outputs")).outputs.filter(({ status }) => status === "failing");
+  return failing.map(({ name, backlog, last_error }) => [
+    name,
+    `${format.count(backlog, "event")} waiting. ${last_error}`,
+    "#/outputs",
+  ]);
+}
+
+async function retentionProblems() {
+  const { problem } = await get("/retention");
+  return problem ? [["Retention", problem, to.retention()]] : [];
 }
 
 function arrivals(instruments, results, chosen) {
@@ -209,7 +224,8 @@ export async function overviewPage({ signal, query }) {
     heading("Overview", { actions }),
     diskAlert,
     alerts,
-    outputNotices(signal),
+    warnings(signal, OUTPUTS_POLL_MS, "Open outputs", failingOutputs),
+    warnings(signal, SPACE_POLL_MS, "Open retention", retentionProblems),
     driftNotices(signal),
     cards,
     results,

@@ -37,7 +37,7 @@ function fate(rule, kind) {
   return `${rule.drop && kind !== "recordings" ? "Dropped" : "Archived"} after ${format.count(days, "day")}`;
 }
 
-function standing({ rule, set_at, set_by, reason, running, last_run: last }, refresh) {
+function standing({ rule, set_at, set_by, reason, running, last_run: last, problem }, refresh) {
   const moved = Object.entries(last?.moved ?? {}).filter(([, number]) => number);
   const outcome = moved.map(([kind, number]) => counted(number, kind)).join(", ") || "nothing";
   const run = () => post("/retention/run").then(refresh);
@@ -53,7 +53,7 @@ function standing({ rule, set_at, set_by, reason, running, last_run: last }, ref
       ["Set", set_at && [time(set_at), ` by ${set_by}: ${reason}`]],
       ["Last run", last && [time(last.finished_at), `, moved ${outcome}`]],
     ),
-    isIdle && last?.problem && notice("warn", `${last.problem} The rule tries again every 10 minutes.`),
+    !running && problem && notice("warn", `${problem} The rule tries again every 10 minutes.`),
   );
 }
 

@@ -4,11 +4,12 @@ import { get, withQuery } from "../api.js";
 import { fitChart, unknownChart } from "../charts/drift.js";
 import { h, slot } from "../dom.js";
 import { to } from "../links.js";
-import { every, patiently } from "../polling.js";
+import { every } from "../polling.js";
 import { may } from "../session.js";
 import { linkButton } from "./forms.js";
 import { card, notice, tabs, time } from "./layout.js";
 import { state } from "./marks.js";
+import { warnings } from "./warnings.js";
 
 const POLL_MS = 10_000;
 const SPANS = [
@@ -26,21 +27,13 @@ const STATES = {
 
 const needsAttention = ({ status }) => ["moved", "unsuited"].includes(status);
 
-/** For pages that show every instrument. It fills itself in, so that they need not wait for it. */
-export function driftNotices(signal) {
-  const notices = slot((drifts) =>
-    drifts.map(([id, message]) =>
-      notice("warn", [h("strong", `${id}: `), message], linkButton("Open drift", to.instrument(id))),
-    ),
+/** For pages that show every instrument. */
+export const driftNotices = (signal) =>
+  warnings(signal, POLL_MS, "Open drift", async () =>
+    (await get("/drift")).instruments
+      .filter(needsAttention)
+      .map(({ instrument, message }) => [instrument, message, to.instrument(instrument)]),
   );
-  const refresh = async () => {
-    const { instruments } = await get("/drift");
-    notices.show(instruments.filter(needsAttention).map(({ instrument, message }) => [instrument, message]));
-  };
-  // The page's own requests tell of an ended session.
-  patiently(signal, () => every(signal, POLL_MS, refresh)).catch(() => {});
-  return notices;
-}
 
 function advice(id, status, message, since) {
   const remote = id.includes("/");
