@@ -52,7 +52,11 @@ class UnusableModelError(UnavailableError):
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     """The first few of pydantic's faults, in one line."""
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg'].removeprefix('Value error, ')}"
-        for fault in faults[:3]
-    )
+    return "; ".join(map(_describe_fault, faults[:3]))
+
+
+def _describe_fault(fault: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, fault["loc"])) or "body"
+    text: str = fault["msg"].removeprefix("Value error, ")
+    # Our own rules about several fields name those themselves.
+    return text if place == "body" and fault["type"] == "value_error" else f"{place}: {text}"

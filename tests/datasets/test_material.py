@@ -155,6 +155,7 @@ def test_what_would_spoil_a_set_is_refused(lab):
         (change(lab, samples=[{"sample": "apple-0-0", "label": "pear"}], label="x"), 409, "Nothing was done"),
     ]:
         assert (reply.status_code, words in reply.json()["detail"]) == (status, True), reply.text
+    assert change(lab, spectrum_ids=[first], label=None).json()["detail"].startswith("Give a class")
     assert lab.http.post(f"{SET}/archive").json()["archived"]
     assert send(lab, folder(fruit(1, seed=2))).status_code == 409
     assert change(lab, spectrum_ids=[first], label="pear").status_code == 409

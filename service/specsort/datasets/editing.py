@@ -32,11 +32,11 @@ class Change(BaseModel, extra="forbid"):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if not (self.samples or self.spectrum_ids):
-            raise ValueError("choose samples or spectra")
+            raise ValueError("Choose samples or spectra.")
         if (self.label, self.sample, self.excluded) == (None, None, None):
-            raise ValueError("give a class, a sample id, or whether they are excluded")
+            raise ValueError("Give a class, a sample id, or whether they are excluded.")
         if self.excluded and not self.reason:
-            raise ValueError("an exclusion needs a reason")
+            raise ValueError("An exclusion needs a reason.")
         return self
 
 

@@ -49,7 +49,7 @@ class NewSample(Order):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.instrument is None) == (self.model is None):
-            raise ValueError("give either an instrument or, for uploaded files, a model")
+            raise ValueError("Give either an instrument or, for uploaded files, a model.")
         return self
 
 
