@@ -28,6 +28,14 @@ def answer(fit, verdict=None, nearest="a"):
 OTHER, UNKNOWN, BAD = answer(0.0, "classified", "b"), answer(0.0, "unknown"), answer(0.0, "bad_scan")
 
 
+def test_the_reasons_that_stored_answers_are_told_apart_by_keep_their_words():
+    assert REASONS[[Code.EDGE, Code.UNSURE, Code.DISPUTED]].tolist() == [
+        "It lies at the edge of its nearest class: an unusual sample, a close relative or a blend.",
+        "The confidence is too low to name one class. Scan again or confirm another way.",
+        "It is most typical of one class but has its largest membership in another.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("replicates", "verdict"),
     [

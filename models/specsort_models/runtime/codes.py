@@ -22,6 +22,7 @@ class Code(IntEnum):
     NOT_FINITE = 11
 
 
+# A stored answer keeps these words and no code, and a sample's verdict goes by them. Never reword one.
 _WORDS: dict[Code, tuple[Verdict, str]] = {
     Code.CLASSIFIED: ("classified", "It resembles the training spectra and clearly belongs to one class."),
     Code.UNSURE: (
