@@ -61,6 +61,7 @@ def test_any_real_type_order_and_version_reads_as_numpy_reads_it(fruit_model, ki
         (npy(NEW.y).replace(b"(6, 120), } ", b"(-6, 120), }"), "shape is"),
         (npy(NEW.y).replace(b"(6, 120), }      ", b"(6000000, 120), }"), "at most 5,000,000 values"),
         (npy(NEW.y).replace(b"(6, 120)", b"((6, 120"), "header cannot be read"),
+        (npy(NEW.y).replace(b"(6, 120), }   ", b"(True, 120), }"), "Only a JSON object"),
         (npy(NEW.y)[:7], "header cannot be read"),
         (npy(NEW.y)[:-1], "needs 5,888 bytes, but the body has 5,887"),
         (npy(AXIS) + npy(NEW.y), "Only a JSON object"),
@@ -73,6 +74,12 @@ def test_any_real_type_order_and_version_reads_as_numpy_reads_it(fruit_model, ki
 def test_a_bad_array_is_refused_with_the_cause(fruit_model, body, words):
     with pytest.raises((DataError, LimitError), match=words):
         bodies.parse_body(body, fruit_model)
+
+
+def test_json_may_start_with_the_mark_that_windows_editors_write(fruit_model):
+    for start, fields in [(npy(NEW.y), {}), (b"", {"y": NEW.y.tolist()})]:
+        sent = bodies.parse_body(start + json.dumps({"lot": "7", **fields}).encode("utf-8-sig"), fruit_model)
+        assert sent.lot == "7" and np.array_equal(sent.spectra.y, NEW.y)
 
 
 def test_the_client_sends_arrays_and_its_keys_outlast_an_upgrade(api, monkeypatch):

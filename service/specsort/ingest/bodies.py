@@ -1,6 +1,7 @@
 """Spectra sent as a request's body: JSON, or a .npy array that JSON with the other fields may follow."""
 
 import struct
+from codecs import BOM_UTF8
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -49,11 +50,12 @@ _Shape = TypeVar("_Shape", bound=Fields)
 def parse_body(body: bytes, model: Model) -> Body:
     if is_npy(body):
         y, rest = split_npy(body, MAX_VALUES)
-        if rest.strip() and not rest.lstrip().startswith(b"{"):
+        rest = rest.removeprefix(BOM_UTF8).strip() or b"{}"
+        if not rest.startswith(b"{"):
             raise DataError("Only a JSON object of the other fields, such as x, may follow the .npy array.")
-        fields = _validate(_decode(rest.strip() or b"{}"), Fields)
+        fields = _validate(_decode(rest), Fields)
     else:
-        y, fields = _split_json(_decode(body))
+        y, fields = _split_json(_decode(body.removeprefix(BOM_UTF8)))
     return Body(_as_spectra(y, fields, model), fields.lot)
 
 

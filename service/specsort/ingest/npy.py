@@ -28,12 +28,13 @@ def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
         is_first_version = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, fortran, dtype = read_header(stream)
+        shape = tuple(map(int, shape))  # NumPy lets True through
     except Exception:  # the header is a Python literal, and its parser's errors are of many kinds
         raise DataError(f"The .npy header cannot be read. Write it with numpy.save. {_CURL}") from None
     if dtype.kind not in "fiu":
         raise DataError(f"The .npy array must hold real numbers, not {dtype.name}.")
     if len(shape) not in (1, 2) or min(shape) < 1:
-        raise DataError(f"The .npy array must be one spectrum or rows of spectra, but its shape is {shape}.")
+        raise DataError(f"y must be one spectrum or rows of spectra, but its shape is {shape}.")
     if (count := math.prod(shape)) > most_values:
         raise LimitError(f"A request may hold at most {most_values:,} values.")
     end = stream.tell() + count * dtype.itemsize
