@@ -146,7 +146,7 @@ class Effect(BaseModel):
     """What a model says of the standards' spectra from the new instrument.
 
     The reference is the known class or value, or else the answer for the first instrument's spectrum.
-    `share_agreeing` goes by the nearest class, and `errors` are root mean squares.
+    `share_agreeing` goes by the nearest class, where the reference is clear. `errors` are root mean squares.
     Both include unknown spectra.
     """
 

@@ -27,7 +27,7 @@ _MOST_WIDENING = 1000
 
 
 class Reference(NamedTuple):
-    """What each scan should get. `usual` is the effect of a perfect transfer."""
+    """What each scan should get; -1 for a class in doubt. `usual` is the effect of a perfect transfer."""
 
     classes: Ints
     values: Floats
@@ -90,7 +90,8 @@ def describe(effect: Effect) -> str:
 def _reference(manifest: Manifest, home: Frozen, standards: Standards) -> Reference:
     if standards.original is not None:
         answers = home.answer(standards.original[standards.owner])
-        nearest = answers.nearest.astype(np.int64)
+        # Between two classes, the nearer one is a matter of chance on any instrument.
+        nearest = np.where(answers.code <= Code.EDGE, answers.nearest, -1).astype(np.int64)
         return Reference(nearest, answers.values, _effect(manifest, answers, nearest, answers.values))
     figures = manifest.validation
     labelled, agreeing = (figures.share_classified, figures.accuracy) if figures else (None, None)
@@ -105,10 +106,11 @@ def _effect(manifest: Manifest, answers: AnswerArrays, classes: Ints, values: Fl
         # A spectrum that gives no value at all is wrong by the whole range.
         gaps = np.nan_to_num((answers.values[row] - values[row])[known], nan=quantity.high - quantity.low)
         errors[quantity.name] = float(np.sqrt(gaps @ gaps / max(len(gaps), 1)))
+    agreeing = (answers.nearest == classes)[classes >= 0]
     return Effect(
         share_answered=float((answers.code < Code.FITS_NO_CLASS).mean()),
         share_labelled=float((answers.code == Code.CLASSIFIED).mean()) if manifest.classes else None,
-        share_agreeing=float((answers.nearest == classes).mean()) if len(manifest.classes) > 1 else None,
+        share_agreeing=float(agreeing.mean()) if len(manifest.classes) > 1 and len(agreeing) else None,
         errors=errors,
     )
 
