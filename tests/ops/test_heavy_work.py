@@ -157,6 +157,8 @@ def test_reclassifying_only_adds_results_and_changes_no_verdict(tmp_path, fruit_
         assert job["result"] == {"model": "fruit", "version": 2, **summary}
         assert look() == shown and conforming["verdict"] == "conforms"
         after = rows_of(tmp_path / "data")
+        for each in tables, after:  # an instrument's state is announced within a second of the check
+            each["events"] = [row for row in each["events"] if row["type"] != "instrument.state"]
         assert {name for name in tables if tables[name] != after[name]} <= {
             "results",
             "jobs",

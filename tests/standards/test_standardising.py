@@ -135,7 +135,9 @@ def test_a_hold_stays_until_a_check_passes_and_it_is_released(lab):
 
 def test_an_upload_that_names_its_instrument_is_judged_as_its_own(lab):
     def classify(instrument, **body):
-        return lab.http.post("/models/fruit/classify", params={"instrument": instrument}, **body)
+        return lab.http.post(
+            "/models/fruit/classify", params={"instrument": instrument} if instrument else None, **body
+        )
 
     lab.standardise()
     sample = lab.post("/samples", sample="S-1", claimed="pear", instrument="second")
@@ -151,6 +153,7 @@ def test_an_upload_that_names_its_instrument_is_judged_as_its_own(lab):
     with Client(lab.url, KEY) as client:
         assert client.classify("fruit", values["json"]["y"], instrument="second")[0]["label"] == "plum"
     assert classify("secnod", **values).status_code == 404
+    assert lab.http.post("/models/fruit/classify?instrument=", **values).status_code == 404
     lab.post(f"/samples/{sample['id']}/cancel", reason="For a check")
     check = lab.post("/instruments/second/checks", claimed="apple")
     lab.post(f"/samples/{check['id']}/scans", simulate="plum")

@@ -57,7 +57,7 @@ async def classify(name: str, request: Request, service: TheService) -> Response
     version = service.models.peek(name) or await run_in_threadpool(service.models.get, name)
     key = arrival_key(caller, request.headers.get("idempotency-key"))
     source = request.query_params.get("instrument") if request.scope["query_string"] else None
-    source = service.instruments[composed(source)].name if source else None
+    source = service.instruments[composed(source)].name if source is not None else None
     if parameters.is_upload(request):
         upload = await uploads.receive(request)
         results = await run_in_threadpool(_classify_files, service, version, upload, caller.name, key, source)
