@@ -126,4 +126,6 @@ def _declare_ready(server: Server, service: Service, listener: socket.socket) ->
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), server.handle_exit)
     gc.freeze()  # what start-up made stays, so the collector need not walk it again and again
+    # The command line collects rarely. But each query with a list of ids leaves that list in a small cycle.
+    gc.set_threshold(3000)
     log.info("ready", url=address(listener, service.settings), database=str(service.database))
