@@ -31,7 +31,8 @@ def fit(home: Frozen, standards: Standards) -> Fit:
             for column, method in enumerate(_SECOND):
                 amounts = deviations[out] @ method(deviations[~out], residuals, space).T
                 tried[row, column, out] = first.centre + deviations[out] + amounts @ residuals
-    losses = np.array([[_loss(home, space, each, original) for each in row] for row in tried])
+    wanted = original, home.answer(original).values, home.scores(original)
+    losses = np.array([[_loss(home, space, each, *wanted) for each in row] for row in tried])
     weights = weights_of(losses, len(standards))
     of_first, of_second = weights.sum(axis=1), weights.sum(axis=0)
 
@@ -60,9 +61,12 @@ def _blended(candidates: list[Standardisation], weights: Floats) -> Standardisat
     return Standardisation.pointwise(np.sum(taps, axis=0), offset, candidates[0].centre)
 
 
-def _loss(home: Frozen, space: TrainingSpace, y: Floats, original: Floats) -> float:
-    squares = list(((home.answer(y).values - home.answer(original).values) ** 2).mean(axis=1))
-    if len(gaps := home.scores(y) - home.scores(original)) > 1:
+def _loss(
+    home: Frozen, space: TrainingSpace, y: Floats, original: Floats, values: Floats, scores: Floats
+) -> float:
+    """`values` and `scores` are the model's for `original`."""
+    squares = list(((home.answer(y).values - values) ** 2).mean(axis=1))
+    if len(gaps := home.scores(y) - scores) > 1:
         squares.append(gaps.var(axis=0).mean())
     spectral = space.squares(y - original).mean()
     outputs = np.log(np.array(squares or [spectral]) + 1e-300).mean()

@@ -47,16 +47,14 @@ def filtered(
         for y in (own, theirs)
     )
     gaps, shares = detail(theirs - own, mean), np.zeros(len(_FILTERS))
+    between = (terms + others) / 2
     for _ in range(2):
         squares = (gaps - np.tensordot(shares, terms, 1)) ** 2
         noise = np.vstack([np.tile(near(squares[:-1].mean(axis=0)), (len(source), 1)), near(squares[-1])])
         # The source's noise is in both the terms and the gaps, so plain least squares would damp the signal.
         # Against the two instruments' mean, their noises cancel.
-        weighed = (terms + others) / 2 / (noise + 1e-3 * noise.mean() + 1e-300)
-        normal, moments = (
-            np.einsum("anp,bnp->pab", weighed, (terms + others) / 2),
-            np.einsum("anp,np->pa", weighed, gaps),
-        )
+        weighed = between / (noise + 1e-3 * noise.mean() + 1e-300)
+        normal, moments = np.einsum("anp,bnp->pab", weighed, between), np.einsum("anp,np->pa", weighed, gaps)
         shares = np.linalg.solve(normal.sum(axis=0) + _prior(points), moments.sum(axis=0))
     along = np.tile(shares, (points, 1))
     if window:

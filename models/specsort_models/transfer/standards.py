@@ -1,6 +1,6 @@
 """From a user's spectra to the standards that a transfer can use."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -71,7 +71,7 @@ def paired(new: Spectra, y: Floats, first: Spectra, original: Floats) -> Standar
         )
     _check_enough(found)
     original = partners.means[[place[name] for name in found.names]]
-    found = Standards(found.names, found.scans, found.owner, found.left_out, original)
+    found = replace(found, original=original)
     check_alike(found.means, original, "the first instrument's")
     return found
 
@@ -89,7 +89,7 @@ def known(new: Spectra, y: Floats, manifest: Manifest) -> Standards:
     values = np.full((len(manifest.quantities), len(found)), np.nan)
     for row, quantity in zip(values, manifest.quantities, strict=True):
         np.fmax.at(row, found.owner, given.get(name_key(quantity.name), np.nan))
-    found = Standards(found.names, found.scans, found.owner, found.left_out, None, truth, values)
+    found = replace(found, truth=truth, values=values)
     check_references(found := found.only(truth >= 0), manifest)
     return found
 
