@@ -13,7 +13,6 @@
 
 import io
 import json
-import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -29,21 +28,14 @@ from pydantic import ValidationError
 from specsort_models.errors import ModelFileError
 from specsort_models.model.provenance import Provenance
 from specsort_models.model.version1 import manifest_fields, version1_array
+from specsort_models.npy_header import read_header
 from specsort_models.runtime.manifest import FORMAT_VERSION, Manifest
 from specsort_models.runtime.part import Part
 
 MAX_BYTES = 256 * 2**20
 MAX_MANIFEST_BYTES = 4 * 2**20
 _MANIFEST, _PROVENANCE = "manifest.json", "provenance.json"
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    tokenize.TokenError,
-    EOFError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError)
 _P = TypeVar("_P", bound=Part)
 
 
@@ -115,11 +107,9 @@ class Archive:
     def _array(self, name: str) -> NDArray[Any]:
         # `np.load` would allocate whatever size the header claims.
         with _reading(f"{name} cannot be read"):
-            stream = io.BytesIO(self._read(name))
-            npy.read_magic(stream)
-            shape, fortran, dtype = npy.read_array_header_1_0(stream)
-            values = np.frombuffer(stream.getbuffer()[stream.tell() :], dtype)
-            return values.reshape(shape, order="F" if fortran else "C").copy()
+            data = self._read(name)
+            shape, order, dtype, start = read_header(data)
+            return np.frombuffer(data, dtype, offset=start).reshape(shape, order=order).copy()
 
     def _read(self, name: str) -> bytes:
         if name not in self._zip.namelist():
@@ -141,5 +131,5 @@ def _reading(problem: str) -> Iterator[None]:
         yield
     except ModelFileError:
         raise
-    except (*_DAMAGE, KeyError, SyntaxError, TypeError, ValueError) as error:
+    except (*_DAMAGE, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"The model file is damaged: {problem}.") from error

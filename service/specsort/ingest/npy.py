@@ -1,12 +1,12 @@
 """The array that a request body starts with, as `numpy.save` writes it."""
 
-import io
 import math
 
 import numpy as np
 from numpy.lib import format as npy
 
 from specsort_models.errors import DataError, LimitError
+from specsort_models.npy_header import read_header
 from specsort_models.units import Floats
 
 _CURL = "With curl, write --data-binary @PATH."
@@ -23,13 +23,9 @@ def refuse_as_file(name: str, content: bytes) -> None:
 
 def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
     """The array, and what follows it. `np.load` would allocate whatever size the header claims."""
-    stream = io.BytesIO(body)
     try:
-        is_first_version = npy.read_magic(stream) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, fortran, dtype = read_header(stream)
-        shape = tuple(map(int, shape))  # NumPy lets True through
-    except Exception:  # the header is a Python literal, and its parser's errors are of many kinds
+        shape, order, dtype, start = read_header(body)
+    except ValueError:
         raise DataError(f"The .npy header cannot be read. Write it with numpy.save. {_CURL}") from None
     if dtype.kind not in "fiu":
         raise DataError(f"The .npy array must hold real numbers, not {dtype.name}.")
@@ -37,8 +33,8 @@ def split_npy(body: bytes, most_values: int) -> tuple[Floats, bytes]:
         raise DataError(f"y must be one spectrum or rows of spectra, but its shape is {shape}.")
     if (count := math.prod(shape)) > most_values:
         raise LimitError(f"A request may hold at most {most_values:,} values.")
-    end = stream.tell() + count * dtype.itemsize
+    end = start + count * dtype.itemsize
     if len(body) < end:
         raise DataError(f"The .npy array needs {end:,} bytes, but the body has {len(body):,}. {_CURL}")
-    values = np.frombuffer(body, dtype, count, stream.tell()).reshape(shape, order="F" if fortran else "C")
+    values = np.frombuffer(body, dtype, count, start).reshape(shape, order=order)
     return values.astype(np.float64, order="C"), body[end:]
