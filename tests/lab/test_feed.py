@@ -19,6 +19,7 @@ from specsort.edge.batches import Batch
 from specsort.edge.messages import BoxReport
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError
+from specsort.roles import Role
 from specsort.service import open_database
 from specsort.settings import Settings
 from specsort.store import awaited, feed, samples
@@ -201,7 +202,7 @@ def test_a_cursor_that_a_restore_lost_skips_nothing(small_lab, tmp_path, fruit_m
     assert (event["data"]["sample"], event["data"]["verdict"]) == ("S-1", "inconclusive")
 
 
-def test_a_hub_lets_a_boxs_sample_expire_only_once_the_box_has_sent_all(small_lab):
+def test_a_released_boxs_sample_expires_only_once_the_box_has_sent_all(small_lab):
     def check_in(backlog):
         report = {"protocol": 1, "release": "", "oldest_waiting": None, "instruments": [], "models": []}
         hub.check_in(database, "bench", BoxReport(**report, backlog=backlog))
@@ -210,8 +211,10 @@ def test_a_hub_lets_a_boxs_sample_expire_only_once_the_box_has_sent_all(small_la
     row = {"id": "1" * 32, "created_at": old, "actor": "ann", "instrument": "nir", "model": "fruit"}
     row |= {"sample": "S-1", "sample_key": "s-1", "claimed": "apple", "planned": 1, "is_check": False}
     row |= dict.fromkeys(["lot", "lot_key", "request_key"])
+    small_lab.service.keys.create("bench", Role.EDGE, "tests")
     receive(database, small_lab.service.models, "bench", Batch("samples", rows=[row]))
     small_lab.service.watch.turn()
+    check_in(backlog=0)  # it cannot know yet whether the hub was restored
     check_in(backlog=1)
     assert told(small_lab) == []
     check_in(backlog=0)

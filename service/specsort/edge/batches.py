@@ -48,6 +48,8 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     spectra: Rows = []
     axes: Rows = []
     models: Annotated[list[ModelFile], msgspec.Meta(max_length=MAX_ROWS)] = []
+    # The samples and holds that later records change. Their verdicts are not those of this batch.
+    unfinished: list[str] = []
 
     def is_divisible(self) -> bool:
         """An arrival's first results stay together."""

@@ -70,6 +70,10 @@ def retry_refused(connection: Connection, box: str) -> Box:
     return get(connection, box)
 
 
+def is_online(row: Row) -> bool:
+    return (row.last_contact or "") > timestamp(datetime.now(UTC) - _OFFLINE_AFTER)
+
+
 def _view(connection: Connection, row: Row) -> Box:
     report = row.report or {"models": []}
     states = {(each["name"], each["sha256"]): each for each in report["models"]}
@@ -78,10 +82,9 @@ def _view(connection: Connection, row: Row) -> Box:
         for each in boxes.assigned(connection, row.name)
     ]
     instruments = [BoxInstrument(**each) for each in report.get("instruments", ())]
-    online = row.last_contact and row.last_contact > timestamp(datetime.now(UTC) - _OFFLINE_AFTER)
     facts = {
         "name": row.name,
-        "status": "online" if online else "offline" if row.last_contact else "never_seen",
+        "status": "online" if is_online(row) else "offline" if row.last_contact else "never_seen",
         "last_contact": row.last_contact,
         "instruments": [with_hubs_number(connection, each, assigned) for each in instruments],
         "models": [use_of(model, instruments) for model in assigned],

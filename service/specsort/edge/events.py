@@ -17,6 +17,8 @@ _NEEDED: dict[str, dict[str, Any]] = {
     "detached": {"result_id": str, "file_name": str | None, "reason": str},
     "cancelled": {"reason": str},
     "override": {"verdict": Conformance, "reason": str},
+    "refused": {"event": str},
+    "doubled": {"other": str},
     "schedule": {"every_hours": Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None},
     "check": {
         **dict.fromkeys(["sample_id", "model"], str),

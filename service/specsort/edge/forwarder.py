@@ -17,11 +17,11 @@ from specsort.edge.batches import Batch, ModelFile, Packed, Refusal
 from specsort.edge.hub_client import HubClient
 from specsort.edge.messages import BatchReceipt, Instructions, Refused
 from specsort.errors import ArchiveError
-from specsort.store import forwarding, outbox, streams
+from specsort.store import awaited, forwarding, outbox, streams
 from specsort.store.database import Connection, Database
 from specsort.store.models import Models, digest
 from specsort.store.protection import Confirmed
-from specsort.store.streams import RESULTS, STREAMS, Stream
+from specsort.store.streams import CHECK_EVENTS, RESULTS, SAMPLE_EVENTS, SAMPLES, STREAMS, Stream
 
 _MOST_RECORDS = 1000
 # What one record can bring about. Any other failure is the link's, and the batch waits.
@@ -77,6 +77,13 @@ class Forwarder:
             count = sum(max(0, head - marks[name]) for name, head in outbox.heads(connection).items())
             times = [outbox.time_after(connection, stream, marks[stream.name]) for stream in STREAMS]
         return count, min(filter(None, times), default=None)
+
+    def open_samples(self) -> list[str] | None:
+        """Their ids, or None while the hub has not been told all about any sample."""
+        with self._database.read() as connection:
+            ids, heads = awaited.open_ids(connection), outbox.heads(connection)
+        is_told = all(self._marks[s.name] >= heads[s.name] for s in (SAMPLES, SAMPLE_EVENTS))
+        return ids if is_told else None
 
     def send_next(self) -> bool:
         """Send one batch. False if nothing waits."""
@@ -153,6 +160,9 @@ class Forwarder:
             except ArchiveError as error:
                 batch, fault = Batch(stream.name, **outbox.ids_of_results(connection, span.mark, last)), error
             batch.after = outbox.id_at(connection, stream, span.mark)
+            if stream is SAMPLE_EVENTS:
+                ids = {row["sample_id"] for row in batch.rows}
+                batch.unfinished = outbox.unfinished(connection, ids, last, self._marks[CHECK_EVENTS.name])
         return _Parcel(batch, batches.pack(batch), last, fault)
 
     def _behind(self) -> Stream | None:

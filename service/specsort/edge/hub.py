@@ -26,10 +26,11 @@ def instructions(connection: Connection, box: str) -> Instructions:
 @writes
 def check_in(connection: Connection, box: str, report: BoxReport) -> Instructions:
     require_protocol(report.protocol)
+    news.announce_expiries(connection, box, report)
     boxes.note_report(connection, box, report.model_dump())
     for each in report.instruments:
         instrument_names.join(connection, f"{box}/{each.id}", [f"{box}/{name}" for name in each.former_names])
-    news.announce_report(connection, box, report)
+    news.announce_instruments(connection, box, report)
     answer = instructions(connection, box)
     answer.retry = [Refused(**row) for row in forwarding.take_due_refusals(connection, box)]
     answer.refused_results = forwarding.refused_spans(connection, box, RESULTS.name)

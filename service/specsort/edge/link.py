@@ -135,6 +135,7 @@ class Link:
 
     def _check_in(self) -> None:
         self._save_marks()
+        self._forwarder.confirm_marks()  # first, or a restored hub would hear that it lacks nothing
         self._instructions = instructions = self._hub.check_in(self._report())
         self._last_contact = timestamp()
         with suppress(UnavailableError):  # a box whose disk is full stores no result either
@@ -142,7 +143,6 @@ class Link:
             if lost_standards.note(self._database, instructions.standardised):
                 self._judges.expire()
             worklists.follow(self._database, instructions.worklist)
-        self._forwarder.confirm_marks()
         self._forwarder.note_refusals(instructions)
         news = self._assigned.follow(instructions.models)
         for refused in instructions.retry:
@@ -158,6 +158,7 @@ class Link:
             release=RELEASE,
             backlog=backlog,
             oldest_waiting=oldest,
+            open_samples=self._forwarder.open_samples(),
             worklist=worklists.mark(self._database),
             disk=BoxDisk(**space.measure(self._data_dir, self._database).model_dump()),
             instruments=[describe(self._database, self._judges, each) for each in self._instruments()],

@@ -66,6 +66,7 @@ class BoxReport(BaseModel):
     models: list[AssignedModel] = Field(max_length=1000)
     worklist: Text | None = Field(default=None, description="A digest of the hub's entries that wait on it.")
     disk: BoxDisk | None = None
+    open_samples: list[Text] | None = Field(default=None, description="Null while samples wait to be sent.")
 
 
 class Refused(BaseModel):

@@ -8,6 +8,7 @@ import msgspec
 from specsort.edge import events, measurements, news
 from specsort.edge.batches import MAX_ROWS, Batch
 from specsort.edge.messages import MAX_TEXT, BatchReceipt
+from specsort.errors import UnavailableError
 from specsort.lab import replicates
 from specsort.metrics import count_results
 from specsort.records import Result
@@ -15,8 +16,7 @@ from specsort.store import boxes, forwarding, labels, ownership, samples, stream
 from specsort.store.database import Connection, Database
 from specsort.store.inserts import insert_rows
 from specsort.store.models import Models
-from specsort.store.samples import sample_events
-from specsort.store.streams import RESULTS, Row, Stream, checked
+from specsort.store.streams import RESULTS, SAMPLE_EVENTS, Row, Stream, checked
 from specsort_models.errors import DataError
 
 _ID = re.compile("[0-9a-f]{32}")
@@ -24,13 +24,24 @@ _ID = re.compile("[0-9a-f]{32}")
 
 def receive(database: Database, models: Models, box: str, batch: Batch) -> BatchReceipt:
     stream = streams.named(batch.stream)
+    rows = batch.rows if stream is RESULTS else checked(stream.table, batch.rows)
+    try:
+        return _take(database, models, box, stream, batch)
+    except Exception as error:
+        # The box gives up on a record only once it has failed alone.
+        if stream is SAMPLE_EVENTS and len(rows) == 1 and not isinstance(error, UnavailableError):
+            news.announce_refusal(database, box, rows[0])
+        raise
+
+
+def _take(database: Database, models: Models, box: str, stream: Stream, batch: Batch) -> BatchReceipt:
+    rows = batch.rows
     if stream is not RESULTS:
-        rows = checked(stream.table, batch.rows)
         events.check_details(rows)
     elif (copies := measurements.model_copies(models, box, batch.models)) is None:
         return BatchReceipt(status="models_needed")
     else:
-        rows, raw = batch.rows, measurements.prepare(box, batch, copies)
+        raw = measurements.prepare(box, batch, copies)
     with ownership.refusing_bad_values(), database.write() as connection:
         if batch.after and not ownership.is_known(connection, box, stream, batch.after):
             return BatchReceipt(status="gap")
@@ -41,6 +52,7 @@ def receive(database: Database, models: Models, box: str, batch: Batch) -> Batch
             added = measurements.store(connection, box, cast(list[Result], new), raw)
         elif new:
             _store_records(connection, box, stream, new)
+            news.announce(connection, stream, new, set(batch.unfinished))
         forwarding.clear_refusals(connection, box, ids)
         _note_refusal(connection, box, batch)
         boxes.note_contact(connection, box)
@@ -56,7 +68,7 @@ def _store_records(connection: Connection, box: str, stream: Stream, rows: list[
         resolved = ownership.resolve(connection, box, table, ids)
         for row in rows:
             row[column] = resolved.get(row[column], row[column])
-    if stream.table is sample_events:
+    if stream is SAMPLE_EVENTS:
         _resolve_results(connection, box, [row["details"] for row in rows if "result_id" in row["details"]])
     for row in rows:
         ownership.mark(box, row)
@@ -65,11 +77,10 @@ def _store_records(connection: Connection, box: str, stream: Stream, rows: list[
         if "subject" in row and not _ID.fullmatch(row["subject"]):
             row["subject"] = f"{box}/{row['subject']}"
     insert_rows(connection, stream.table, rows)
-    if stream.table is sample_events:
+    if stream is SAMPLE_EVENTS:
         _follow_moves(connection, rows)
     elif stream.table is labels.labels:
         labels.follow(connection, rows)
-    news.announce(connection, stream, rows)
 
 
 def _follow_moves(connection: Connection, rows: list[Row]) -> None:

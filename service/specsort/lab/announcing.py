@@ -1,10 +1,12 @@
 """Put a verdict, a hold or an instrument's state on the feed, in the transaction that changed it."""
 
 import hashlib
-from collections.abc import Iterable
+import itertools
+from collections.abc import Collection, Iterable
+from operator import attrgetter
 from typing import Any
 
-from specsort.lab.verdict import SampleView, views
+from specsort.lab.verdict import SampleView, twins_of, views
 from specsort.records import Hold
 from specsort.store import awaited, checks, feed, samples, worklist
 from specsort.store.database import Connection, Database, reads, writes
@@ -19,22 +21,15 @@ class HoldView(Hold):
 
 def verdict(connection: Connection, sample_id: str) -> SampleView:
     """Call it after any change to a sample."""
-    sample = samples.get(connection, sample_id)
-    [shown] = views(connection, [sample])
-    _announce(connection, sample, shown)
+    [shown] = _announce_all(connection, [samples.get(connection, sample_id)], ())
     return shown
 
 
-def verdicts(connection: Connection, sample_ids: Iterable[str], *, caught_up: bool = False) -> None:
-    """`caught_up` says that a box has sent all its records, so that its silence means expiry."""
+def verdicts(connection: Connection, sample_ids: Iterable[str], unfinished: Collection[str] = ()) -> None:
+    """`unfinished` names the samples and holds of which a box has more to send. Their verdicts wait."""
     ids = list(sample_ids)
     for start in range(0, len(ids), _AT_ONCE):
-        found = samples.with_ids(connection, ids[start : start + _AT_ONCE])
-        for sample, shown in zip(found, views(connection, found), strict=True):
-            if not caught_up and _is_merely_silent(sample) and samples.box_of(connection, sample.row):
-                awaited.keep(connection, shown.id, sample.open_until)
-            else:
-                _announce(connection, sample, shown)
+        _announce_all(connection, samples.with_ids(connection, ids[start : start + _AT_ONCE]), unfinished)
 
 
 def expiries(database: Database) -> None:
@@ -44,8 +39,20 @@ def expiries(database: Database) -> None:
             verdicts(connection, due)
 
 
-def _is_merely_silent(sample: Sample) -> bool:
-    return sample.state() == "expired" and not (sample.last("override") or sample.last("interrupted"))
+def _announce_all(
+    connection: Connection, found: list[Sample], unfinished: Collection[str]
+) -> list[SampleView]:
+    found = awaited.marked(connection, found)
+    all_shown = views(connection, found)
+    for sample, shown in zip(found, all_shown, strict=True):
+        is_news = _tell(connection, sample, shown, unfinished)
+        _keep_track(connection, sample, shown)
+        for twin in twins_of(connection, sample):
+            [its] = views(connection, [twin])
+            # A LIMS that goes by its reference must hear last of the sample that stands.
+            _tell(connection, twin, its, unfinished, again=is_news and sample.given_up)
+            _keep_track(connection, twin, its)
+    return all_shown
 
 
 def _gist(shown: SampleView) -> str:
@@ -57,11 +64,34 @@ def _gist(shown: SampleView) -> str:
     return f"{shown.verdict} {hashlib.sha256(grounds.encode()).hexdigest()[:16]}"
 
 
-def _announce(connection: Connection, sample: Sample, shown: SampleView) -> None:
+def _cause(sample: Sample, shown: SampleView) -> str:
+    """The records that a verdict rests on, however they were batched. A second click is none of them."""
+    events = (event for event in sample.events if event.kind not in ("skipped", "closed"))
+    firsts = [next(same).id for _, same in itertools.groupby(events, attrgetter("kind", "details"))]
+    releases = [each["hold"]["released"] for each in shown.replicates if "hold" in each]
+    return " ".join([*firsts, *(release["at"] for release in releases if release)])
+
+
+def _tell(
+    connection: Connection,
+    sample: Sample,
+    shown: SampleView,
+    unfinished: Collection[str],
+    *,
+    again: bool = False,
+) -> bool:
+    holds = [each["hold"]["id"] for each in shown.replicates if shown.verdict == "on_hold" and each["held"]]
+    if any(id_ in unfinished for id_ in (shown.id, *holds)):
+        return False
     # `pending` is news only where it takes a verdict back.
-    if shown.verdict != "pending" or feed.last_gist(connection, "sample.verdict", shown.id):
-        feed.add(connection, "sample.verdict", shown.id, _gist(shown), shown.model_dump(mode="json"))
-    if sample.entry and (shown.state == "cancelled" or (shown.state == "expired" and not shown.override)):
+    if shown.verdict == "pending" and not feed.last_gist(connection, "sample.verdict", shown.id):
+        return False
+    told = _gist(shown), shown.model_dump(mode="json"), _cause(sample, shown)
+    return feed.add(connection, "sample.verdict", shown.id, *told, again=again)
+
+
+def _keep_track(connection: Connection, sample: Sample, shown: SampleView) -> None:
+    if sample.entry and sample.given_up:
         worklist.give_back(connection, shown.id)
     elif sample.entry:
         worklist.take(connection, sample.entry, shown.id)
@@ -81,12 +111,14 @@ def hold(connection: Connection, hold_id: str) -> HoldView:
 
 
 def hold_began(connection: Connection, hold_id: str) -> None:
-    feed.add(connection, "hold.began", hold_id, "", {**hold(connection, hold_id), "released": None})
+    feed.add(connection, "hold.began", hold_id, "", {**hold(connection, hold_id), "released": None}, "")
 
 
 def hold_released(connection: Connection, hold_id: str) -> None:
     shown = hold(connection, hold_id)
-    feed.add(connection, "hold.released", hold_id, "", dict(shown))
+    feed.add(
+        connection, "hold.released", hold_id, "", dict(shown), shown["released"] and shown["released"]["at"]
+    )
     verdicts(connection, awaited.on(connection, shown["instrument"]))
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from specsort.lab.findings import Quantity, quantities, weigh
 from specsort.lab.names import readings
 from specsort.records import Conformance, Known, Limits, Result, SampleVerdict, withheld
-from specsort.store import checks, logs, results, samples
+from specsort.store import awaited, checks, logs, results, samples
 from specsort.store.database import Connection, Row, reads
 from specsort.store.samples import Sample, State
 
@@ -97,13 +97,33 @@ def page(
 
 
 def views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
+    wanted = awaited.marked(connection, wanted)
     ids = [event.details["result_id"] for sample in wanted for event in sample.replicates]
     ids += [id_ for sample in wanted if sample.has_room for id_ in _left_out(sample)]
     found = {result["id"]: result for result in results.as_judged(connection, ids)}
     held = {result.get("sample_id") for result in found.values() if result["held"]}
     waiting = {sample.row.instrument for sample in wanted if sample.row.id in held}
     releasable = {name for name in waiting if name and checks.status(connection, name).releasable}
-    return [_view(sample, found, sample.row.instrument in releasable) for sample in wanted]
+    return [
+        _view(sample, found, sample.row.instrument in releasable, _doubt(connection, sample))
+        for sample in wanted
+    ]
+
+
+def twins_of(connection: Connection, sample: Sample) -> list[Sample]:
+    """The other samples that answer its order."""
+    found = awaited.marked(connection, samples.with_ids(connection, sample.twins)) if sample.twins else []
+    return [twin for twin in found if not twin.given_up]
+
+
+def _doubt(connection: Connection, sample: Sample) -> str | None:
+    """Why a hub does not take it for the answer to its order."""
+    if sample.last("outdated"):
+        return "Its box had a worklist entry that has been corrected. Cancel it there, and measure again."
+    if twins := twins_of(connection, sample):
+        places = " and ".join(twin.row.instrument or twin.row.actor for twin in twins)
+        return f"Its worklist entry was also started on {places}. Cancel the wrong one where it was measured."
+    return None
 
 
 def _left_out(sample: Sample) -> dict[str, Row]:
@@ -118,7 +138,7 @@ def _left_out(sample: Sample) -> dict[str, Row]:
     }
 
 
-def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleView:
+def _view(sample: Sample, found: dict[str, Result], releasable: bool, doubt: str | None) -> SampleView:
     row, state, overridden = sample.row, sample.state(), sample.last("override")
     judged: list[Replicate] = [
         {
@@ -131,7 +151,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
         for event in sample.replicates
         if (result := found.get(event.details["result_id"]))
     ]
-    verdict, reason = _verdict(sample, judged, releasable)
+    verdict, reason = _verdict(sample, judged, releasable, doubt)
     replicates = [cast(Replicate, withheld(result)) for result in judged]
     room, amounts = sample.has_room, quantities(sample, judged)
     left_out = [
@@ -175,13 +195,19 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool) -> SampleV
     )
 
 
-def _verdict(sample: Sample, replicates: list[Replicate], releasable: bool) -> tuple[SampleVerdict, str]:
+def _verdict(
+    sample: Sample, replicates: list[Replicate], releasable: bool, doubt: str | None
+) -> tuple[SampleVerdict, str]:
     state, progress = sample.state(), f"{len(replicates)} of {sample.row.planned} replicates"
     if cancelled := sample.last("cancelled"):
         return "cancelled", f"Cancelled by {cancelled.actor}: {cancelled.details['reason']}"
+    if sample.refused:
+        return "pending", "The hub has refused one of its records. The Edge boxes page says why."
     # A hub can have a sample's events before it has the results.
     if state == "open" or len(replicates) < len(sample.replicates):
         return "pending", f"{progress} are in."
+    if doubt and not sample.given_up:
+        return "on_hold", doubt
     if not sample.row.is_check and (held := next((each for each in replicates if each["held"]), None)):
         cause = "had failed" if held["hold"]["cause"] == "failed_check" else "was overdue"
         way_out = (

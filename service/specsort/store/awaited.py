@@ -1,5 +1,7 @@
 """The samples whose verdict can change while nobody touches them: by expiry, or by a release."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -7,7 +9,7 @@ import sqlalchemy as sa
 from specsort.store.columns import Text, in_the_future, metadata, timestamp
 from specsort.store.database import reads, upsert
 from specsort.store.instrument_names import all_of
-from specsort.store.samples import IDLE_LIMIT, box_of, samples
+from specsort.store.samples import IDLE_LIMIT, Sample, box_of, samples
 
 awaited = sa.Table(
     "awaited_samples",
@@ -42,6 +44,18 @@ def due(connection: sa.Connection, box: str | None = None) -> list[str]:
         for row in connection.execute(_OPEN)
         if (row.due_at <= now or in_the_future(_began(row.due_at))) and box_of(connection, row) == box
     ]
+
+
+def open_ids(connection: sa.Connection) -> list[str]:
+    return [row.sample_id for row in connection.execute(_OPEN)]
+
+
+def marked(connection: sa.Connection, found: Sequence[Sample]) -> list[Sample]:
+    """The samples, with those of boxes kept open for as long as they are awaited."""
+    ids = [sample.row.id for sample in found if sample.state() == "expired"]
+    rows = connection.execute(_OPEN.where(awaited.c.sample_id.in_(ids))).all() if ids else ()
+    kept = {row.sample_id for row in rows if box_of(connection, row)}
+    return [replace(sample, awaited=True) if sample.row.id in kept else sample for sample in found]
 
 
 def on(connection: sa.Connection, instrument: str) -> list[str]:

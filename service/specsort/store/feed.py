@@ -5,6 +5,7 @@ it. A place in the feed is the last result's serial number plus the count of oth
 """
 
 import bisect
+import hashlib
 import heapq
 import itertools
 from collections.abc import Collection, Iterator
@@ -70,13 +71,31 @@ class _Point(NamedTuple):
         return self.result_seq + self.number
 
 
-def add(connection: sa.Connection, type_: EventType, subject: str, gist: str, data: dict[str, Any]) -> None:
-    """Add an event, unless the subject's last one of this type has the same gist."""
-    if last_gist(connection, type_, subject) != gist:
-        head = _head(connection)
-        row = {"place": head.place + 1, "result_seq": head.result_seq, "created_at": timestamp()}
-        about = {"id": new_id(), "type": type_, "subject": subject, "gist": gist, "data": data}
-        connection.execute(events.insert(), row | about)
+def add(
+    connection: sa.Connection,
+    type_: EventType,
+    subject: str,
+    gist: str,
+    data: dict[str, Any],
+    cause: str | None = None,
+    *,
+    again: bool = False,
+) -> bool:
+    """Add an event, unless the subject's last one of this type has the same gist and it is not told `again`.
+
+    `cause` names the records behind it. Any database that has those gives the event the same id.
+    """
+    if not again and last_gist(connection, type_, subject) == gist:
+        return False
+    id_ = hashlib.sha256(f"{type_} {subject} {gist} {cause}".encode()).hexdigest()[:32]
+    used = sa.select(events.c.id).filter_by(type=type_, subject=subject, id=id_)
+    if cause is None or connection.scalar(used):
+        id_ = new_id()
+    head = _head(connection)
+    row = {"place": head.place + 1, "result_seq": head.result_seq, "created_at": timestamp()}
+    about = {"id": id_, "type": type_, "subject": subject, "gist": gist, "data": data}
+    connection.execute(events.insert(), row | about)
+    return True
 
 
 @reads

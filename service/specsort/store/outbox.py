@@ -6,8 +6,10 @@ import sqlalchemy as sa
 
 from specsort.errors import DroppedError
 from specsort.store import archives, originals
+from specsort.store.checks import check_events
 from specsort.store.database import reads
 from specsort.store.results import from_row, results
+from specsort.store.samples import sample_events
 from specsort.store.spectra import VALUES_SIZE, arrivals, axes, read_values, spectra
 from specsort.store.streams import RESULTS, STREAMS, Row, Stream, travelling
 
@@ -88,6 +90,16 @@ def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> di
         ],
         "axes": _referred_to(connection, axes, {row["axis_id"] for row in new}),
     }
+
+
+def unfinished(connection: sa.Connection, sample_ids: set[str], last: int, checks_sent: int) -> list[str]:
+    """Those of the samples that have events after a serial number, and the holds whose release waits."""
+    events, checks = sample_events.c, check_events.c
+    later = sa.select(events.sample_id).where(
+        events.sample_id.in_(sample_ids), events.seq + 0 > last, events.kind != "skipped"
+    )
+    released = sa.select(checks.hold_id).where(checks.seq > checks_sent, checks.hold_id.is_not(None))
+    return list(connection.scalars(sa.union(later, released)))
 
 
 def ids_of_results(connection: sa.Connection, after: int, last: int) -> dict[str, Any]:

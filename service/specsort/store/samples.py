@@ -31,6 +31,10 @@ Kind = Literal[
     "interrupted",
     "cancelled",
     "override",
+    # A hub notes these itself.
+    "refused",
+    "doubled",
+    "outdated",
 ]
 State = Literal["open", "complete", "closed", "expired", "cancelled"]
 
@@ -68,6 +72,8 @@ _EVENTS = (
 class Sample:
     row: sa.Row[Any]
     events: list[sa.Row[Any]]
+    # On a hub: its box has not said that it ended, so the hub's clock does not end it.
+    awaited: bool = False
 
     def all(self, kind: Kind) -> list[sa.Row[Any]]:
         return [event for event in self.events if event.kind == kind]
@@ -132,9 +138,26 @@ class Sample:
             return "complete"
         if self.last("closed"):
             return "closed"
-        if self.last("interrupted") or in_the_future(self.active_at):
+        if self.last("interrupted"):
             return "expired"
-        return "expired" if (moment or timestamp()) > self.open_until else "open"
+        is_idle = in_the_future(self.active_at) or (moment or timestamp()) > self.open_until
+        has_more = (self.awaited or self.refused) and not self.last("override")
+        return "expired" if is_idle and not has_more else "open"
+
+    @property
+    def given_up(self) -> bool:
+        """Whether it ended without an answer to its order."""
+        return (state := self.state()) == "cancelled" or (state == "expired" and not self.last("override"))
+
+    @property
+    def refused(self) -> set[str]:
+        """The ids of its events that this hub refused, and still lacks."""
+        return {event.details["event"] for event in self.all("refused")} - {event.id for event in self.events}
+
+    @property
+    def twins(self) -> list[str]:
+        """The ids of the other samples that were started for its order."""
+        return [event.details["other"] for event in self.all("doubled")]
 
     @property
     def takes_late(self) -> bool:
@@ -181,7 +204,25 @@ def with_events(connection: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[
     found = {row.id: Sample(row, []) for row in rows}
     for event in connection.execute(_EVENTS, {"ids": list(found)}) if found else ():
         found[event.sample_id].events.append(event)
+    for sample in found.values():
+        # An event that was refused at first takes the place that it had on its box.
+        if places := {event.details["event"]: event.seq for event in sample.all("refused")}:
+            sample.events[:] = sorted(sample.events, key=lambda event: places.get(event.id, event.seq))
     return list(found.values())
+
+
+def named_alike(connection: sa.Connection, sample: Sample) -> list[Sample]:
+    """The latest others with its sample id. A tank's may be used every day."""
+    others = samples.select().filter_by(sample_key=sample.row.sample_key).where(samples.c.id != sample.row.id)
+    return with_events(connection, connection.execute(others.order_by(samples.c.seq.desc()).limit(100)).all())
+
+
+def note_refused(connection: sa.Connection, sample_id: str, event_id: str) -> None:
+    """The sample itself may have been refused too."""
+    noted = connection.execute(_EVENTS, {"ids": [sample_id]}).all()
+    if not any(event.details.get("event") == event_id for event in noted):
+        facts = {"sample_id": sample_id, "kind": "refused", "details": {"event": event_id}}
+        logs.append(connection, sample_events, "specsort", **facts)
 
 
 def find(connection: sa.Connection, **wanted: str) -> Sample | None:

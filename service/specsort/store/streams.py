@@ -38,13 +38,16 @@ class Stream:
 
 
 RESULTS = Stream(results)
+SAMPLES = Stream(samples, local=("request_key",))
+SAMPLE_EVENTS = Stream(sample_events, {"sample_id": samples})
+CHECK_EVENTS = Stream(check_events, {"hold_id": check_events})
 # In the order of sending: a row refers only to its own stream and earlier ones.
 STREAMS = [
     RESULTS,
     Stream(labels, {"spectrum_id": spectra}),
-    Stream(samples, local=("request_key",)),
-    Stream(sample_events, {"sample_id": samples}),
-    Stream(check_events, {"hold_id": check_events}),
+    SAMPLES,
+    SAMPLE_EVENTS,
+    CHECK_EVENTS,
     Stream(audit),
 ]
 

@@ -1,0 +1,238 @@
+"""What a LIMS hears from a hub. The boxes' links are turned by hand, so nothing depends on timing."""
+
+import threading
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from specsort.edge import forwarder, measurements, receiving
+from specsort.edge.link import Link
+from specsort.settings import Settings
+from specsort.store import awaited, samples
+from specsort.store.columns import timestamp
+from specsort_models.errors import DataError
+from tests.edge.pair import copy_database
+from tests.lab.bench import Lab, open_lab, spectrum
+from tests.serving import running
+
+KEYS = {"bench": "key-of-the-bench", "line": "key-of-the-line"}
+ORDER = {"sample": "S-1", "claimed": "apple", "reference": "O-1", "replicates": 1}
+
+
+class Site:
+    def __init__(self, stack, folder, model):
+        self._stack, self._folder, self._model = stack, folder, model
+        self.hub, self.links = self.start_hub("hub"), {}
+
+    def start_hub(self, name):
+        return Lab(self._stack.enter_context(running(self._folder / name, box_keys=KEYS)), None)
+
+    def box(self, name="bench"):
+        (self._folder / name).mkdir()
+        box = self._stack.enter_context(open_lab(self._folder / name, self._model))
+        box.name = name
+        self.connect(box)
+        return box
+
+    def connect(self, box):
+        settings = Settings(data_dir=self._folder, hub_url=self.hub.url, hub_key=KEYS[box.name])
+        parts = box.service.database, box.service.models, box.service.ingest.judges
+        self.links[box] = self._stack.enter_context(closing(Link(settings, *parts, threading.Event(), list)))
+
+    def sync(self, box):
+        for _ in range(2):
+            self.links[box]._check_in()
+            while self.links[box]._forwarder.send_next():
+                pass
+
+    def retry(self, box):
+        self.hub.post(f"/boxes/{box.name}/retry")
+        self.sync(box)
+
+    def events(self):
+        return self.hub.get("/feed", type=["sample.verdict", "hold.began", "hold.released"])["events"]
+
+    def told(self):
+        return [event["data"]["verdict"] for event in self.events()]
+
+    def shown(self, sample):
+        return self.hub.get(f"/samples/{sample['id']}")
+
+
+@pytest.fixture
+def site(tmp_path, fruit_model):
+    with ExitStack() as stack:
+        yield Site(stack, tmp_path, fruit_model)
+
+
+def an_hour_passes(patch):
+    def later(moment=None):
+        return timestamp(moment or datetime.now(UTC) + timedelta(hours=1))
+
+    for module in (samples, awaited):
+        patch.setattr(module, "timestamp", later)
+
+
+def refuse(patch, module, name):
+    def fail(*given):
+        if all(given):  # not for a batch without records
+            raise DataError("Not today.")
+        return []
+
+    patch.setattr(module, name, fail)
+
+
+def test_a_sample_with_a_refused_replicate_neither_expires_nor_counts_as_finished_early(site, monkeypatch):
+    box = site.box()
+    whole = box.measure("apple")
+    early = box.post(f"/samples/{box.measure('pear', sample='S-2', replicates=2)['id']}/close")
+    with monkeypatch.context() as patch:
+        refuse(patch, measurements, "store")
+        an_hour_passes(patch)
+        site.sync(box)
+        assert site.told() == []
+        assert site.shown(whole)["verdict"] == site.shown(early)["verdict"] == "pending"
+    site.retry(box)
+    assert site.told() == ["conforms", "does_not_conform"]
+
+
+def test_a_refused_event_takes_the_verdict_back_and_later_takes_its_own_place(site, monkeypatch):
+    box = site.box()
+    path = f"/samples/{box.measure('apple')['id']}/override"
+    site.sync(box)
+    box.post(path, verdict="inconclusive", reason="Smell")
+    with monkeypatch.context() as patch:
+        refuse(patch, receiving, "_follow_moves")
+        site.sync(box)
+    box.post(path, verdict="does_not_conform", reason="HPLC")
+    site.sync(box)
+    assert site.told() == ["conforms", "pending"]
+    site.retry(box)
+    assert site.told() == ["conforms", "pending", "does_not_conform"]
+
+
+def test_a_batch_that_ends_within_a_scan_gives_no_verdict(site, monkeypatch):
+    monkeypatch.setattr(forwarder, "_MOST_RECORDS", 1)
+    box = site.box()
+    box.post("/samples", sample="S-1", claimed="apple", replicates=1, instrument="probe")
+    box.service.ingest(box.service.instruments["probe"].arrival([spectrum("apple"), spectrum("pear")]))
+    site.sync(box)
+    assert site.told() == ["inconclusive"]
+
+
+def test_only_its_box_knows_that_a_sample_was_left_open(site, monkeypatch):
+    box = site.box()
+    box.service.watch.close()
+    sample = box.measure("apple", replicates=2)
+    site.sync(box)
+    an_hour_passes(monkeypatch)  # on the hub's clock, since the box still has it open
+    site.sync(box)
+    assert (site.told(), site.shown(sample)["verdict"]) == ([], "pending")
+    box.service.watch.turn()
+    site.sync(box)
+    assert (site.told(), site.shown(sample)["verdict"]) == (["inconclusive"], "inconclusive")
+
+
+@pytest.mark.parametrize("most", [1, 1000])
+def test_a_restored_hub_tells_nothing_under_a_new_id(site, tmp_path, monkeypatch, most):
+    box = site.box()
+    first = box.measure("apple", replicates=2)
+    site.sync(box)
+    copy_database(tmp_path / "hub", tmp_path / "restored")
+    box.replicates(first, ["apple"])
+    path = f"/samples/{first['id']}"
+    for _ in range(2):
+        box.post(f"{path}/override", verdict="does_not_conform", reason="Smell")
+        site.sync(box)
+    box.check("pear")
+    box.check("apple")
+    across = box.measure("apple", sample="S-2", replicates=2)
+    box.post("/instruments/probe/release", reason="Cleaned")
+    site.sync(box)
+    box.replicates(across, ["apple"])
+    site.sync(box)
+    heard = {event["id"]: event["data"] for event in site.events()}
+    assert len(heard) == 6
+
+    monkeypatch.setattr(forwarder, "_MOST_RECORDS", most)
+    an_hour_passes(monkeypatch)
+    site.hub = site.start_hub("restored")
+    site.connect(box)
+    site.sync(box)
+    again = {event["id"]: event["data"] for event in site.events()}
+    assert {id_: data.get("verdict") for id_, data in again.items()} == {
+        id_: data.get("verdict") for id_, data in heard.items()
+    }
+
+
+def test_a_verdict_that_returns_has_a_new_id(site):
+    box = site.box()
+    sample = box.measure("apple")
+    site.sync(box)
+    path = f"/samples/{sample['id']}/replicates/{sample['replicates'][0]['id']}"
+    for _ in range(2):
+        box.post(f"{path}/detach", reason="Wrong cup")
+        site.sync(box)
+        box.post(f"{path}/attach")
+        site.sync(box)
+    assert site.told() == ["conforms", "pending", "conforms", "pending", "conforms"]
+    assert len({event["id"] for event in site.events()}) == 5
+
+
+def start(box, label):
+    return box.replicates(box.post("/samples", sample="S-1", instrument="probe"), [label])
+
+
+@pytest.fixture
+def two_boxes(site):
+    boxes = site.box("bench"), site.box("line")
+    site.hub.post("/worklist", samples=[ORDER])
+    for box in boxes:
+        site.sync(box)
+    return boxes
+
+
+def test_an_entry_that_two_boxes_started_is_on_hold_until_one_cancels(site, two_boxes):
+    bench, line = two_boxes
+    first, second = start(bench, "apple"), start(line, "pear")
+    site.sync(bench)
+    site.sync(line)
+    assert site.told() == ["conforms", "on_hold", "on_hold"]
+    assert "also started on line/probe" in site.shown(first)["reason"]
+    assert "also started on bench/probe" in site.shown(second)["reason"]
+    bench.post(f"/samples/{first['id']}/cancel", reason="Another jar")
+    site.sync(bench)
+    assert site.told()[3:] == ["cancelled", "does_not_conform"]
+    [entry] = site.hub.get("/worklist", state="started")["samples"]
+    assert entry["sample_id"] == second["id"] and not bench.get("/worklist")["waiting"]
+
+
+def test_a_late_cancelled_twin_is_not_the_last_word_on_a_reference(site, two_boxes):
+    bench, line = two_boxes
+    start(bench, "apple")
+    line.post(f"/samples/{start(line, 'pear')['id']}/cancel", reason="Another jar")
+    site.sync(bench)
+    site.sync(line)
+    assert site.told() == ["conforms", "cancelled", "conforms"]
+    assert len({event["id"] for event in site.events()}) == 3
+
+
+def test_a_verdict_on_an_entry_that_was_corrected_meanwhile_is_on_hold(site, two_boxes):
+    bench, _ = two_boxes
+    stale = start(bench, "apple")
+    site.hub.post("/worklist", samples=[ORDER | {"claimed": "pear"}])
+    site.sync(bench)
+    assert site.told() == ["on_hold"] and "corrected" in site.shown(stale)["reason"]
+    bench.post(f"/samples/{stale['id']}/cancel", reason="Old claim")
+    start(bench, "apple")
+    site.sync(bench)
+    assert site.told() == ["on_hold", "cancelled", "does_not_conform"]
+
+
+def test_an_entry_that_was_only_given_to_another_box_meanwhile_is_not_in_doubt(site, two_boxes):
+    bench, _ = two_boxes
+    start(bench, "apple")
+    site.hub.post("/worklist", samples=[ORDER | {"box": "line"}])
+    site.sync(bench)
+    assert site.told() == ["conforms"] and not site.hub.get("/worklist")["waiting"]
