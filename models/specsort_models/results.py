@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 Verdict = Literal["classified", "measured", "ambiguous", "unknown", "bad_scan"]
 Failure = Literal["axis", "no_model"]
+Doubt = Literal["edge", "unsure", "disputed", "pixels"]
 ByClass = dict[str, float | None]
 
 
@@ -44,6 +45,7 @@ class Answer(TypedDict):
     quantities: NotRequired[dict[str, Amount]]
     typicality: NotRequired[ByClass]
     noise: NotRequired[float | None]
+    doubt: NotRequired[Annotated[Doubt, Field(description="Why it is ambiguous.")]]
     error: NotRequired[Annotated[Failure, Field(description="Why no model could judge it.")]]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import specsort
 from specsort.lab.conformance import combine, combine_check, passes_check
-from specsort_models.runtime.codes import REASONS, Code
+from specsort_models.model import analyse
 from tests.lab.bench import open_lab
 from tests.serving import fruit
 
@@ -18,7 +18,7 @@ def answer(fit, verdict=None, nearest="a"):
         "verdict": verdict,
         "label": nearest if verdict == "classified" else None,
         "nearest": nearest,
-        "reason": REASONS[(Code.EDGE if fit < 0.2 else Code.UNSURE) if verdict == "ambiguous" else 0],
+        **({"doubt": "edge" if fit < 0.2 else "unsure"} if verdict == "ambiguous" else {}),
         "membership": {"a": 0.9, "b": 0.1},
         "conformity": {"a": fit, "b": 0.5},
         "min_conformity": {"a": 0.2, "b": 0.2},
@@ -28,12 +28,13 @@ def answer(fit, verdict=None, nearest="a"):
 OTHER, UNKNOWN, BAD = answer(0.0, "classified", "b"), answer(0.0, "unknown"), answer(0.0, "bad_scan")
 
 
-def test_the_reasons_that_stored_answers_are_told_apart_by_keep_their_words():
-    assert REASONS[[Code.EDGE, Code.UNSURE, Code.DISPUTED]].tolist() == [
-        "It lies at the edge of its nearest class: an unusual sample, a close relative or a blend.",
-        "The confidence is too low to name one class. Scan again or confirm another way.",
-        "It is most typical of one class but has its largest membership in another.",
-    ]
+def test_an_answer_says_its_doubt_without_words(fruit_model):
+    answers = analyse(fresh := fruit(per_class=200, seed=5), fruit_model)
+    assert [each["verdict"] == "ambiguous" for each in answers] == ["doubt" in each for each in answers]
+    edges = [each for each in answers if each.get("doubt") == "edge"]
+    assert edges and all(a["conformity"][a["nearest"]] < a["min_conformity"][a["nearest"]] for a in edges)
+    clear = fresh[[each["label"] for each in answers].index("apple")]
+    assert analyse(clear, fruit_model, [{"apple": 0.5, "pear": 0.5}])[0]["doubt"] == "pixels"
 
 
 @pytest.mark.parametrize(
@@ -57,8 +58,10 @@ def test_the_rules(replicates, verdict):
 
 
 def test_results_without_a_test_of_fit_must_all_agree():
-    old = [{k: v for k, v in answer(fit).items() if "conformity" not in k} for fit in (0.6, 0.5, 0.1)]
-    assert combine(old, "a")[0] == "inconclusive"
+    kept = ("verdict", "label", "nearest", "membership")  # as release 0.1 stored them
+    old = [{name: answer(fit)[name] for name in kept} for fit in (0.6, 0.5, 0.1)]
+    assert combine(old, "a")[0] == "inconclusive" and combine(old[:2], "a")[0] == "conforms"
+    assert [passes_check(each, "a") for each in old] == [True, True, False]
 
 
 def test_more_replicates_give_more_decisions():
@@ -71,7 +74,7 @@ def test_more_replicates_give_more_decisions():
 
 
 def test_a_mixed_object_is_not_outweighed():
-    mixed = answer(0.5, "ambiguous") | {"reason": "Only 50% of its classified pixels are a."}
+    mixed = answer(0.5, "ambiguous") | {"doubt": "pixels"}
     assert combine([answer(0.5), answer(0.5, "ambiguous")], "a")[0] == "conforms"
     assert combine([answer(0.5), mixed], "a")[0] == "inconclusive"
 

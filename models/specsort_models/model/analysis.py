@@ -56,7 +56,10 @@ def _heed_vote(answer: Answer, shares: PixelShares) -> None:
 
 def _withhold(answer: Answer, verdict: Verdict, reason: str) -> None:
     answer["verdict"], answer["label"], answer["reason"] = verdict, None, reason
-    if verdict != "ambiguous":
+    if verdict == "ambiguous":
+        answer["doubt"] = "pixels"
+    else:
+        answer.pop("doubt", None)
         answer["confidence"] = None
         if "quantities" in answer:
             answer["quantities"] = withheld(answer["quantities"])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsort_models.results import Amount, Answer, as_columns
-from specsort_models.runtime.codes import PLAIN_REASONS, PLAIN_VERDICTS, REASONS, VERDICTS, Code
+from specsort_models.runtime.codes import DOUBTS, PLAIN_REASONS, PLAIN_VERDICTS, REASONS, VERDICTS, Code
 from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.frozen import AnswerArrays
 from specsort_models.runtime.outputs import QuantityOutput
@@ -155,6 +155,9 @@ class Classification:
                 *[column.tolist() for column in columns], strict=True
             )
         ]
+        for record, code in zip(records, answers.code.tolist(), strict=True):
+            if code in DOUBTS:
+                record["doubt"] = DOUBTS[code]
         if self.fit:
             least = dict(zip(classes, self.fit.least_shares, strict=True))
             for record, row in zip(

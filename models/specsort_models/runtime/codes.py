@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from specsort_models.results import Verdict
+from specsort_models.results import Doubt, Verdict
 
 
 class Code(IntEnum):
@@ -22,7 +22,7 @@ class Code(IntEnum):
     NOT_FINITE = 11
 
 
-# A stored answer keeps these words and no code, and a sample's verdict goes by them. Never reword one.
+DOUBTS: dict[int, Doubt] = {Code.EDGE: "edge", Code.UNSURE: "unsure", Code.DISPUTED: "disputed"}
 _WORDS: dict[Code, tuple[Verdict, str]] = {
     Code.CLASSIFIED: ("classified", "It resembles the training spectra and clearly belongs to one class."),
     Code.UNSURE: (

@@ -5,13 +5,10 @@ from statistics import NormalDist, fmean
 
 from specsort.records import Conformance
 from specsort_models.results import Answer
-from specsort_models.runtime.codes import REASONS, Code
 
 # A sample that fits its class worse than all but this share of the class's own is not of it.
 _LEAST_CONFORMITY = 0.01
 _NORMAL = NormalDist()
-# Reasons that other replicates can outweigh. A camera object that its pixels call mixed has none of them.
-_MERELY_UNCLEAR = frozenset(REASONS[[Code.EDGE, Code.UNSURE, Code.DISPUTED]])
 
 
 def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
@@ -39,7 +36,7 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
         fit = _pooled([answer["conformity"].get(claimed) or 0 for answer in fitted])
         limit = max(answer["min_conformity"][claimed] for answer in fitted)
         closest = sum(answer["nearest"] == claimed for answer in fitted)
-        unopposed = all(a["label"] == claimed or a["reason"] in _MERELY_UNCLEAR for a in fitted)
+        unopposed = all(a["label"] == claimed or _is_merely_unclear(a) for a in fitted)
         if not against and unopposed and 2 * agreeing >= count and 2 * closest > len(fitted) and fit >= limit:
             return "conforms", f"Together the replicates fit {claimed}: {tally}."
         if not agreeing and (2 * len(against) > count or fit < min(limit, _LEAST_CONFORMITY)):
@@ -49,7 +46,7 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
 
 def passes_check(answer: Answer, claimed: str) -> bool:
     """A check tests the instrument, so its material may lie at the edge of its class, as good lots can."""
-    if answer["reason"] != REASONS[Code.EDGE]:
+    if answer.get("doubt") != "edge":
         return answer["label"] == claimed
     return answer["nearest"] == claimed and (answer["conformity"][claimed] or 0) >= _LEAST_CONFORMITY
 
@@ -63,6 +60,11 @@ def combine_check(replicates: Sequence[Answer], claimed: str) -> tuple[Conforman
     if passed:
         return "conforms", f"Every replicate is nearest to {claimed}, and within or at the edge of it."
     return "inconclusive", f"A replicate is not clearly {claimed}."
+
+
+def _is_merely_unclear(answer: Answer) -> bool:
+    """A camera object that its pixels call mixed is more than that."""
+    return answer["verdict"] == "ambiguous" and answer.get("doubt") != "pixels"
 
 
 def _is_against(answer: Answer, claimed: str) -> bool:

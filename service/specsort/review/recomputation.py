@@ -22,8 +22,8 @@ from specsort_models.model import analyse
 from specsort_models.results import Answer
 from specsort_models.spectra import Spectra
 
-# A later release may word a reason differently.
-_COMPARED = [name for name in Answer.__annotations__ if name != "reason"]
+# A later release may word a reason differently, and release 0.1 kept no `doubt`.
+_COMPARED = [name for name in Answer.__annotations__ if name not in ("reason", "doubt")]
 # Another processor, or another batch size, adds in another order.
 _TOLERANCE = 1e-6
 
