@@ -17,8 +17,7 @@ def in_use(connection: Connection, y: bytes, stored_as: str | None = None) -> st
         return "The same measurement came twice."
     for result in found:
         sample = samples.find(connection, id=result["sample_id"]) if "sample_id" in result else None
-        # A check's results are never held, so cancelling it must not free them.
-        if sample and (sample.row.is_check or sample.state() != "cancelled"):
+        if sample and sample.keeps_replicates:
             return f"This measurement is already a replicate of {sample.row.sample}."
         if "standard" in result or standards.is_measured_standard(connection, result["spectrum_id"]):
             return f"This measurement is of a standard on {result['instrument']}."

@@ -7,7 +7,7 @@ from specsort.errors import ConflictError, ForbiddenError
 from specsort.lab import announcing
 from specsort.lab.limits import known_for, limits_for
 from specsort.lab.orders import Entry, NewCheck, NewSample
-from specsort.lab.standards import require_no_turn
+from specsort.lab.standards import require_no_sample, require_no_turn
 from specsort.lab.verdict import SampleView, view
 from specsort.records import Conformance
 from specsort.roles import Role
@@ -31,8 +31,9 @@ def begin(
 ) -> SampleView:
     """Open a sample or a check. A repeat with the same key gets the one that the first request opened."""
     earlier = samples.find(connection, request_key=key) if key else None
-    if instrument and not earlier and (other := samples.open_on(connection, instrument)):
-        raise ConflictError(f"{other.row.sample} is still open on {instrument}; finish or cancel it first.")
+    if instrument and not earlier:
+        require_no_sample(connection, instrument)
+        require_no_turn(connection, instrument)
     announcing.verdicts(connection, awaited.due(connection))  # one that has just expired frees its entry
     listed, reference = None, None
     if isinstance(new, NewSample):
@@ -59,8 +60,6 @@ def begin(
         if not same or (earlier.limits, earlier.known, earlier.reference) != (limits, known, reference):
             raise ConflictError("This Idempotency-Key was already used for a different request.")
         return view(connection, earlier.row.id)
-    if instrument:
-        require_no_turn(connection, instrument)
     wanted["sample"] = new.sample or _check_id(connection)
     keys = {"sample_key": text_key(wanted["sample"]), "lot_key": text_key(new.lot), "request_key": key}
     sample = Sample(logs.append(connection, samples.samples, actor, **wanted, **keys), [])

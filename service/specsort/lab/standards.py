@@ -58,7 +58,7 @@ def require_no_replicate(connection: Connection, y: bytes) -> None:
 
 def require_uncounted(connection: Connection, sample_id: str | None) -> None:
     sample = samples.find(connection, id=sample_id) if sample_id else None
-    if sample and (sample.row.is_check or sample.state() != "cancelled"):
+    if sample and sample.keeps_replicates:
         raise ConflictError(
             f"This measurement is a replicate of {sample.row.sample}, so it cannot be a standard's."
         )

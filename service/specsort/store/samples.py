@@ -145,6 +145,11 @@ class Sample:
         return "expired" if is_idle and not has_more else "open"
 
     @property
+    def keeps_replicates(self) -> bool:
+        """Whether they can count for no other. A check's are never held, so cancelling must not free them."""
+        return self.row.is_check or self.state() != "cancelled"
+
+    @property
     def given_up(self) -> bool:
         """Whether it ended without an answer to its order."""
         return (state := self.state()) == "cancelled" or (state == "expired" and not self.last("override"))
