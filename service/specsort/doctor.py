@@ -8,12 +8,13 @@ from typing import Literal, TextIO
 
 from specsort.acquisition.instruments import configured
 from specsort.disk import space
+from specsort.edge.copies import IS_A_COPY
 from specsort.edge.examination import examine_link
 from specsort.findings import Finding
 from specsort.outputs.examination import examine_output
 from specsort.retention.examination import examine_retention
 from specsort.settings import Settings
-from specsort.store import sizes
+from specsort.store import restores, sizes
 from specsort.store.database import Database
 from specsort.store.models import active_versions
 from specsort.store.schema import damage, is_current
@@ -88,6 +89,8 @@ def _database(settings: Settings, models: set[str]) -> Iterator[Finding]:
         else:
             models.update(active_versions(database))
             yield Finding("ok", f"{database} answers, and its tables are up to date.")
+            if settings.hub_url and restores.pause(database) == "original is running":
+                yield Finding("problem", IS_A_COPY)
 
 
 def _disk(settings: Settings) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from specsort.errors import ConfigError
 from specsort.names import check_name
 
 DEFAULT_FILE = Path("specsort.toml")
+SQLITE_FILE = "specsort.db"
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -53,8 +54,27 @@ class Settings(BaseSettings):
     base: Path = Field(default_factory=Path.cwd, description="What relative paths in the file count from.")
 
     @property
+    def named_database(self) -> str | Path:
+        return self.database_url.get_secret_value() if self.database_url else self.data_dir / SQLITE_FILE
+
+    @property
     def database(self) -> str | Path:
-        return self.database_url.get_secret_value() if self.database_url else self.data_dir / "specsort.db"
+        """Never the one that a move has left behind, or measurements would be split over two."""
+        if os.path.exists(note := self.move_note(to_postgres=not self.is_on_postgres)):  # noqa: PTH110
+            kind, cure = ("SQLite", "Unset") if self.is_on_postgres else ("Postgres", "Set")
+            raise ConfigError(
+                f"The database of {self.data_dir} was moved to {kind}. {cure} SPECSORT_DATABASE_URL or "
+                f"database_url. To give up the move and what was measured since, delete {note}."
+            )
+        return self.named_database
+
+    @property
+    def is_on_postgres(self) -> bool:
+        return str(self.database_url and self.database_url.get_secret_value()).startswith("postgres")
+
+    def move_note(self, *, to_postgres: bool) -> Path:
+        """Hidden, so that no backup holds it."""
+        return self.data_dir / (".moved-to-postgres" if to_postgres else ".moved-to-sqlite")
 
     @property
     def archives(self) -> Path | None:

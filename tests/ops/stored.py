@@ -42,5 +42,5 @@ def files_of(data_dir):
 
 
 def without_restores(tables):
-    entries = [row for row in tables["audit"] if row["action"] != "backup restored"]
+    entries = [row for row in tables["audit"] if row["action"] not in ("backup restored", "sending paused")]
     return tables | {"audit": entries, "cursor_jumps": [], "feed_jumps": []}

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import tracemalloc
 import zipfile
 from contextlib import closing
@@ -9,7 +10,8 @@ import pytest
 from specsort.backup import restoring
 from specsort.backup.restoring import check, restore
 from specsort.backup.saving import back_up
-from specsort.edge import link
+from specsort.doctor import examine
+from specsort.edge import copies, link
 from specsort.errors import ConfigError
 from specsort.service import open_database
 from specsort.settings import Settings
@@ -65,6 +67,51 @@ def test_a_lab_moves_to_postgres_and_back_and_goes_on(saved, tmp_path, postgres)
     assert files_of(tmp_path / "back") == files_of(original) != {}
     with running(tmp_path / "back") as lab:
         assert all_results(lab.http) == expected
+
+
+@pytest.mark.parametrize("move", [True, False])
+def test_after_a_move_no_command_uses_the_database_that_was_left(saved, tmp_path, postgres, capsys, move):
+    data = shutil.copytree(saved.parent / "data", tmp_path / "data")
+    here, there = Settings(data_dir=data), Settings(data_dir=data, database_url=postgres.new_database())
+    restore(there, saved, "ann", move=move)
+    for command in (["backup", tmp_path], ["keys", "list"], ["doctor"]):
+        assert run_cli(*command, "--data-dir", data) == 1
+        assert "moved to Postgres" in " ".join("".join(capsys.readouterr()).split())
+    back, _ = back_up(there, tmp_path)
+    (data / "specsort.db").unlink()
+    restore(here, back, "ann", move=move)
+    open_database(here).close()
+    with pytest.raises(ConfigError, match="moved to SQLite"):
+        open_database(there)
+
+
+def test_a_database_that_is_still_at_work_is_not_moved(saved, tmp_path, postgres):
+    data = shutil.copytree(saved.parent / "data", tmp_path / "data")
+    there = Settings(data_dir=data, database_url=postgres.new_database())
+    with running(data) as lab:
+        with pytest.raises(ConfigError, match="Stop the service"):
+            restore(there, saved, "ann", move=True)
+        classify(lab)
+    with pytest.raises(ConfigError, match="Stop the service"):
+        restore(there, saved, "ann", move=True)
+    restore(there, saved, "ann")  # a trial
+    assert Settings(data_dir=data).database == data / "specsort.db"
+
+
+def test_a_backup_clears_the_drafts_of_killed_ones_and_no_others(saved, tmp_path):
+    settings = Settings(data_dir=saved.parent / "data")
+    (tmp_path / ".monday.zip.partial").write_bytes(saved.read_bytes()[:100])
+    (tmp_path / ".notes.txt.partial").write_text("Another program's.")
+
+    def meanwhile(done, total, what):
+        if what == "Saving results":
+            back_up(settings, tmp_path / "quick.zip")
+            with pytest.raises(DataError, match="Another backup"):
+                back_up(settings, tmp_path / "slow.zip")
+
+    back_up(settings, tmp_path / "slow.zip", progress=meanwhile)
+    assert {path.name for path in tmp_path.iterdir()} == {".notes.txt.partial", "quick.zip", "slow.zip"}
+    assert check(tmp_path / "slow.zip").cursor == 3
 
 
 def test_a_backup_is_of_one_moment_and_holds_up_no_writer(api, tmp_path):
@@ -248,3 +295,29 @@ def test_a_restored_box_and_a_restored_hub_lose_and_double_nothing(tmp_path, fru
             assert ids(hub) == first + later
     with running(tmp_path / "new-hub", box_keys={"bench": BOX_KEY}) as hub, box_of(hub, "new-box"):
         wait_for(lambda: ids(hub) == first + later)
+
+
+def test_a_copy_of_a_running_box_forwards_nothing_until_it_is_resumed(tmp_path, fruit_model, monkeypatch):
+    for name in ("CHECK_IN_SECONDS", "_IDLE_SECONDS", "_FIRST_PAUSE_SECONDS", "_LONGEST_PAUSE_SECONDS"):
+        monkeypatch.setattr(link, name, 0.1)
+    with running(tmp_path / "hub", box_keys={"bench": BOX_KEY}) as hub:
+        linked = {"hub_url": hub.url, "hub_key": BOX_KEY}
+
+        def refusal(copy):
+            return wait_for(lambda: (now := copy.service.link.state()).status == "rejected" and now.message)
+
+        with running(tmp_path / "box", **linked) as box:
+            box.service.models.add("fruit", fruit_model.to_bytes(), "tests")
+            classify(box)
+            drained(box)
+            restore(Settings(data_dir=tmp_path / "copy"), back_up(box.service.settings, tmp_path)[0], "ann")
+            monkeypatch.setattr(copies, "_MISSED_CHECK_INS", 10_000)  # a stalled original is still there
+            with running(tmp_path / "copy", **linked) as copy:
+                classify(copy)
+                assert "specsort resume" in refusal(copy)
+        monkeypatch.setattr(copies, "_MISSED_CHECK_INS", 0)
+        with running(tmp_path / "copy", **linked) as copy:
+            assert refusal(copy) in [finding.text for _, finding in examine(copy.service.settings)]
+            assert len(ids(hub)) == 1 and run_cli("resume", "--data-dir", tmp_path / "copy") == 0
+            drained(copy)
+            assert ids(hub) == ids(copy) and len(ids(hub)) == 2

@@ -7,7 +7,9 @@ import threading
 import pytest
 
 from specsort.backup.restoring import restore
+from specsort.doctor import examine
 from specsort.errors import ConflictError
+from specsort.outputs.outputs import Outputs
 from specsort.settings import Settings
 from specsort.store import leases, outputs, owners
 from tests.outputs.station import ids, station
@@ -122,7 +124,7 @@ def test_a_replica_that_has_lost_its_lease_stops_sending(tmp_path, receiver, mon
     assert ids(receiver.events) == made
 
 
-def test_after_a_restore_what_waited_and_all_that_is_new_go_out(tmp_path, receiver):
+def test_a_restored_copy_sends_nothing_until_it_is_resumed_and_then_all(tmp_path, receiver, monkeypatch):
     with station(tmp_path / "data", out=receiver.table) as service:
         service.measure(2)
         service.settled()
@@ -135,8 +137,16 @@ def test_after_a_restore_what_waited_and_all_that_is_new_go_out(tmp_path, receiv
         service.settled()
     receiver.events.clear()
     restore(Settings(data_dir=tmp_path / "restored"), tmp_path / "backup.zip", "ann")
+    turns, take_turn = [], Outputs._take_turn
+    monkeypatch.setattr(Outputs, "_take_turn", lambda *given: turns.append(take_turn(*given)))
     with station(tmp_path / "restored", out=receiver.table) as service:
         new = service.measure(2)
+        wait_for(lambda: turns)
+        paused = service.outputs.state("out")
+        assert (paused.status, paused.backlog, service.outputs._couriers) == ("paused", 4, {})
+        finding = dict(examine(service.settings))["output out"]
+        assert finding.level == "problem" and "specsort resume" in finding.text
+        assert receiver.events == [] and run_cli("resume", "--data-dir", tmp_path / "restored") == 0
         service.settled()
     assert ids(firsts(receiver.events)) == waiting + new
 

@@ -35,6 +35,47 @@ def boxes(tmp_path, shelf, fruit_model):
     )
 
 
+def saved(hub, box, file):
+    """Back up the hub, and wait until the box knows."""
+    before = box.service.link.confirmed().backed_up
+    back_up(hub.service.settings, file)
+    wait_for(lambda: (now := box.service.link.confirmed()) and now.backed_up != before)
+    return file
+
+
+def test_a_hub_restored_from_its_last_backup_loses_nothing(boxes, tmp_path, monkeypatch, database_url):
+    prepare = receiving.measurements.prepare
+
+    def refuse_one(box, batch, copies):
+        if any(row["sample"] == "lot-1" for row in batch.rows):
+            raise DataError("Not this one.")
+        return prepare(box, batch, copies)
+
+    keys = {"box_keys": {"bench": BOX_KEY}}
+    with running(tmp_path / "hub", database_url=database_url, **keys) as hub, boxes(hub) as box:
+        with monkeypatch.context() as patch:
+            patch.setattr(receiving.measurements, "prepare", refuse_one)
+            late, held = upload(box.http, 1), upload(box.http, 2)
+            wait_for(lambda: drained(box)["refused"])
+            age_everything(monkeypatch)
+            run = apply(box.http, **BOTH, drop=True)
+            assert run["moved"] == {} and "specsort backup" in run["problem"]
+            backup = saved(hub, box, tmp_path / "hub.zip")
+        hub.http.post("/boxes/bench/retry").raise_for_status()
+        new = upload(box.http, 3)
+        wait_for(lambda: drained(box) and not box.service.link.confirmed().refused)
+        age_everything(monkeypatch)
+        preview = box.http.post("/retention/preview", json=BOTH | {"drop": True}).json()
+        assert preview["spectra"]["staying"] == {"no_backup": 2}
+        apply(box.http)
+        assert [places(box.http, one)[1] for one in (late, held, new)] == ["database", "dropped", "database"]
+    restore(Settings(data_dir=tmp_path / "restored"), backup, "tests")
+    with running(tmp_path / "restored", **keys) as hub, boxes(hub):
+        hub.http.post("/boxes/bench/retry").raise_for_status()
+        wait_for(lambda: len(ids(hub)) == 3)
+        assert [original(hub.http, one).content for one in (late, held, new)] == list(map(export, (1, 2, 3)))
+
+
 def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, shelf):
     prepare = receiving.measurements.prepare
 
@@ -50,6 +91,7 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
             with boxes(hub) as box:
                 sent, refused = upload(box.http, 1), upload(box.http, 2)
                 wait_for(lambda: drained(box)["refused"])
+                saved(hub, box, tmp_path / "first.zip")
                 age_everything(monkeypatch)
                 preview = box.http.post("/retention/preview", json=BOTH | {"drop": True}).json()
                 assert "restored" in preview["warnings"][0]
@@ -66,6 +108,7 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
             with boxes(hub) as box:
                 later = upload(box.http, 4)
                 drained(box)
+                saved(hub, box, tmp_path / "second.zip")
                 age_everything(monkeypatch)
                 apply(box.http)
                 assert [places(box.http, one)[1] for one in (refused, later)] == ["database", "dropped"]

@@ -14,8 +14,8 @@ from specsort.backup import archive
 from specsort.backup.archive import BLOCK_BYTES, Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.lab.restores import distrust
-from specsort.settings import Settings
-from specsort.store import audit, bulk, feed, keys, owners, retention, schema, sessions
+from specsort.settings import SQLITE_FILE, Settings
+from specsort.store import audit, bulk, feed, keys, owners, restores, results, retention, schema, sessions
 from specsort.store.database import Connection, Database, Table
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
@@ -35,7 +35,7 @@ def restore(
 
     With `move`, the actor vouches that nothing happened after the backup.
     """
-    with closing(Database(settings.database)) as database, schema.usable(database):
+    with closing(Database(settings.named_database)) as database, schema.usable(database):
         if database.file is None or database.file.exists():
             _require_empty(database, database)
         with _restorable(source, progress) as (backup, manifest, tables), ExitStack() as undo:
@@ -43,6 +43,7 @@ def restore(
             for done, (name, modified) in enumerate(manifest.files.items()):
                 progress(done, len(manifest.files), "Restoring files")
                 _place(backup, archive.file_name(name), settings.data_dir / name, modified, undo)
+            _note_move(settings, manifest, move, undo)
             if database.is_sqlite:
                 undo.callback(_give_back_space, database)
                 bulk.pause_wal(database)
@@ -60,7 +61,28 @@ def restore(
     return manifest
 
 
+def _note_move(settings: Settings, manifest: Manifest, move: bool, undo: ExitStack) -> None:
+    """Even without `move`, it is one if it lies beside a SQLite database that has nothing more."""
+    old = settings.data_dir / SQLITE_FILE
+    if leaves_file := settings.is_on_postgres and old.exists():
+        with closing(Database(old)) as database, schema.usable(database), database.read() as connection:
+            has_more = results.last_seq(connection) != manifest.cursor
+        if has_more or Path(f"{old}-wal").exists():  # the last connection to close deletes that file
+            if move:
+                cure = "Stop the service, and make a new backup."
+                raise ConfigError(f"{old} is in use, or differs from the backup. {cure}")
+            return
+    note, other = (settings.move_note(to_postgres=settings.is_on_postgres is same) for same in (True, False))
+    if other.exists():
+        other.replace(note)
+        undo.callback(note.replace, other)
+    elif (move or leaves_file) and not note.exists():
+        note.touch()
+        undo.callback(note.unlink)
+
+
 def _allow_for_lost_time(connection: Connection, made_at: str, actor: str) -> None:
+    restores.note(connection, "sending paused", actor, "This may be a trial copy.")
     keys.suspend(connection)
     sessions.end_all(connection)
     distrust(connection, made_at, actor)

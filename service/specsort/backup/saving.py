@@ -1,6 +1,7 @@
 """Make a backup, while the service runs or not."""
 
 import os
+import sys
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -8,20 +9,24 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
+from specsort.archive_files import sync_folder
 from specsort.backup import archive
 from specsort.backup.archive import BLOCK_BYTES, Manifest
-from specsort.errors import ConfigError
-from specsort.settings import Settings
-from specsort.store import bulk, results, schema
+from specsort.errors import ConfigError, UnavailableError
+from specsort.settings import SQLITE_FILE, Settings
+from specsort.store import backups, bulk, results, schema
 from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Database, Table
 from specsort_models.atomic_write import atomic_write
 from specsort_models.errors import DataError
 from specsort_models.progress import Progress
+
+if sys.platform != "win32":
+    import fcntl
 
 _SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
@@ -29,7 +34,7 @@ _SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 def back_up(
     settings: Settings, target: Path, *, with_files: bool = True, progress: Progress = lambda *_: None
 ) -> tuple[Path, Manifest]:
-    """`target` is a new file, or a folder to make one in. The database is only read, whatever its schema."""
+    """`target` is a new file, or a folder to make one in. An older database is saved as it is."""
     if target.is_dir():
         target /= f"specsort-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
     if target.exists():
@@ -39,17 +44,52 @@ def back_up(
     with closing(Database(settings.database)) as database:
         if database.file and not database.file.exists():
             raise ConfigError(f"There is no database at {database.file}. Check --data-dir and --config.")
+        _remove_dead_drafts(target)
         with atomic_write(target) as file, zipfile.ZipFile(file, "w") as backup:
+            with suppress(OSError):  # some shares have no locks
+                _lock(file)
             backup.writestr(archive.MARK, str(archive.FORMAT))
-            manifest = _add_tables(backup, database, progress)
+            file.flush()  # so that the next backup knows it for a draft of one
+            manifest, of_boxes = _add_tables(backup, database, progress)
             # After the tables, so that every capture among their rows has its files.
             if with_files and settings.data_dir.is_dir():
                 _add_files(backup, manifest, settings.data_dir, progress, database.file)
             backup.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        sync_folder(target.parent)
+        if of_boxes:
+            # With no right or room to write, the backup is still good, and the boxes keep their records.
+            with suppress(ConfigError, UnavailableError), schema.usable(database):
+                backups.note(database, of_boxes, target.name)
     return target, manifest
 
 
-def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress) -> Manifest:
+def _remove_dead_drafts(target: Path) -> None:
+    """Those that killed backups left in its folder. A backup under way has its own locked."""
+    for draft in target.parent.glob(".*.partial"):
+        with suppress(OSError):  # another user's, or just finished
+            if not archive.is_backup(draft):
+                continue
+            with draft.open("r+b") as file:
+                is_dead = _lock(file)
+            if is_dead:
+                draft.unlink()
+            elif draft.name == f".{target.name}.partial":
+                raise DataError(f"Another backup is being written to {target}. Give a new name.")
+
+
+def _lock(file: IO[bytes]) -> bool:
+    """False if another process has it. Windows needs no lock, as it deletes no file that is open."""
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+def _add_tables(
+    backup: zipfile.ZipFile, database: Database, progress: Progress
+) -> tuple[Manifest, backups.Extents]:
     with schema.usable(database), database.read() as connection:
         bulk.begin_snapshot(connection)
         if (revision := schema.revision_of(database, connection)) is None:
@@ -59,7 +99,7 @@ def _add_tables(backup: zipfile.ZipFile, database: Database, progress: Progress)
         for done, table in enumerate(tables):
             progress(done, len(tables), f"Saving {table.name}")
             manifest.tables[str(table.name)] = _add_table(backup, connection, table)
-    return manifest
+        return manifest, backups.extents(connection) if revision == schema.revisions()[0] else {}
 
 
 def _add_table(backup: zipfile.ZipFile, connection: Connection, table: Table) -> archive.Table:
@@ -87,7 +127,7 @@ def _blocks(stored: Iterable[tuple[Any, ...]]) -> Iterator[list[msgspec.Raw]]:
 def _add_files(
     backup: zipfile.ZipFile, manifest: Manifest, folder: Path, progress: Progress, sqlite_file: Path | None
 ) -> None:
-    live = sqlite_file or folder / "specsort.db"  # which a move to Postgres leaves behind
+    live = sqlite_file or folder / SQLITE_FILE  # which a move to Postgres leaves behind
     left_out = {Path(f"{live.resolve()}{suffix}") for suffix in _SQLITE_SUFFIXES}
     paths = [path for path in _walk(folder, set()) if path.resolve() not in left_out]
     for done, path in enumerate(paths):

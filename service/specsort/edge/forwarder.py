@@ -20,7 +20,7 @@ from specsort.errors import ArchiveError
 from specsort.store import awaited, forwarding, outbox, streams
 from specsort.store.database import Connection, Database
 from specsort.store.models import Models, digest
-from specsort.store.protection import Confirmed
+from specsort.store.protection import Confirmed, Extent
 from specsort.store.streams import CHECK_EVENTS, RESULTS, SAMPLE_EVENTS, SAMPLES, STREAMS, Stream
 
 _MOST_RECORDS = 1000
@@ -61,14 +61,21 @@ class Forwarder:
         self._ahead: dict[_Span, Future[_Parcel]] = {}
         # The results that the hub has refused, as of its last answer and since. None while that is unknown.
         self._refused: list[tuple[int, int]] | None = None
+        self._backed_up = Extent(0)
 
     def confirmed(self) -> Confirmed | None:
         mark = self._marks[RESULTS.name]  # first, since a refusal is noted before the mark passes it
-        return None if (refused := self._refused) is None else Confirmed(mark, refused)
+        return None if (refused := self._refused) is None else Confirmed(mark, refused, self._backed_up)
 
     def note_refusals(self, instructions: Instructions) -> None:
         """An older hub only counts them."""
         self._refused = instructions.refused_results if instructions.refused else []
+        saved = instructions.backed_up
+        self._backed_up = (
+            Extent(outbox.seq_of(self._database, RESULTS, saved.last_result), saved.refused or ())
+            if saved
+            else Extent(0)
+        )
 
     def backlog(self) -> tuple[int, str | None]:
         """How many records wait, and since when."""

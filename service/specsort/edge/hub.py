@@ -1,12 +1,13 @@
 """What a hub does when a box calls."""
 
 import threading
+from datetime import UTC, datetime
 
 from specsort.edge import batches, lost_standards, news, standing, worklists
 from specsort.edge.messages import PROTOCOL, BatchReceipt, BoxReport, Instructions, Refused
 from specsort.edge.receiving import receive
 from specsort.errors import ConflictError, ForbiddenError, UnavailableError
-from specsort.store import boxes, forwarding, instrument_names
+from specsort.store import backups, boxes, forwarding, instrument_names
 from specsort.store.database import Connection, Database, reads, writes
 from specsort.store.models import Models
 from specsort.store.streams import RESULTS
@@ -17,9 +18,15 @@ _assembling = threading.Lock()
 
 @reads
 def instructions(connection: Connection, box: str) -> Instructions:
-    refused = forwarding.count_refused(connection, box)
+    heard = boxes.get(connection, box).last_contact
     return Instructions.model_validate(
-        {"box": box, "models": boxes.assigned(connection, box), "refused": refused}
+        {
+            "box": box,
+            "models": boxes.assigned(connection, box),
+            "refused": forwarding.count_refused(connection, box),
+            "backed_up": backups.latest(connection, box) or None,
+            "silent_seconds": heard and (datetime.now(UTC) - datetime.fromisoformat(heard)).total_seconds(),
+        }
     )
 
 

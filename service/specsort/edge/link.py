@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from specsort.client import ServiceError
 from specsort.disk import space
-from specsort.edge import lost_standards, worklists
+from specsort.edge import copies, lost_standards, worklists
 from specsort.edge.assigned import AssignedModels
 from specsort.edge.forwarder import Forwarder
 from specsort.edge.hub_client import RELEASE, HubClient
@@ -134,6 +134,7 @@ class Link:
         return sent
 
     def _check_in(self) -> None:
+        copies.require_alone(self._database, self._hub, CHECK_IN_SECONDS, self._stopping)
         self._save_marks()
         self._forwarder.confirm_marks()  # first, or a restored hub would hear that it lacks nothing
         self._instructions = instructions = self._hub.check_in(self._report())

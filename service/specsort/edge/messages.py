@@ -78,6 +78,13 @@ class Refused(BaseModel):
     last: int
 
 
+class BackedUp(BaseModel):
+    """A backup of the hub holds the box's results up to this one, but for those that it had refused."""
+
+    last_result: str
+    refused: list[tuple[int, int]] | None
+
+
 class Instructions(BaseModel):
     """The hub's answer to a check-in."""
 
@@ -88,6 +95,8 @@ class Instructions(BaseModel):
     refused_results: list[tuple[int, int]] | None = Field(
         default=None, description="Spans of its serial numbers that cover every refused result."
     )
+    backed_up: BackedUp | None = None
+    silent_seconds: float | None = Field(default=None, description="Since the hub last heard from the box.")
     retry: list[Refused] = []
     standing: list[Standing] = Field(default=[], description="Its instruments' open holds and schedules.")
     standardised: list[Acceptance] = Field(default=[], description="What its instruments have in force.")

@@ -23,6 +23,9 @@ def examine_output(settings: Settings, name: str) -> Iterator[Finding]:
         yield Finding("ok", f"It sends to {output.target} what happens after the service's next start.")
         return
     backlog = f"Backlog: {known.backlog:,}."
+    if known.status == "paused":
+        yield Finding("problem", f"{backlog} {known.last_error}")
+        return
     if known.failing_since:
         yield Finding(
             "problem", f"Failing since {_minute(known.failing_since)}. {backlog} {known.last_error}"

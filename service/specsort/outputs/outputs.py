@@ -11,10 +11,10 @@ from specsort.errors import ConflictError, NotFoundError, UnavailableError
 from specsort.outputs.courier import Courier
 from specsort.outputs.kinds import configured, exposures
 from specsort.outputs.sender import TEST, OutputSettings, SendError
-from specsort.outputs.states import OutputState, state
+from specsort.outputs.states import PAUSED, OutputState, state
 from specsort.records import Event
 from specsort.settings import Settings
-from specsort.store import audit, feed, outputs
+from specsort.store import audit, feed, outputs, restores
 from specsort.store.columns import new_id, timestamp
 from specsort.store.database import Database
 from specsort.store.leases import SEATS, Leases, Report
@@ -40,6 +40,8 @@ class Outputs:
                 log.warning(
                     "output is no longer in the settings; it keeps its place in the feed", output=name
                 )
+        if self._settings and restores.pause(self._database):
+            log.warning(PAUSED)
         for name, settings in self._settings.items():
             for exposure in exposures(settings):
                 log.warning(exposure, output=name)
@@ -127,6 +129,8 @@ class Outputs:
     def _take_turn(self, leases: Leases) -> None:
         """A courier that has lost its lease stops by itself."""
         self._enrol()
+        if restores.pause(self._database):
+            return
         # No instrument's name holds a colon.
         names = {f"output:{name}": name for name in self._settings}
         for lease in names.keys() - leases.turn(names):

@@ -8,11 +8,13 @@ from pydantic import BaseModel, Field
 
 from specsort.outputs.sender import OutputSettings
 from specsort.records import EventType
-from specsort.store import feed, outputs
+from specsort.store import feed, outputs, restores
 from specsort.store.database import Connection, reads
 
+PAUSED = f"Nothing is sent, as this restored database may be a trial copy. {restores.HOW_TO_RESUME}"
+
 _BACKLOG = Gauge("specsort_output_backlog", "Events that the output has yet to deliver", ["output"])
-_OK = Gauge("specsort_output_ok", "1 unless the output's last attempt failed", ["output"])
+_OK = Gauge("specsort_output_ok", "1 unless the output is failing or paused", ["output"])
 _LAST_ERROR = Gauge(
     "specsort_output_last_error_timestamp_seconds", "When the output last failed", ["output", "error"]
 )
@@ -29,7 +31,7 @@ class OutputState(BaseModel):
     kind: str
     target: str
     types: list[EventType]
-    status: Literal["ok", "failing"]
+    status: Literal["ok", "failing", "paused"] = Field(description="paused: until `specsort resume`.")
     backlog: int
     next_event: Waiting | None = Field(description="The oldest event that is not yet delivered.")
     last_sent_at: str | None
@@ -42,18 +44,19 @@ class OutputState(BaseModel):
 def state(connection: Connection, name: str, settings: OutputSettings) -> OutputState:
     progress = outputs.get(connection, name).progress
     waiting = feed.after(connection, progress.cursor, 1, settings.types).entries
+    is_paused = restores.pause(connection)
     return OutputState(
         name=name,
         kind=settings.kind,
         target=settings.target,
         types=settings.types,
-        status="failing" if progress.failing_since else "ok",
+        status="paused" if is_paused else "failing" if progress.failing_since else "ok",
         backlog=feed.backlog(connection, progress.cursor, settings.types),
         next_event=Waiting.model_validate(waiting[0][1]) if waiting else None,
         last_sent_at=progress.sent_at,
         failing_since=progress.failing_since,
-        last_error=progress.error,
-        last_error_at=progress.error_at,
+        last_error=PAUSED if is_paused else progress.error,
+        last_error_at=None if is_paused else progress.error_at,
     )
 
 

@@ -40,7 +40,7 @@ def _old(run: Run, kind: Stored, cutoff: str) -> Iterator[Row]:
         with run.database.read() as connection:
             if (span := ageing.span_before(connection, kind, span, _SEARCHED_AT_ONCE)) is None:
                 return
-            found = ageing.free_to_leave(connection, kind, run.protection(connection), cutoff, span)
+            found = ageing.free_to_leave(connection, kind, run.protection(connection, kind), cutoff, span)
         yield from found
 
 
@@ -64,7 +64,7 @@ def _move(run: Run, kind: Stored, cutoff: str, found: Rows) -> None:
 
 
 def _still_free(run: Run, connection: Connection, kind: Stored, cutoff: str, ids: list[str]) -> list[str]:
-    found = ageing.free_to_leave(connection, kind, run.protection(connection), cutoff, ids)
+    found = ageing.free_to_leave(connection, kind, run.protection(connection, kind), cutoff, ids)
     return [row.id for row in (ageing.not_built_on(connection, found) if kind == "originals" else found)]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -10,11 +11,10 @@ from specsort.errors import ConflictError
 from specsort.retention import recordings
 from specsort.retention.rule import COST_OF_DROPPING, Rule, require_means
 from specsort.settings import Settings
-from specsort.store import ageing, archives
-from specsort.store.database import Connection, Database
+from specsort.store import ageing, archives, outbox
+from specsort.store.database import Connection, Database, reads
 from specsort.store.protection import Confirmed, OpenSamples, Protection, Reason
-
-UNCONFIRMED = "The hub has not confirmed what it holds, so everything counts as unsent until it does."
+from specsort.store.streams import RESULTS
 
 
 class Leaving(BaseModel):
@@ -46,7 +46,8 @@ class _Tally(NamedTuple):
 def preview(database: Database, settings: Settings, rule: Rule, confirmed: Confirmed | None) -> Preview:
     shown, cutoffs = Preview(), rule.cutoffs()
     with database.read() as connection:
-        protection = Protection(connection, confirmed or Confirmed(0), OpenSamples(connection))
+        protect = partial(Protection, connection, confirmed or Confirmed(0), OpenSamples(connection))
+        protection = protect(dropping=rule.drop)
         if cutoff := cutoffs.get("originals"):
             shown.originals = _leaving(
                 map(_Tally._make, ageing.tally_originals(connection, protection, cutoff))
@@ -55,20 +56,31 @@ def preview(database: Database, settings: Settings, rule: Rule, confirmed: Confi
             found = ageing.tally_spectra(connection, protection, cutoff, cutoffs.get("originals", ""))
             shown.spectra = _leaving(map(_Tally._make, found))
         if cutoff := cutoffs.get("recordings"):
-            shown.recordings = _leaving(_recordings(connection, settings, protection, cutoff))
+            shown.recordings = _leaving(_recordings(connection, settings, protect(dropping=False), cutoff))
     if any(map(rule.drops, cutoffs)):
         shown.warnings.append(COST_OF_DROPPING)
     if rule.needs_folder:
         shown.warnings.append(
             "Backups no longer hold what is archived. Keep a second copy of the archive folder."
         )
-    if cutoffs and confirmed is None:
-        shown.warnings.append(UNCONFIRMED)
+    if cutoffs and (wait := wait_for_hub(database, rule, confirmed)):
+        shown.warnings.append(wait)
     try:
         require_means(rule, settings)
     except ConflictError as error:
         shown.problem = str(error)
     return shown
+
+
+@reads
+def wait_for_hub(connection: Connection, rule: Rule, confirmed: Confirmed | None) -> str | None:
+    """What a box needs of its hub before all that is old can leave."""
+    if confirmed is None:
+        return "The hub has not confirmed what it holds, so everything counts as unsent until it does."
+    since = outbox.time_after(connection, RESULTS, confirmed.backed_up.through)
+    if since and any(since < cutoff for kind, cutoff in rule.cutoffs().items() if rule.drops(kind)):
+        return f"What came from {since[:10]} on stays until `specsort backup` has saved it on the hub."
+    return None
 
 
 def _recordings(

@@ -114,7 +114,7 @@ def _checked(run: Run, row: Row, path: Path) -> list[Entry]:
 
 def _is_protected(run: Run, row: Row) -> bool:
     with run.database.read() as connection:
-        return bool(run.protection(connection).of_capture(connection, row.id, row.next_id))
+        return bool(run.protection(connection, "recordings").of_capture(connection, row.id, row.next_id))
 
 
 def _remove(folder: Path, files: list[Path]) -> None:

@@ -14,9 +14,8 @@ from specsort.store.columns import timestamp
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 COST_OF_DROPPING = (
-    "The hub then holds the only copy. If it is restored from a backup that is older than what this box has "
-    "dropped, the box sends those results and verdicts again, but what it dropped of them is lost for good. "
-    "Back up the hub more often than the rule's days."
+    "Only what a backup of the hub holds is dropped. If the hub is restored from an earlier backup, the box "
+    "sends those results and verdicts again, but what it dropped of them is lost for good."
 )
 
 Days = Annotated[

@@ -51,8 +51,9 @@ class Run:
         with database.read() as connection:
             self._open_samples = OpenSamples(connection)
 
-    def protection(self, connection: Connection) -> Protection:
-        return Protection(connection, self.confirmation() or Confirmed(0), self._open_samples)
+    def protection(self, connection: Connection, kind: Kind) -> Protection:
+        confirmed = self.confirmation() or Confirmed(0)
+        return Protection(connection, confirmed, self._open_samples, dropping=self.rule.drops(kind))
 
     def pace(self) -> None:
         """Call it often, and outside any transaction. The run rests for most of the time."""

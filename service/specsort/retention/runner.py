@@ -14,7 +14,7 @@ from specsort.disk import reserve
 from specsort.disk.space import LOW_BYTES
 from specsort.errors import ConflictError
 from specsort.retention import measurements, recordings
-from specsort.retention.preview import UNCONFIRMED, Preview, preview
+from specsort.retention.preview import Preview, preview, wait_for_hub
 from specsort.retention.rule import Rule, require_means
 from specsort.retention.run import CalledOffError, Confirmation, Run, is_asked_for
 from specsort.settings import Settings
@@ -140,7 +140,7 @@ def _is_due(row: Row) -> bool:
 
 def _carry_out(run: Run) -> str | None:
     """Returns the first problem. One kind's does not hold up the others, which may be what makes room."""
-    problems = [] if run.confirmation() else [UNCONFIRMED]
+    problems = [wait_for_hub(run.database, run.rule, run.confirmation())]
     for kind, cutoff in run.rule.cutoffs().items():
         try:
             if kind == "recordings":
@@ -158,4 +158,4 @@ def _carry_out(run: Run) -> str | None:
         except Exception:
             log.exception("the retention rule failed", kind=kind)
             problems.append(f"Moving {kind} failed unexpectedly; the log has the cause.")
-    return next(iter(problems), None)
+    return next(filter(None, problems), None)

@@ -40,6 +40,12 @@ def id_at(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
     return record_id
 
 
+@reads
+def seq_of(connection: sa.Connection, stream: Stream, record_id: str) -> int:
+    """0 for a record that is not here."""
+    return connection.scalar(sa.select(stream.table.c.seq).filter_by(id=record_id)) or 0
+
+
 def time_after(connection: sa.Connection, stream: Stream, seq: int) -> str | None:
     columns = stream.table.c
     query = sa.select(columns.created_at).where(columns.seq > seq).order_by(columns.seq)

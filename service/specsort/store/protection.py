@@ -16,7 +16,7 @@ from specsort.store.samples import sample_events
 from specsort.store.spectra import spectra
 from specsort.store.standards import standard_spectra
 
-Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "built_on"]
+Reason = Literal["data_set", "standard", "check", "hold", "unsent", "open_sample", "no_backup", "built_on"]
 
 sa.Index(None, members.c.spectrum_id)
 # Made once: building them would be half of a removal's transaction.
@@ -25,11 +25,19 @@ _RELEASED = sa.exists().where(check_events.alias().c.hold_id == check_events.c.i
 _OPEN_HOLDS = sa.select(check_events.c.id).filter_by(kind="hold").where(~_RELEASED)
 
 
+class Extent(NamedTuple):
+    """The results up to a serial number, but for the spans that a hub refused."""
+
+    through: int
+    refused: Sequence[tuple[int, int]] = ()
+
+
 class Confirmed(NamedTuple):
-    """The results that a hub has: those up to a serial number, but for the spans that it refused."""
+    """The extent that a hub has, and the one that its backup has."""
 
     through: int = MAX_SERIAL
     refused: Sequence[tuple[int, int]] = ()
+    backed_up: Extent = Extent(0)
 
 
 class OpenSamples:
@@ -56,11 +64,13 @@ class OpenSamples:
 class Protection:
     """As of the connection's moment. Each method gives the reason as an expression, or NULL."""
 
-    def __init__(self, connection: sa.Connection, confirmed: Confirmed, open_samples: OpenSamples) -> None:
+    def __init__(
+        self, connection: sa.Connection, confirmed: Confirmed, open_samples: OpenSamples, *, dropping: bool
+    ) -> None:
         self._holds = connection.scalars(_OPEN_HOLDS).all()
-        self._refused = joined_spans(confirmed.refused)
         ends = [confirmed.through, outputs.results_sent_through(connection)]
-        self._sent = min(end for end in ends if end is not None)
+        self._sent = Extent(min(end for end in ends if end is not None), confirmed.refused)
+        self._backed_up = confirmed.backed_up if dropping else None
         self._in_open_samples = open_samples.spectrum_ids(connection)
 
     def of_spectrum(self, id_: sa.ColumnElement[str]) -> sa.ColumnElement[Any]:
@@ -73,19 +83,22 @@ class Protection:
         def is_in(table: sa.Table) -> sa.ColumnElement[bool]:
             return sa.exists().where(table.c.spectrum_id == id_).correlate_except(table)
 
+        def is_beyond(extent: Extent) -> sa.ColumnElement[bool]:
+            seq = own.c.seq + 0  # with the sum, a planner goes by the spectrum and not by the serial numbers
+            return has_result(seq > extent.through, *(seq.between(*s) for s in joined_spans(extent.refused)))
+
         attached = sa.exists().where(
             moved.c.result_seq == own.c.seq, _says(moved.c.belonging, '"check":true')
         )
-        # With the sum, a planner goes by the spectrum and not by the serial numbers.
-        unsent = (own.c.seq + 0 > self._sent, *((own.c.seq + 0).between(*span) for span in self._refused))
         return sa.case(
             # Also once withdrawn: a model may have been trained on it.
             (is_in(members), "data_set"),
             (is_in(standard_spectra) | has_result(_says(own.c.details, '"standard":true')), "standard"),
             (has_result(_says(own.c.details, '"check":true'), attached.correlate_except(moved)), "check"),
             (has_result(*(_says(own.c.details, hold) for hold in self._holds)), "hold"),
-            (has_result(*unsent), "unsent"),
+            (is_beyond(self._sent), "unsent"),
             (id_.in_(self._in_open_samples), "open_sample"),
+            *([(is_beyond(self._backed_up), "no_backup")] if self._backed_up else []),
         )
 
     def of_arrival(self, id_: sa.ColumnElement[str]) -> sa.ColumnElement[Any]:

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from specsort.cli.service_options import Config, DataDir, actor
+from specsort.cli.service_options import Config, DataDir, Why, actor
 from specsort.roles import Role
 
 if TYPE_CHECKING:
     from specsort.store.keys import Keys
-
-Why = Annotated[str | None, typer.Option(help="Why; kept in the audit trail.")]
 
 command = typer.Typer(
     help="Make, list, revoke and confirm API keys. The service may be running.", no_args_is_help=True

@@ -8,6 +8,7 @@ from specsort.cli.service_options import Config, DataDir, actor
 _AFTERWARDS = (
     "Stored keys now wait. See them with `specsort keys list`, revoke those that were revoked after the "
     "backup, then run `specsort keys confirm`.\n"
+    "Outputs wait too. Unless this is a trial copy, run `specsort resume`.\n"
     "Samples that were open have ended, and each instrument that is checked needs a check before it measures."
 )
 

@@ -10,7 +10,7 @@ import { pager } from "../ui/paging.js";
 const POLL_MS = 2000;
 const LONGEST_DETAIL = 60;
 // They mean nothing to a reader, and stay in the tooltip.
-const IDENTIFIERS = ["sample_id", "hold", "job", "sha256", "standardisation"];
+const IDENTIFIERS = ["sample_id", "hold", "job", "sha256", "standardisation", "last_result"];
 
 function details(entry) {
   const text = ([name, value]) => {

@@ -9,6 +9,7 @@ import { state, tag } from "../ui/marks.js";
 import { announce, complain } from "../ui/toasts.js";
 
 const POLL_MS = 2000;
+const STATES = { ok: ["good", "OK"], failing: ["bad", "Failing"], paused: ["warn", "Paused"] };
 const KINDS = { webhook: "Webhook", mqtt: "MQTT", folder: "Folder" };
 
 function outputCard(output, refresh) {
@@ -51,8 +52,9 @@ function outputCard(output, refresh) {
       },
     );
   return card(
-    [h("span.row", name, tag(KINDS[output.kind])), failing ? state("bad", "Failing") : state("good", "OK")],
+    [h("span.row", name, tag(KINDS[output.kind])), state(...STATES[output.status])],
     failing && notice("bad", `${output.last_error} It keeps trying, and events wait.`),
+    output.status === "paused" && notice("warn", output.last_error),
     figures(
       ["Backlog", format.whole(output.backlog)],
       ["Last sent", output.last_sent_at ? age(output.last_sent_at) : "Never"],
@@ -62,7 +64,10 @@ function outputCard(output, refresh) {
     facts(
       ["Sends to", output.target],
       ["Events", output.types.join(", ")],
-      ["Last error", !failing && output.last_error && [age(output.last_error_at), `: ${output.last_error}`]],
+      [
+        "Last error",
+        !failing && output.last_error_at && [age(output.last_error_at), `: ${output.last_error}`],
+      ],
     ),
     may("manager") &&
       h(

@@ -106,7 +106,7 @@ function boxAlerts({ name, status, on_hold: held }) {
 }
 
 async function failingOutputs() {
-  const failing = (await get("/outputs")).outputs.filter(({ status }) => status === "failing");
+  const failing = (await get("/outputs")).outputs.filter(({ status }) => status !== "ok");
   return failing.map(({ name, backlog, last_error }) => [
     name,
     `${format.count(backlog, "event")} waiting. ${last_error}`,

@@ -18,6 +18,7 @@ const STAYING = {
   hold: "on hold",
   unsent: "unsent",
   open_sample: "in an open sample",
+  no_backup: "in no backup of the hub",
   built_on: "needed by an original that stays",
 };
 const FILE_STATES = {
@@ -110,7 +111,7 @@ function editor({ rule, can_drop }) {
   };
   const actions = [
     ["archive", "Archive them"],
-    ["drop", "Drop if on the hub"],
+    ["drop", "Drop if in the hub's backup"],
   ];
   const fields = h(
     "div.fields",
