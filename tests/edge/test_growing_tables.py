@@ -31,6 +31,17 @@ def test_only_the_new_rows_travel_and_the_hub_gives_every_original(hub, relay, t
         )
 
 
+def test_a_replaced_box_doubles_no_row_of_a_table_that_has_grown(hub, tmp_path):
+    (folder := tmp_path / "exports").mkdir()
+    ftir = {"kind": "folder", "folder": folder, "settle_seconds": 0.02}
+    for name, count in (("old", 2), ("new", 3)):
+        (folder / "day.csv").write_bytes(HEADING + b"".join(row(f"s{n}", apple(n)) for n in range(count)))
+        with running(tmp_path / name, hub_url=hub.url, hub_key=BOX_KEY, instruments={"ftir": ftir}) as box:
+            wait_for(lambda box=box, count=count: len(ids(box)) == count)
+            drained(box)
+    assert [result["sample"] for result in all_results(hub.http)] == ["s0", "s1", "s2"]
+
+
 def test_the_arrivals_of_a_box_at_schema_007_are_taken():
     arrival = dict.fromkeys(["key", "fingerprint", "actor", "file_name"]) | {"original": b"raw"}
     arrival |= {"id": "0" * 32, "created_at": "2026-01-02T03:04:05.000000Z"}
