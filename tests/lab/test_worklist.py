@@ -138,6 +138,15 @@ def test_tables_as_people_save_them(content):
     ]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [b"Week 3\r\nSample ID\r\nS-1\r\n\r\nS-2\r\n", b"sample;lot\nS-1;\nS-2\nPrinted by Ann\nEnd"],
+    ids=["one column", "empty cells"],
+)
+def test_an_id_alone_is_an_entry(table):
+    assert worklist_table.read("list", table, ReadOptions())[0] == [Entry(sample="S-1"), Entry(sample="S-2")]
+
+
 def test_a_row_of_units_and_a_total_are_no_samples():
     table = b'sample,lot,fat max\n,,[%]\nS-1,"L\n7",3\nTotal,,3'
     entries, warnings = worklist_table.read("list", table, ReadOptions())

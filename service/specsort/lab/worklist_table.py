@@ -56,7 +56,7 @@ _LIMITS = {
 }
 # To pass over such a column would let a sample conform without its limit.
 _ABOUT_LIMITS = re.compile(r"\b(?:limits?|spec|specs|specification|tolerance|min|max|grenzwert)\b|[<>≤≥]")
-_TOTAL = re.compile("totals?|sum|summe|gesamt|count|合计")
+_TOTAL = re.compile("totals?|sum|summe|gesamt|count|end|合计")
 _BREAK = re.compile(r" *[\t\r\n]\s*")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.I)
 
@@ -94,15 +94,20 @@ def _tables(data: bytes, options: ReadOptions) -> Iterator[tuple[Table, int]]:
         choices = [[Table(text.encode(), "\t", is_sheet=True)] for text in sheets]
     else:
         text = as_utf8(data, options.encoding)
-        choices = [
-            [Table(text, each) for each in "\t;|," if each.encode() in text[:20_000] and _splits(text, each)]
-        ]
+        separators = [each for each in "\t;|," if _splits(text, each)]
+        choices = [[Table(text, each) for each in separators or "\t"]]
     for tables in choices:
         rows = [(table, at) for table in tables for at in range(min(len(table), _MOST_TITLE_ROWS))]
-        if (best := max(rows, key=lambda row: _known(row[0].cells(row[1])), default=None)) and _known(
-            best[0].cells(best[1])
-        ) > 1:
-            yield best
+        if best := max(rows, key=lambda row: _known(row[0].cells(row[1])), default=None):
+            table, top = best
+            # One heading alone may be a title, unless nothing stands beside its column.
+            if (known := _known(table.cells(top))) > 1 or (known and _is_one_column(table, top)):
+                yield best
+
+
+def _is_one_column(table: Table, top: int) -> bool:
+    rows = (table.cells(at) for at in range(top, min(len(table), top + _MOST_TITLE_ROWS)))
+    return all(sum(map(bool, cells)) < 2 for cells in rows)
 
 
 def _splits(text: bytes, separator: str) -> bool:
@@ -167,7 +172,8 @@ def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) 
     numbers = (cell_at(cells, at) for cells in rows.values() for at, _ in layout.limits.values())
     mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(numbers)
     for at, cells in rows.items():
-        if sum(map(bool, cells)) < 2 or (at == len(table) - 1 and _TOTAL.fullmatch(fold(cells[0]))):
+        is_total = at == len(table) - 1 and _TOTAL.fullmatch(fold(cells[0]))
+        if is_total or _is_remark(cells, layout, heads):
             warnings.append(f"{table.place(at)} was not used: {' '.join(filter(None, cells))[:80]}")
         elif cells != heads:
             try:
@@ -180,6 +186,12 @@ def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) 
                 raise ReadError(f"{table.place(at)}: {describe_faults(error.errors())}.") from None
             except ReadError as error:
                 raise ReadError(f"{table.place(at)}: {error}") from None
+
+
+def _is_remark(cells: list[str], layout: _Layout, heads: list[str]) -> bool:
+    """One cell alone, unless it is a sample id. Under a wider table, several words are a footnote."""
+    sample = cell_at(cells, layout.fields["sample"])
+    return sum(map(bool, cells)) < 2 and (not sample or (" " in sample and sum(map(bool, heads)) > 1))
 
 
 def _take_units(cells: list[str], layout: _Layout) -> bool:
