@@ -2,6 +2,7 @@ import { get, send, url, withQuery } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
+import { selection } from "../ui/editing.js";
 import { ask, download, field, form, input, linkButton, select, submit } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
 import { card, empty, heading } from "../ui/layout.js";
@@ -48,35 +49,6 @@ function search(query, choices) {
   );
 }
 
-function selectable(results) {
-  const boxes = new Map(
-    results.map((result) => [
-      result,
-      h("input", { type: "checkbox", "aria-label": `Select ${resultName(result)}` }),
-    ]),
-  );
-  const chosen = () => results.filter((result) => boxes.get(result).checked);
-  const label = labelButton(chosen, "Label selected");
-  if (!label) return {};
-  const update = () => {
-    label.disabled = !chosen().length;
-  };
-  const onchange = ({ target }) => {
-    for (const box of boxes.values()) box.checked = target.checked;
-    update();
-  };
-  for (const box of boxes.values()) box.addEventListener("change", update);
-  update();
-  return {
-    label,
-    column: [
-      h("input", { type: "checkbox", "aria-label": "Select all", onchange }),
-      (result) => boxes.get(result),
-      "choice",
-    ],
-  };
-}
-
 /** Spectra on several axes make a wide table that is mostly empty, so the user is asked which are meant. */
 function spectraDownload(filters) {
   const save = (axis) => download("", url("/exports/spectra.csv", { ...filters, axis })).click();
@@ -116,7 +88,8 @@ export async function historyPage({ query }) {
     get("/history", { ...filters, before }),
     get("/history/choices"),
   ]);
-  const { label, column } = selectable(results);
+  const label = labelButton(() => chosen(), "Label selected");
+  const { chosen, column } = selection(results, resultName, label ? [label] : []);
   const none = Object.keys(query).length
     ? empty("search", "Nothing matches", "Sample and lot must be given whole, in any letter case.")
     : empty("history", "No results yet", "Every result is kept, and can be found here.");
@@ -134,7 +107,7 @@ export async function historyPage({ query }) {
           ["Results", label],
           resultTable(
             results,
-            column,
+            label && column,
             optional("time"),
             "source",
             "lot",
