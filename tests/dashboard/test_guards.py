@@ -156,4 +156,10 @@ def test_a_hub_shows_a_boxs_hold_and_leaves_its_samples_to_the_box(visitor, tmp_
         expect(visitor.row("S-1")).to_contain_text("Classified")
         visitor.opens("Boxes", "Edge boxes")
         expect(visitor.row("probe")).to_contain_text("fruit v1")
+
+        hub.http.post("/worklist", json={"samples": [{"sample": "S-2", "claimed": "apple"}]})
+        visitor.scans_barcode("S-2")
+        expect(visitor.button("Start measuring")).to_be_focused()
+        visitor.opens("Worklist")
+        visitor.sees("Waiting (1)")
         visitor.page.close()

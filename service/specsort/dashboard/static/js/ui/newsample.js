@@ -81,6 +81,7 @@ export function sampleForm(signal, known, lookUp, linked) {
   let ready = false;
   // Whether the focused field was typed in since it last ended a code.
   let typed = false;
+  let isChosen = last.source === source.value;
 
   const warn = () => {
     const { id, hold, overdue } =
@@ -175,7 +176,8 @@ export function sampleForm(signal, known, lookUp, linked) {
     listed = list?.samples[0] ?? null;
     earlier = listed ? null : last;
     if (listed) {
-      ready = fillFromList() && byHand;
+      // On a hub, looking an id up must not take it from the boxes to a source that nobody chose.
+      ready = fillFromList() && byHand && (isChosen || "instrument" in known.get(source.value).where);
       return passOver(listed.lot, listed.claimed);
     }
     const again = () => {
@@ -274,6 +276,7 @@ export function sampleForm(signal, known, lookUp, linked) {
     localStorage.setItem(REMEMBERED, JSON.stringify({ source: source.value, replicates: usualReplicates })),
   );
   source.addEventListener("change", () => {
+    isChosen = true;
     offerClasses();
     if (listed) fillFromList();
     else if (step === claimed) step = afterLot();
