@@ -1,5 +1,6 @@
 """What a LIMS hears from a hub. The boxes' links are turned by hand, so nothing depends on timing."""
 
+import random
 import threading
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
@@ -13,7 +14,7 @@ from specsort.store import awaited, samples
 from specsort.store.columns import timestamp
 from specsort_models.errors import DataError
 from tests.edge.pair import copy_database
-from tests.lab.bench import Lab, open_lab, spectrum
+from tests.lab.bench import Lab, export, open_lab, spectrum
 from tests.serving import running
 
 KEYS = {"bench": "key-of-the-bench", "line": "key-of-the-line"}
@@ -180,6 +181,15 @@ def test_a_verdict_that_returns_has_a_new_id(site):
     assert len({event["id"] for event in site.events()}) == 5
 
 
+def test_a_boxs_sample_takes_no_file_on_the_hub(site, fruit_model):
+    box = site.box()
+    site.hub.service.models.install("fruit", fruit_model.to_bytes(), "tests")
+    sample = box.post("/samples", sample="S-1", claimed="apple", model="fruit")
+    site.sync(box)
+    reply = site.hub.http.post(f"/samples/{sample['id']}/files", files={"file": ("a.csv", export("apple"))})
+    assert (reply.status_code, site.shown(sample)["box"]) == (409, "bench")
+
+
 def start(box, label):
     return box.replicates(box.post("/samples", sample="S-1", instrument="probe"), [label])
 
@@ -201,9 +211,11 @@ def test_an_entry_that_two_boxes_started_is_on_hold_until_one_cancels(site, two_
     assert site.told() == ["conforms", "on_hold", "on_hold"]
     assert "also started on line/probe" in site.shown(first)["reason"]
     assert "also started on bench/probe" in site.shown(second)["reason"]
+    assert [box["doubted"][0]["id"] for box in site.hub.get("/boxes")["boxes"]] == [first["id"], second["id"]]
     bench.post(f"/samples/{first['id']}/cancel", reason="Another jar")
     site.sync(bench)
     assert site.told()[3:] == ["cancelled", "does_not_conform"]
+    assert not site.hub.get("/boxes/line")["doubted"]
     [entry] = site.hub.get("/worklist", state="started")["samples"]
     assert entry["sample_id"] == second["id"] and not bench.get("/worklist")["waiting"]
 
@@ -236,3 +248,38 @@ def test_an_entry_that_was_only_given_to_another_box_meanwhile_is_not_in_doubt(s
     site.hub.post("/worklist", samples=[ORDER | {"box": "line"}])
     site.sync(bench)
     assert site.told() == ["conforms"] and not site.hub.get("/worklist")["waiting"]
+
+
+def test_on_a_random_day_a_hub_tells_only_what_its_box_told_and_ends_with_the_same(site, monkeypatch):
+    def fussy(connection, rows):
+        if chance.random() < share:
+            raise DataError("Not today.")
+        follow(connection, rows)
+
+    chance, share, follow, box = random.Random(3), 0.3, receiving._follow_moves, site.box()
+    monkeypatch.setattr(receiving, "_follow_moves", fussy)
+    for number in range(8):
+        labels = chance.choices(["apple", "apple", "pear"], k=chance.randint(1, 2))
+        sample = box.measure(*labels, sample=f"S-{number}", replicates=2)
+        replicate = f"replicates/{sample['replicates'][0]['id']}"
+        for action in [
+            *chance.choices([f"{replicate}/detach", f"{replicate}/attach", "override"], k=3),
+            "close",
+        ]:
+            verdict = {"verdict": chance.choice(["conforms", "inconclusive"])} if action == "override" else {}
+            box.http.post(
+                f"/samples/{sample['id']}/{action}",
+                json=(verdict | {"reason": "Why"}) if action.endswith(("detach", "override")) else None,
+            )
+            if chance.random() < 0.3:
+                site.sync(box)
+    site.sync(box)
+    share = 0
+    site.retry(box)
+
+    def told(lab):
+        events = (event["data"] for event in lab.get("/feed", type="sample.verdict")["events"])
+        return [(each["id"], each["verdict"], len(each["replicates"])) for each in events]
+
+    assert {each for each in told(site.hub) if each[1] != "pending"} <= set(told(box))
+    assert {each[0]: each for each in told(site.hub)} == {each[0]: each for each in told(box)}

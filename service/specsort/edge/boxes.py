@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from specsort.edge.messages import AssignedModel, BoxDisk, BoxInstrument
 from specsort.edge.model_use import BoxModel, NumberedInstrument, use_of, with_hubs_number
-from specsort.store import boxes, checks, forwarding
+from specsort.lab.verdict import doubt_of
+from specsort.store import awaited, boxes, checks, forwarding, samples
 from specsort.store.columns import timestamp
 from specsort.store.database import Connection, Row, reads, writes
 
@@ -23,6 +24,12 @@ class Refusal(BaseModel):
     refused_at: str
 
 
+class Doubted(BaseModel):
+    id: str
+    sample: str
+    reason: str
+
+
 class Box(BaseModel):
     name: str
     status: Literal["online", "offline", "never_seen"]
@@ -33,6 +40,7 @@ class Box(BaseModel):
     disk: BoxDisk | None = Field(default=None, description="At its last check-in.")
     instruments: list[NumberedInstrument]
     on_hold: list[str] = Field(description="Its instruments whose results are held, as far as the hub knows.")
+    doubted: list[Doubted] = Field(description="Its samples that are on hold over their worklist entry.")
     models: list[BoxModel]
     refused: int = Field(description="Records that the hub would not take. They are still on the box.")
     refusals: list[Refusal]
@@ -92,6 +100,11 @@ def _view(connection: Connection, row: Row) -> Box:
             each["id"]
             for each in report.get("instruments", ())
             if checks.status(connection, f"{row.name}/{each['id']}").open_hold
+        ],
+        "doubted": [
+            Doubted(id=sample.row.id, sample=sample.row.sample, reason=reason)
+            for sample in samples.with_ids(connection, awaited.disputed(connection))
+            if samples.box_of(connection, sample.row) == row.name and (reason := doubt_of(connection, sample))
         ],
         "refused": forwarding.count_refused(connection, row.name),
         "refusals": forwarding.first_refusals(connection, row.name, _REFUSALS_SHOWN),

@@ -12,6 +12,7 @@ from specsort.lab.matching import Matcher
 from specsort.lab.names import ExportName
 from specsort.lab.orders import MAX_REPLICATES
 from specsort.lab.replicates import in_use
+from specsort.lab.samples import own
 from specsort.records import Result
 from specsort.store import samples, sketches
 from specsort.store.arrivals import ArrivalRows
@@ -77,7 +78,7 @@ class Intake:
 
     def _sample(self, connection: Connection, rows: ArrivalRows) -> Sample | None:
         if self.sample_id:
-            sample = samples.get(connection, self.sample_id)
+            sample = own(connection, self.sample_id)
             if sample.state() != "open" or len(rows.results) > sample.missing:
                 raise ConflictError("The sample has no room for these spectra; none of them was stored.")
             return sample

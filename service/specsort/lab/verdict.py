@@ -61,6 +61,7 @@ class SampleView(BaseModel):
     known: dict[str, Known]
     check: bool
     instrument: str | None
+    box: str | None = Field(default=None, description="On a hub, the box that has it, and can change it.")
     model: str
     created_at: str
     actor: str
@@ -104,10 +105,7 @@ def views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
     held = {result.get("sample_id") for result in found.values() if result["held"]}
     waiting = {sample.row.instrument for sample in wanted if sample.row.id in held}
     releasable = {name for name in waiting if name and checks.status(connection, name).releasable}
-    return [
-        _view(sample, found, sample.row.instrument in releasable, _doubt(connection, sample))
-        for sample in wanted
-    ]
+    return [_view(connection, sample, found, sample.row.instrument in releasable) for sample in wanted]
 
 
 def twins_of(connection: Connection, sample: Sample) -> list[Sample]:
@@ -116,8 +114,10 @@ def twins_of(connection: Connection, sample: Sample) -> list[Sample]:
     return [twin for twin in found if not twin.given_up]
 
 
-def _doubt(connection: Connection, sample: Sample) -> str | None:
+def doubt_of(connection: Connection, sample: Sample) -> str | None:
     """Why a hub does not take it for the answer to its order."""
+    if sample.given_up:
+        return None
     if sample.last("outdated"):
         return "Its box had a worklist entry that has been corrected. Cancel it there, and measure again."
     if twins := twins_of(connection, sample):
@@ -138,7 +138,7 @@ def _left_out(sample: Sample) -> dict[str, Row]:
     }
 
 
-def _view(sample: Sample, found: dict[str, Result], releasable: bool, doubt: str | None) -> SampleView:
+def _view(connection: Connection, sample: Sample, found: dict[str, Result], releasable: bool) -> SampleView:
     row, state, overridden = sample.row, sample.state(), sample.last("override")
     judged: list[Replicate] = [
         {
@@ -151,7 +151,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool, doubt: str
         for event in sample.replicates
         if (result := found.get(event.details["result_id"]))
     ]
-    verdict, reason = _verdict(sample, judged, releasable, doubt)
+    verdict, reason = _verdict(sample, judged, releasable, doubt_of(connection, sample))
     replicates = [cast(Replicate, withheld(result)) for result in judged]
     room, amounts = sample.has_room, quantities(sample, judged)
     left_out = [
@@ -160,6 +160,7 @@ def _view(sample: Sample, found: dict[str, Result], releasable: bool, doubt: str
     ]
     return SampleView(
         **row._asdict() | {"claimed": sample.claimed},
+        box=samples.box_of(connection, row),
         reference=sample.reference,
         limits=sample.limits,
         known=sample.known,
@@ -201,12 +202,10 @@ def _verdict(
     state, progress = sample.state(), f"{len(replicates)} of {sample.row.planned} replicates"
     if cancelled := sample.last("cancelled"):
         return "cancelled", f"Cancelled by {cancelled.actor}: {cancelled.details['reason']}"
-    if sample.refused:
-        return "pending", "The hub has refused one of its records. The Edge boxes page says why."
     # A hub can have a sample's events before it has the results.
-    if state == "open" or len(replicates) < len(sample.replicates):
+    if state == "open" or sample.refused or len(replicates) < len(sample.replicates):
         return "pending", f"{progress} are in."
-    if doubt and not sample.given_up:
+    if doubt:
         return "on_hold", doubt
     if not sample.row.is_check and (held := next((each for each in replicates if each["held"]), None)):
         cause = "had failed" if held["hold"]["cause"] == "failed_check" else "was overdue"
@@ -242,6 +241,8 @@ def _spread(values: list[float | None]) -> Spread | None:
 
 
 def _warnings(sample: Sample, replicates: list[Replicate], amounts: dict[str, Quantity]) -> Iterator[str]:
+    if sample.refused:
+        yield "The hub refused one of its records, so its verdict waits. The Boxes page says why."
     for name, quantity in amounts.items():
         if quantity.mean and not quantity.mean["in_range"]:
             yield f"A value of {name} lies outside the trained range, where its interval is untested."

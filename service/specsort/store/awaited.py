@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from specsort.store.columns import Text, in_the_future, metadata, timestamp
 from specsort.store.database import reads, upsert
 from specsort.store.instrument_names import all_of
-from specsort.store.samples import IDLE_LIMIT, Sample, box_of, samples
+from specsort.store.samples import IDLE_LIMIT, Sample, box_of, sample_events, samples
 
 awaited = sa.Table(
     "awaited_samples",
@@ -56,6 +56,13 @@ def marked(connection: sa.Connection, found: Sequence[Sample]) -> list[Sample]:
     rows = connection.execute(_OPEN.where(awaited.c.sample_id.in_(ids))).all() if ids else ()
     kept = {row.sample_id for row in rows if box_of(connection, row)}
     return [replace(sample, awaited=True) if sample.row.id in kept else sample for sample in found]
+
+
+def disputed(connection: sa.Connection) -> list[str]:
+    """Those on hold whose order a hub has doubted at some time."""
+    noted = sample_events.select().where(sample_events.c.kind.in_(["doubled", "outdated"]))
+    query = sa.select(awaited.c.sample_id).filter_by(due_at=None)
+    return list(connection.scalars(query.where(noted.filter_by(sample_id=awaited.c.sample_id).exists())))
 
 
 def on(connection: sa.Connection, instrument: str) -> list[str]:

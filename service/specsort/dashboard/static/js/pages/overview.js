@@ -87,7 +87,7 @@ function linkAlert(link) {
   );
 }
 
-function boxAlerts({ name, status, on_hold: held }) {
+function boxAlerts({ name, status, on_hold: held, doubted, refused }) {
   return [
     status === "offline" &&
       notice(
@@ -95,6 +95,19 @@ function boxAlerts({ name, status, on_hold: held }) {
         [h("strong", `${name}: `), "this box is offline, so its results will come late."],
         linkButton("Open boxes", "#/boxes"),
       ),
+    refused > 0 &&
+      notice(
+        "warn",
+        [h("strong", `${name}: `), `the hub has refused ${format.count(refused, "record")}.`],
+        linkButton("Open boxes", "#/boxes"),
+      ),
+    doubted.map(({ id, sample, reason }) =>
+      notice(
+        "warn",
+        [h("strong", `${sample} on ${name}: `), reason],
+        linkButton("Open sample", to.sample(id)),
+      ),
+    ),
     held.map((id) =>
       notice(
         "warn",
@@ -201,7 +214,13 @@ export async function overviewPage({ signal, query }) {
     alerts.show(
       steady,
       link,
-      boxes.map(({ name, status, on_hold }) => ({ name, status, on_hold })),
+      boxes.map(({ name, status, on_hold, doubted, refused }) => ({
+        name,
+        status,
+        on_hold,
+        doubted,
+        refused,
+      })),
     );
     cards.show(
       steady,

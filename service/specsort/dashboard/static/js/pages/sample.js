@@ -71,8 +71,8 @@ function verdict(sample) {
 }
 
 /** Whether this user may attach and detach. A box's sample is changed on the box. */
-function mayChange({ state, check, override, instrument }) {
-  if (state === "cancelled" || instrument?.includes("/") || (check && state !== "open")) return false;
+function mayChange({ state, check, override, box }) {
+  if (state === "cancelled" || box || (check && state !== "open")) return false;
   return may(override || ["complete", "closed"].includes(state) ? "manager" : "operator");
 }
 
@@ -163,6 +163,7 @@ function replicates(sample, change) {
 }
 
 function measuring(signal, route, sample, instrument, refresh) {
+  if (sample.box) return notice("info", `It is measured on the box ${sample.box}.`);
   if (sample.instrument === null) {
     const upload = async (files) => {
       for (const file of files)
@@ -236,7 +237,7 @@ function decisions(route, sample, refresh) {
     );
   };
   // A box's sample is decided on the box.
-  if (sample.state === "cancelled" || sample.instrument?.includes("/")) return null;
+  if (sample.state === "cancelled" || sample.box) return null;
   const unfinished = ["open", "expired"].includes(sample.state) && !sample.override && may("operator");
   const deciding = sample.state !== "open" && !sample.check && may("manager");
   return [
