@@ -24,6 +24,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import msgspec
 
 from specsort.errors import ArchiveError
+from specsort_models.atomic_write import atomic_write
 
 FORMAT = 1
 BLOCK_BYTES = 2**20
@@ -99,24 +100,18 @@ class Writer:
 @contextmanager
 def writing(path: Path, pace: Callable[[], None]) -> Iterator[Writer]:
     """The file gets its name only once it has been read back from the disk, and found whole."""
-    draft = path.with_name(f".{path.name}.partial")
-    draft.touch(0o600, exist_ok=False)
-    try:
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_MARK, str(FORMAT))
-                yield (writer := Writer(file, archive, pace))
-                manifest = msgspec.json.encode(_Manifest(writer.entries))
-                archive.writestr(_MANIFEST, manifest, zipfile.ZIP_DEFLATED, compresslevel=1)
-            file.flush()
-            os.fsync(file.fileno())
-            if sys.platform == "linux":  # or the check would read the cache
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        check(draft, pace)
-        draft.replace(path)
-        sync_folder(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(_MARK, str(FORMAT))
+            yield (writer := Writer(file, archive, pace))
+            manifest = msgspec.json.encode(_Manifest(writer.entries))
+            archive.writestr(_MANIFEST, manifest, zipfile.ZIP_DEFLATED, compresslevel=1)
+        file.flush()
+        os.fsync(file.fileno())
+        if sys.platform == "linux":  # or the check would read the cache
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        check(Path(file.name), pace)
+    sync_folder(path.parent)
 
 
 def remove_drafts(folder: Path, owner: str) -> None:

@@ -98,6 +98,19 @@ def test_a_database_that_is_still_at_work_is_not_moved(saved, tmp_path, postgres
     assert Settings(data_dir=data).database == data / "specsort.db"
 
 
+def test_a_hub_is_backed_up_by_a_user_who_may_only_read(tmp_path, postgres, fruit_model, caplog):
+    url = postgres.new_database(migrated=True)
+    with (
+        running(tmp_path / "hub", database_url=url, box_keys={"bench": BOX_KEY}) as hub,
+        running(tmp_path / "box", hub_url=hub.url, hub_key=BOX_KEY) as box,
+    ):
+        box.service.models.add("fruit", fruit_model.to_bytes(), "tests")
+        classify(box)
+        drained(box)
+    reader = Settings(data_dir=tmp_path / "hub", database_url=f"{url}?options=-crole%3Dpg_read_all_data")
+    assert check(back_up(reader, tmp_path)[0]).cursor == 1 and "No box can drop" in caplog.text
+
+
 def test_a_backup_clears_the_drafts_of_killed_ones_and_no_others(saved, tmp_path):
     settings = Settings(data_dir=saved.parent / "data")
     (tmp_path / ".monday.zip.partial").write_bytes(saved.read_bytes()[:100])
@@ -252,8 +265,11 @@ def test_the_commands(saved, tmp_path, capsys):
 
     data, elsewhere = tmp_path / "data", tmp_path / "disk"
     assert "no database at" in said(1, "backup", tmp_path, "--data-dir", data) and not data.exists()
+    assert "has not used" in said(1, "resume", "--data-dir", data) and not data.exists()
     assert "is whole: 3 spectra, 3 results and 2 files" in said(0, "restore", "--check", saved)
     assert "specsort keys confirm" in said(0, "restore", saved, "--data-dir", data)
+    assert "sends again" in said(0, "resume", "--data-dir", data)
+    assert "not paused" in said(0, "resume", "--data-dir", data)
     assert "not a specsort backup" in said(1, "restore", "--check", data / "specsort.db")
     assert "replaces nothing" in said(1, "backup", saved, "--data-dir", data)
     assert "no folder" in said(1, "backup", elsewhere / "b.zip", "--data-dir", data)

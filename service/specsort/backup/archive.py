@@ -13,13 +13,12 @@ from pathlib import Path, PurePath
 
 import msgspec
 
-from specsort.archive_files import ZIP_DAMAGE
+from specsort.archive_files import BLOCK_BYTES, ZIP_DAMAGE
 from specsort_models.errors import DataError
 from specsort_models.progress import Progress
 
 FORMAT = 1
 MARK, MANIFEST = "specsort-backup", "manifest.json"
-BLOCK_BYTES = 2**20
 _FIRST_NAME_AT = 30
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import msgspec
 
+from specsort.archive_files import BLOCK_BYTES
 from specsort.backup import archive
-from specsort.backup.archive import BLOCK_BYTES, Manifest
+from specsort.backup.archive import Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.lab.restores import distrust
 from specsort.settings import SQLITE_FILE, Settings

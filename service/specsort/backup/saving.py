@@ -1,5 +1,6 @@
 """Make a backup, while the service runs or not."""
 
+import logging
 import os
 import sys
 import time
@@ -13,9 +14,9 @@ from typing import IO, Any
 
 import msgspec
 
-from specsort.archive_files import sync_folder
+from specsort.archive_files import BLOCK_BYTES, sync_folder
 from specsort.backup import archive
-from specsort.backup.archive import BLOCK_BYTES, Manifest
+from specsort.backup.archive import Manifest
 from specsort.errors import ConfigError, UnavailableError
 from specsort.settings import SQLITE_FILE, Settings
 from specsort.store import backups, bulk, results, schema
@@ -57,10 +58,17 @@ def back_up(
             backup.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         sync_folder(target.parent)
         if of_boxes:
-            # With no right or room to write, the backup is still good, and the boxes keep their records.
-            with suppress(ConfigError, UnavailableError), schema.usable(database):
-                backups.note(database, of_boxes, target.name)
+            _tell_boxes(database, of_boxes, target)
     return target, manifest
+
+
+def _tell_boxes(database: Database, extents: backups.Extents, target: Path) -> None:
+    """With no right or room to write, the backup is still good."""
+    try:
+        with schema.usable(database):
+            backups.note(database, extents, target.name)
+    except (ConfigError, UnavailableError) as error:
+        logging.getLogger(__name__).warning("No box can drop records on account of this backup: %s", error)
 
 
 def _remove_dead_drafts(target: Path) -> None:

@@ -94,8 +94,9 @@ def _disk(folder: Path, reusable: int) -> _Disk:
 def _judge(disk: _Disk, days: float | None, server_is_full: bool) -> tuple[Status, str]:
     if server_is_full or disk.is_full:
         whose = "The Postgres server's" if server_is_full else "The"
+        cure = "Free some space there; even a retention rule needs a little." if server_is_full else _CURE
         return "full", (
-            f"{whose} disk is full, so measurements cannot be stored. {_CURE} "
+            f"{whose} disk is full, so measurements cannot be stored. {cure} "
             "The service then goes on by itself, and takes the files that wait in watched folders."
         )
     free = f"{disk.free / 1e9:,.1f} GB" if disk.free >= 1e9 else f"{disk.free / 1e6:.0f} MB"

@@ -140,7 +140,7 @@ def _is_due(row: Row) -> bool:
 
 def _carry_out(run: Run) -> str | None:
     """Returns the first problem. One kind's does not hold up the others, which may be what makes room."""
-    problems = [wait_for_hub(run.database, run.rule, run.confirmation())]
+    problems, wait = [], wait_for_hub(run.database, run.rule, run.confirmation())
     for kind, cutoff in run.rule.cutoffs().items():
         try:
             if kind == "recordings":
@@ -158,4 +158,4 @@ def _carry_out(run: Run) -> str | None:
         except Exception:
             log.exception("the retention rule failed", kind=kind)
             problems.append(f"Moving {kind} failed unexpectedly; the log has the cause.")
-    return next(filter(None, problems), None)
+    return next(iter(problems), wait)

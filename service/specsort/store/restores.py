@@ -12,7 +12,7 @@ from specsort.store.database import reads, writes
 
 # A restore pauses sending, and a person resumes it. Meanwhile a box asks its hub about the original.
 Step = Literal["sending paused", "original is running", "original is gone", "sending resumed"]
-HOW_TO_RESUME = "If it replaces the original, run: specsort resume"
+HOW_TO_RESUME = "If it replaces the original, run `specsort resume`."
 _SUBJECT = "restored database"
 
 

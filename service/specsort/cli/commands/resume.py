@@ -5,10 +5,13 @@ from specsort.cli.service_options import Config, DataDir, Why, actor
 
 def command(reason: Why = None, config: Config = None, data_dir: DataDir = None) -> None:
     """After a restore, send to the outputs and the hub again. Not for a trial copy."""
-    from specsort.service import open_database
+    from specsort.errors import ConfigError
     from specsort.settings import load_settings
-    from specsort.store import restores
+    from specsort.store import restores, schema
+    from specsort.store.database import Database
 
-    with closing(open_database(load_settings(config, data_dir=data_dir))) as database:
+    with closing(Database(load_settings(config, data_dir=data_dir).database)) as database:
+        if not schema.is_current(database):
+            raise ConfigError(f"This release has not used {database}. Check --data-dir and --config.")
         resumed = restores.advance(database, "sending resumed", actor(), reason)
         print(f"{database} sends again." if resumed else f"{database} was not paused.")

@@ -111,7 +111,7 @@ function editor({ rule, can_drop }) {
   };
   const actions = [
     ["archive", "Archive them"],
-    ["drop", "Drop if in the hub's backup"],
+    ["drop", "Drop if backed up"],
   ];
   const fields = h(
     "div.fields",
