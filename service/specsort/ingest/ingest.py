@@ -1,10 +1,11 @@
 """From an arrival to its rows and results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 from specsort.errors import NotFoundError, UnusableModelError
 from specsort.ingest.arrival import Arrival
+from specsort.ingest.rounds import Rounds
 from specsort.ingest.storing import Prepared, Receipt, new_result
 from specsort.ingest.writer import Writer
 from specsort.records import MAX_SAMPLE_LENGTH, Result
@@ -25,6 +26,7 @@ MAX_SPECTRA = 20_000
 class Ingest:
     def __init__(self, database: Database, models: Models) -> None:
         self._writer = Writer(database)
+        self._rounds = Rounds(self._prepare_all, self._writer)
         self.judges = Judges(database, models)
 
     def __call__(self, arrival: Arrival) -> list[Result]:
@@ -36,11 +38,13 @@ class Ingest:
         prepared = self._prepare_all(arrivals)
         for _, rows in prepared:  # here, so that a large file holds up no other commit
             rows.compress()
-        return self._writer.submit(prepared)
+        future: Future[list[Receipt]] = Future()
+        self._writer.enqueue([(future, prepared)])
+        return future
 
-    async def in_loop(self, arrival: Arrival) -> list[Result]:
-        """A call from an event loop, for a small arrival whose model is a `ModelVersion`."""
-        return (await self._writer.submit_from_loop(self._prepare_all([arrival])))[0].results
+    async def in_loop(self, read: Callable[[], Arrival]) -> list[Result]:
+        """A call from the server's event loop, for a small arrival whose model is a `ModelVersion`."""
+        return (await self._rounds.join(read))[0].results
 
     def close(self) -> None:
         self._writer.close()

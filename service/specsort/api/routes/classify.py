@@ -94,7 +94,7 @@ async def _classify_body(
         )
     if len(body) > _INLINE_BYTES:
         return await run_in_threadpool(lambda: service.ingest(arrival()))
-    return await service.ingest.in_loop(arrival())
+    return await service.ingest.in_loop(arrival)
 
 
 def _classify_files(
