@@ -4,7 +4,7 @@ import functools
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -78,7 +78,9 @@ class Database:
             raise UnavailableError("The database is busy. Try again.")
         try:
             with self.read() as connection:
-                connection.exec_driver_sql(self._begin)
+                connection.begin()
+                with driver_cursor(connection) as cursor:
+                    cursor.execute(self._begin)
                 remembered = connection.info
                 try:
                     yield connection
@@ -136,6 +138,22 @@ def writes(
     work: Callable[Concatenate[Connection, _Arguments], _Value],
 ) -> Callable[Concatenate[Database | Connection, _Arguments], _Value]:
     return reads(work, writing=True)
+
+
+@contextmanager
+def driver_cursor(connection: sa.Connection) -> Iterator[Any]:
+    """It spares a statement SQLAlchemy's work, but its errors are SQLAlchemy's."""
+    module: Any = connection.dialect.loaded_dbapi
+    driver, errors = connection.connection.dbapi_connection, module.Error
+    # Psycopg's usual cursor would rewrite the marks of a long statement at each call.
+    opened = module.Cursor if connection.dialect.name == "sqlite" else module.RawCursor
+    try:
+        with closing(opened(driver)) as cursor:
+            yield cursor
+    except errors as error:
+        if getattr(driver, "closed", False):
+            connection.invalidate()
+        raise sa.exc.DBAPIError.instance(None, None, error, errors) from error
 
 
 def upsert(connection: sa.Connection, table: sa.Table, changed: Iterable[str] = (), /, **row: Any) -> None:

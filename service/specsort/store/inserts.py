@@ -3,13 +3,13 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from specsort.store.columns import Text
+from specsort.store.database import driver_cursor
 
 # More rows repay COPY's extra round trip.
 _FEW_ROWS = 32
@@ -19,19 +19,9 @@ def insert_rows(
     connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, skip_known: bool = False
 ) -> None:
     """`connection.execute(table.insert(), rows)` in a fraction of the time. Every row has the same keys."""
-    if not rows:
-        return
-    layout = _layout(connection.dialect, table, tuple(rows[0]))
-    values = zip(*[iter(layout.values(rows))] * len(layout.names), strict=True)
-    if len(rows) > _FEW_ROWS and not skip_known and connection.dialect.name != "sqlite":
-        copy_rows(connection, table, layout.names, layout.types, values)
-        return
-    sql = layout.insert_one + (" ON CONFLICT DO NOTHING" if skip_known else "")
-    with _driver_cursor(connection, sql) as cursor:
-        if len(rows) == 1:
-            cursor.execute(sql, next(values))
-        else:
-            cursor.executemany(sql, values)
+    if rows:
+        with driver_cursor(connection) as cursor:
+            _insert(connection, cursor, table, rows, skip_known)
 
 
 def insert_together(connection: sa.Connection, batch: Mapping[sa.Table, list[dict[str, Any]]]) -> None:
@@ -39,16 +29,30 @@ def insert_together(connection: sa.Connection, batch: Mapping[sa.Table, list[dic
 
     After each round trip, the writer would have to win the interpreter back from the requests.
     """
-    if connection.dialect.name == "sqlite" or not 0 < max(map(len, batch.values())) <= _FEW_ROWS:
-        for table, rows in batch.items():
-            insert_rows(connection, table, rows)
-        return
-    parts = [
-        (_layout(connection.dialect, table, tuple(rows[0])), rows) for table, rows in batch.items() if rows
-    ]
-    sql = _joint_insert(*((layout, len(rows)) for layout, rows in parts))
-    with _driver_cursor(connection, sql) as cursor:
+    given = [(table, rows) for table, rows in batch.items() if rows]
+    with driver_cursor(connection) as cursor:
+        if connection.dialect.name == "sqlite" or not 0 < max(map(len, batch.values())) <= _FEW_ROWS:
+            for table, rows in given:
+                _insert(connection, cursor, table, rows, False)
+            return
+        parts = [(_layout(connection.dialect, table, tuple(rows[0])), rows) for table, rows in given]
+        sql = _joint_insert(*((layout, len(rows)) for layout, rows in parts))
         cursor.execute(sql, [value for layout, rows in parts for value in layout.values(rows)])
+
+
+def _insert(
+    connection: sa.Connection, cursor: Any, table: sa.Table, rows: list[dict[str, Any]], skip_known: bool
+) -> None:
+    layout = _layout(connection.dialect, table, tuple(rows[0]))
+    sql, flat = layout.insert_one + (" ON CONFLICT DO NOTHING" if skip_known else ""), layout.values(rows)
+    if len(rows) == 1:
+        cursor.execute(sql, flat)
+        return
+    values = zip(*[iter(flat)] * len(layout.names), strict=True)
+    if len(rows) > _FEW_ROWS and not skip_known and connection.dialect.name != "sqlite":
+        copy_rows(connection, table, layout.names, layout.types, values)
+    else:
+        cursor.executemany(sql, values)
 
 
 def copy_rows(
@@ -61,26 +65,10 @@ def copy_rows(
     """Postgres' binary COPY, of values as the driver takes them."""
     quoted = ", ".join(map(connection.dialect.identifier_preparer.quote, names))
     sql = f"COPY {table.name} ({quoted}) FROM STDIN (FORMAT BINARY)"
-    with _driver_cursor(connection, sql) as cursor, cursor.copy(sql) as copy:
+    with driver_cursor(connection) as cursor, cursor.copy(sql) as copy:
         copy.set_types(types)
         for row in rows:
             copy.write_row(row)
-
-
-@contextmanager
-def _driver_cursor(connection: sa.Connection, sql: str) -> Iterator[Any]:
-    """Its errors are SQLAlchemy's."""
-    module: Any = connection.dialect.loaded_dbapi
-    driver, errors = connection.connection.dbapi_connection, module.Error
-    # Psycopg's usual cursor would rewrite the marks of a long statement at each call.
-    opened = module.Cursor if connection.dialect.name == "sqlite" else module.RawCursor
-    try:
-        with closing(opened(driver)) as cursor:
-            yield cursor
-    except errors as error:
-        if getattr(driver, "closed", False):
-            connection.invalidate()
-        raise sa.exc.DBAPIError.instance(sql, None, error, errors) from error
 
 
 class _Layout:
