@@ -32,8 +32,9 @@ DATABASE_BYTES = prometheus.Gauge("specsort_database_bytes", "Space that the dat
 RETENTION_OK = prometheus.Gauge("specsort_retention_ok", "1 unless the rule's last run had a problem")
 
 request_timer = functools.cache(_REQUESTS.labels)
+_result_counter = functools.cache(_RESULTS.labels)
 
 
 def count_results(results: Iterable[Result]) -> None:
     for labels, count in Counter((result["model"] or "", result["verdict"]) for result in results).items():
-        _RESULTS.labels(*labels).inc(count)
+        _result_counter(*labels).inc(count)

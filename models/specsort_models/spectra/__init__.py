@@ -1,5 +1,6 @@
 """Spectra on one shared axis: the value that every part of specsort passes around."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -84,7 +85,9 @@ class Spectra:
         self.labels = _names(labels, len(self), "labels")
         self.quantities = _quantities(quantities, len(self)) if quantities is not None else {}
         self.quantity_units = {k: v for k, v in (quantity_units or {}).items() if k in self.quantities and v}
-        self.metadata: list[Mapping[str, Any]] = [{} for _ in self.y] if metadata is None else list(metadata)
+        self.metadata: list[Mapping[str, Any]] = (
+            [{} for _ in range(len(self))] if metadata is None else list(metadata)
+        )
         _check_count(len(self.metadata), len(self), "metadata entries")
         self.simulated = simulated
 
@@ -173,10 +176,10 @@ def _ascending(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         raise DataError(f"y must be one spectrum or a list of spectra, but it has {y.ndim} dimensions.")
     if y.shape[1] != len(x):
         raise AxisError(f"x has {len(x)} points but each spectrum in y has {y.shape[1]}.")
+    if np.count_nonzero(x[1:] > x[:-1]) == len(x) - 1 and math.isfinite(x[0]) and math.isfinite(x[-1]):
+        return x, y
     if not np.isfinite(x).all():
         raise AxisError("x holds a value that is not a finite number.")
-    if (x[1:] > x[:-1]).all():
-        return x, y
     order = np.argsort(x, kind="stable")
     x = x[order]
     if (repeated := x[1:][x[1:] == x[:-1]]).size:

@@ -9,6 +9,8 @@ from specsort.api import problems
 
 MAX_CONNECTIONS = 2000
 STALL_SECONDS = 30.0
+# In a request's scope once its last byte has come, after which it cannot stall.
+WHOLE = "specsort.whole"
 _LINGER_SECONDS = 30
 
 
@@ -29,6 +31,10 @@ def limited_protocol() -> type[asyncio.Protocol]:
             admitted.discard(self)
             self._watchdog.cancel()
             super().connection_lost(exc)
+
+        def on_message_complete(self) -> None:
+            self.scope[WHOLE] = True  # type: ignore[literal-required]
+            super().on_message_complete()
 
         def _watch(self, idle_after: object) -> None:
             self._watchdog = self.loop.call_later(STALL_SECONDS, self._close_if_idle, idle_after)

@@ -49,14 +49,12 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status, received, whole = time.perf_counter(), 500, 0, False
+        started, status, received = time.perf_counter(), 500, 0
         direct = _CLASSIFY.fullmatch(scope["path"]) if scope["method"] == "POST" else None
 
         async def receive_within_limits() -> Message:
-            nonlocal received, whole
-            # After the body, a stream waits here for its reader to leave.
-            message = await (receive() if whole else _unless_stalled(receive))
-            whole = not message.get("more_body")
+            nonlocal received
+            message = await (receive() if crowding.WHOLE in scope else _unless_stalled(receive))
             size = len(message.get("body", b""))
             received += size
             self._bytes += size

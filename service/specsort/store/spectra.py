@@ -1,5 +1,6 @@
 """Raw data: each arrival, and the unconverted spectra that it held."""
 
+import functools
 import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -101,6 +102,7 @@ def unpack(packed: bytes) -> Floats:
     return np.frombuffer(packed, "<f8").astype(np.float64)
 
 
+@functools.lru_cache(4)  # an instrument sends the same axis every time
 def axis_id(packed: bytes) -> str:
     return hashlib.sha256(packed).hexdigest()[:32]
 
