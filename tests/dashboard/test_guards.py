@@ -157,6 +157,12 @@ def test_a_hub_shows_a_boxs_hold_and_leaves_its_samples_to_the_box(visitor, tmp_
         visitor.opens("Boxes", "Edge boxes")
         expect(visitor.row("probe")).to_contain_text("fruit v1")
 
+        visitor.opens("History")
+        visitor.field("Select all").check()
+        visitor.button("Label selected").click()
+        visitor.confirms("Save label", {"True class": "apple"})
+        assert hub.http.get("/datasets/fruit").json()["classes"][0]["spectra"] == 3
+
         hub.http.post("/worklist", json={"samples": [{"sample": "S-2", "claimed": "apple"}]})
         visitor.scans_barcode("S-2")
         expect(visitor.button("Start measuring")).to_be_focused()

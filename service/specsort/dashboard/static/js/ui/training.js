@@ -29,7 +29,8 @@ export const fileInput = (attributes) => h("input", { type: "file", required: tr
 export async function datasetOf(name) {
   const { models } = await get("/models");
   const versions = models.find((model) => model.name === name)?.versions ?? [];
-  if (!versions.length) return name;
+  // A hub's copy of a box's model is NAME@BOX, which no data set can be called.
+  if (!versions.length || name.includes("@")) return name?.split("@")[0];
   const latest = Math.max(...versions.map(({ version }) => version));
   // A file that this release cannot load must not keep anyone from training its successor.
   const unloadable = (error) => (error.status === 422 ? {} : Promise.reject(error));
