@@ -112,3 +112,9 @@ def test_one_relabelled_scan_leaves_the_other_runs():
     labels[1] = labels[-1]
     groups = find_replicates(meat.replace(samples=None, labels=labels)).groups
     assert same_groups(groups[others], meat.samples[others])
+
+
+def test_only_spectra_that_agree_at_every_point_are_copies():
+    y = np.ones((3, 100))
+    y[1, 1] = 2
+    assert find_replicates(specsort.Spectra(np.arange(100), y)).groups.tolist() == [0, 1, 0]

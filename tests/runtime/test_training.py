@@ -10,11 +10,12 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from specsort_models.errors import DataError, RecipeError
+from specsort_models.fitting.algebra import median
 from specsort_models.fitting.temperature import fit_temperature
 from specsort_models.model import loads
 from specsort_models.recipes import load_recipe, parse_recipe
 from specsort_models.spectra import Spectra
-from specsort_models.training import Dataset, fit, train
+from specsort_models.training import Dataset, Pipeline, fit, train
 from specsort_models.training.confidence import pair_temperatures
 from tests.runtime.samples import PCA_LDA, X, recipe, synthetic
 
@@ -229,3 +230,19 @@ def test_a_small_set_trains_on_one_thread_and_gives_the_others_back():
 def test_training_names_what_it_takes(given):
     with pytest.raises(DataError, match=r"specsort\.read"):
         train(given)
+
+
+@pytest.mark.parametrize("scatter", ["SNV", "MSC"])
+def test_a_fold_with_shared_first_steps_is_as_one_fitted_alone(scatter):
+    steps = ("Crop", {"start": 1100}), "SavitzkyGolay", scatter, "Detrend", *PCA_LDA
+    training = fit(SPECTRA, chosen := recipe(*steps))
+    data, (_, test) = training.data, training.validation.folds[3]
+    alone = Pipeline.fit(chosen, data[np.setdiff1d(np.arange(len(data)), test)])
+    scores = alone.features(data.y[test]) @ alone.steps[-1].coef_.T + alone.steps[-1].intercept_
+    np.testing.assert_allclose(training.validation.scores[:, test], scores.T, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [1, 2, 7, (6, 3), (5, 3)])
+def test_the_median_is_numpys(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+    np.testing.assert_array_equal(median(values), np.median(values, axis=0))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from specsort_models.fitting.algebra import principal_axes
 from specsort_models.runtime.part import Ints
 from specsort_models.units import Floats
 
@@ -16,6 +17,7 @@ _MOST_SCANS, _MOST_NAMED_SCANS = 12, 30
 # Names that make groups up to this size are believed without asking the spectra.
 _USUAL_SCANS = 6
 _DIMENSIONS, _ROWS_FOR_AXES, _ROWS_ASKED = 15, 300, 500
+_LEAF = 50  # in so many dimensions, a tree with small leaves searches most of them
 _ENDING = re.compile(
     r"(?:[ _.-]*\d{8}_\d{6}|[ _.#-]+[a-z]?\d{1,6}|[ _.-]+[a-z]|(?<=\d)[a-z]| ?\(\d{1,3}\))$", re.IGNORECASE
 )
@@ -27,16 +29,19 @@ def likeness_space(y: Floats) -> Floats:
     y /= np.maximum(np.sqrt(np.vecdot(y, y) / y.shape[1]), 1e-100)[:, None]
     y -= y.mean(axis=0)
     some = y[np.random.default_rng(0).permutation(len(y))[:_ROWS_FOR_AXES]]
-    count = min(_DIMENSIONS, max(len(y) // 3, 1))
-    squares, vectors = (part[..., -count:] for part in np.linalg.eigh(some @ some.T))
-    return np.asarray(y @ (some.T @ vectors) / np.maximum(squares, 1e-12 * squares[-1] + 1e-100) ** 0.75)
+    if not some.any():
+        return np.zeros((len(y), 1))
+    variances, loadings, _ = principal_axes(some, min(_DIMENSIONS, max(len(y) // 3, 1)))
+    return np.asarray(y @ loadings.T / variances**0.25)
 
 
 def slopes(y: Floats) -> Floats:
     """Smoothed first differences, in which the baseline of another session hardly shows."""
     width = y.shape[1] // 80 + 1
-    sums = y.cumsum(axis=1)[:, ::width]
-    return np.diff(sums, 2, axis=1) if sums.shape[1] > 4 else y
+    runs = (y.shape[1] - 1) // width
+    return (
+        np.diff(y[:, 1 : 1 + runs * width].reshape(len(y), runs, width) @ np.ones(width)) if runs > 3 else y
+    )
 
 
 def by_names(classes: Sequence[Ints], names: Sequence[str], points: Floats) -> list[Ints]:
@@ -52,7 +57,7 @@ def by_names(classes: Sequence[Ints], names: Sequence[str], points: Floats) -> l
         most = min(2 * len(rows) / 3, _MOST_NAMED_SCANS)
         groups = [np.array(group) for stem, group in by_stem.items() if stem and 1 < len(group) <= most]
         found += groups
-        tree = KDTree(points[rows])
+        tree = KDTree(points[rows], _LEAF)
         for group in groups[:_ROWS_ASKED]:
             inside = np.isin(rows[np.asarray(tree.query(points[group], 2)[1])[:, 1]], group).mean()
             chance = (len(group) - 1) / (len(rows) - 1)
@@ -113,7 +118,9 @@ def by_knots(classes: Sequence[Ints], points: Floats) -> list[Ints]:
 
 def _gaps(points: Floats, stride: int) -> tuple[Floats, Floats, Ints, Ints]:
     """The distances either side of each point's widest gap, its neighbours, and how many lie before it."""
-    distances, neighbours = KDTree(points).query(points[::stride], min(_MOST_SCANS, len(points) // 2) + 1)
+    distances, neighbours = KDTree(points, _LEAF).query(
+        points[::stride], min(_MOST_SCANS, len(points) // 2) + 1
+    )
     distances = np.maximum(distances, 1e-12)
     counts = (distances[:, 2:] / distances[:, 1:-1]).argmax(axis=1) + 1
     each = np.arange(len(distances))

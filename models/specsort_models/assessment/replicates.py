@@ -12,8 +12,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from specsort_models.assessment.replicate_signs import by_knots, by_names, by_rhythm, likeness_space, slopes
+from specsort_models.assessment.uncertainty import samples_per_class
 from specsort_models.runtime.part import Ints
 from specsort_models.spectra import Spectra, one_spelling, sample_names
+from specsort_models.units import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +36,7 @@ def find_replicates(spectra: Spectra) -> Replicates:
     """
     count = len(spectra)
     ids = [""] * count if spectra.samples is None else spectra.samples.tolist()
-    copies = _sharing(hashlib.sha1(row.data, usedforsecurity=False).digest() for row in spectra.y)
-    known = [*copies, *_sharing(own or row for row, own in enumerate(ids))]
+    known = [*_copies(spectra.y), *_sharing(own or row for row, own in enumerate(ids))]
     scans = Counter(ids)
     alone = np.array([row for row in _as_scanned(spectra) if not ids[row] or scans[ids[row]] == 1], np.int64)
     recorded = _joined(count, known)
@@ -43,11 +44,11 @@ def find_replicates(spectra: Spectra) -> Replicates:
         return Replicates(recorded)
     labels = [""] * count if spectra.labels is None else one_spelling(spectra.labels.tolist())
     truth = np.unique(labels, return_inverse=True)[1]
-    names = [ids[row] or PurePath(str(spectra.metadata[row].get("file", ""))).stem for row in alone]
+    names = [ids[row] or _stem(spectra.metadata[row].get("file")) for row in alone]
     guessed, signs = _guess(spectra, alone, names, truth)
     # Validation needs two samples of a class, and a guess must not take that away.
     groups = _joined(count, known + guessed)
-    several = np.bincount(np.unique([truth, groups], axis=1)[0]) > 1
+    several = samples_per_class(truth, groups) > 1
     guessed = [rows for rows in guessed if several[truth[rows[0]]]]
     groups = _joined(count, known + guessed)
     if groups.max() == recorded.max():
@@ -60,6 +61,20 @@ def find_replicates(spectra: Spectra) -> Replicates:
         f"sample{'s' * (samples > 1)}, such as {shown[guessed[0][0]]} and {shown[guessed[0][1]]}. "
         "Each such group counts as one sample and is never split; the ids stay as recorded.",
     )
+
+
+def _stem(file: object) -> str:
+    return PurePath(str(file)).stem if file else ""
+
+
+def _copies(y: Floats) -> list[Ints]:
+    """The rows of each spectrum that occurs more than once. A few points tell most apart."""
+    alike = _sharing(row.tobytes() for row in y[:, :: y.shape[1] // 8 + 1])
+    return [
+        rows[same]
+        for rows in alike
+        for same in _sharing(hashlib.sha256(y[row].data).digest() for row in rows)
+    ]
 
 
 def _guess(spectra: Spectra, alone: Ints, names: list[str], truth: Ints) -> tuple[list[Ints], list[str]]:

@@ -24,7 +24,7 @@ class Recalls(NamedTuple):
     def of(cls, classes: int, truth: Ints, nearest: Ints, groups: Ints) -> "Recalls":
         """A class without spectra has NaN shares."""
         spectra = np.bincount(truth, minlength=classes)
-        samples = np.bincount(np.unique([truth, groups], axis=1)[0], minlength=classes)
+        samples = samples_per_class(truth, groups, classes)
         with np.errstate(invalid="ignore", divide="ignore"):
             share = np.bincount(truth, nearest == truth, classes) / spectra
             return cls(spectra, samples, share, *wilson(share, samples))
@@ -33,6 +33,12 @@ class Recalls(NamedTuple):
         """Half the width of a 95% interval for the mean of the shares."""
         halves = ((self.high - self.low) / 2)[self.spectra > 0]
         return float(np.linalg.norm(halves)) / len(halves)
+
+
+def samples_per_class(truth: Ints, groups: Ints, classes: int = 0) -> Ints:
+    """For at least so many `classes`. A sample with several labels counts for each."""
+    span = groups.max(initial=0) + 1
+    return np.bincount(np.unique(truth * span + groups) // span, minlength=classes)
 
 
 def sample_credits(right: ArrayLike, truth: Ints, groups: Ints) -> Floats:

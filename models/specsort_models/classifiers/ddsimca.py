@@ -75,7 +75,7 @@ def _fit_class(values: Floats, count: int, alpha: float) -> tuple[Any, ...]:
             f"each class needs three spectra, in every validation fold too; one has {len(values)} sample(s)."
         )
     centre = values.mean(axis=0)
-    variances, loadings = principal_axes(values - centre, min(count, len(values) - 2))
+    variances, loadings, _ = principal_axes(values - centre, min(count, len(values) - 2))
     scores = (values - centre) @ loadings.T
     distances = np.array(
         [scores**2 @ (1 / variances), ((values - centre - scores @ loadings) ** 2).sum(axis=1)]

@@ -5,12 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
-from sklearn.utils.validation import validate_data
 
 from specsort_models.errors import RecipeError
 from specsort_models.fitting import parameters
 from specsort_models.fitting.algebra import class_means, fix_signs, pooled_covariance
-from specsort_models.fitting.transformer import Projector
+from specsort_models.fitting.transformer import Projector, with_classes
 
 
 class LDA(Projector):
@@ -26,7 +25,7 @@ class LDA(Projector):
         return {"n_components": min(n_features, n_classes - 1)}
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        values, labels = with_classes(self, X, y, ensure_min_samples=2)
         _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         (n, d), c = values.shape, len(sizes)
         if c < 2:

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specsort_models.fitting.algebra import class_means
+from specsort_models.fitting.transformer import with_classes
 from specsort_models.runtime.head import Freezing
 from specsort_models.runtime.heads.linear import Linear
 
@@ -17,8 +17,7 @@ class NearestMean(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Name the class whose mean is closest. After LDA this is the linear discriminant rule, priors equal."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
+        values, labels = with_classes(self, X, y)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         means = class_means(values, classes)
         # Minus half the squared distance to each mean, less the part that all classes share.

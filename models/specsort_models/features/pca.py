@@ -8,6 +8,7 @@ from specsort_models.errors import RecipeError
 from specsort_models.fitting import parameters
 from specsort_models.fitting.algebra import principal_axes
 from specsort_models.fitting.transformer import Projector
+from specsort_models.units import Floats
 
 
 class PCA(Projector):
@@ -24,6 +25,10 @@ class PCA(Projector):
         return {"n_components": min(n_features, max((n_spectra - n_classes) // 2, 1))}
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
         values = self._fitting(X, ensure_min_samples=2)
         count = min(values.shape) if self.n_components is None else self.n_components
         parameters.count("n_components", count, 1)
@@ -33,7 +38,7 @@ class PCA(Projector):
             )
         self.mean_ = values.mean(axis=0)
         centred = values - self.mean_
-        self.explained_variance_, self.components_ = principal_axes(centred, count)
+        self.explained_variance_, self.components_, scores = principal_axes(centred, count)
         total = centred.ravel("K") @ centred.ravel("K") / (len(values) - 1)
         self.explained_variance_ratio_ = self.explained_variance_ / total
-        return self
+        return scores

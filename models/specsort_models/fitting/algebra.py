@@ -1,5 +1,7 @@
 """Linear algebra that PCA, LDA and the gate share."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -15,8 +17,16 @@ _EXACT_UP_TO = 500
 _SPARE_VECTORS, _ITERATIONS = 9, 3
 
 
-def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
-    """Up to `count` variances and unit loadings (k, p), without those of negligible variance."""
+class Axes(NamedTuple):
+    """Variances (k,), unit loadings (k, p), and the scores (n, k) of the rows that gave them."""
+
+    variances: Floats
+    loadings: Floats
+    scores: Floats
+
+
+def principal_axes(centred: Floats, count: int) -> Axes:
+    """Up to `count` of them, without those of negligible variance."""
     n, p = centred.shape
     side = min(n, p)
     count = min(count, side)
@@ -27,19 +37,33 @@ def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
         gram = centred @ centred.T if n < p else centred.T @ centred
         vectors = linalg.eigh(gram, subset_by_index=(side - count, side - 1))[1][:, ::-1]
         basis = np.linalg.qr(centred.T @ vectors).Q if n < p else vectors
-    _, singular, rotation = np.linalg.svd(centred @ basis, full_matrices=False)
+    projected = (basis.T @ centred.T).T
+    _, singular, rotation = np.linalg.svd(np.linalg.qr(projected, mode="r"))
     if singular[0] == 0:
         raise DataError("All the spectra are identical, so there is nothing to learn from.")
     count = min(count, int((singular**2 > _LEAST_VARIANCE * singular[0] ** 2).sum()))
-    return singular[:count] ** 2 / (n - 1), fix_signs(rotation[:count] @ basis.T)
+    loadings = fix_signs(rotation[:count] @ basis.T)
+    return Axes(singular[:count] ** 2 / (n - 1), loadings, projected @ (loadings @ basis).T)
 
 
 def _leading_subspace(centred: Floats, size: int) -> Floats:
     """Orthonormal columns (p, size), by subspace iteration from random sums of the rows."""
-    basis = np.linalg.qr(centred.T @ np.random.default_rng(0).normal(size=(len(centred), size))).Q
+    # BLAS is quicker with the narrow factor on the left.
+    basis = np.linalg.qr((np.random.default_rng(0).normal(size=(len(centred), size)).T @ centred).T).Q
     for _ in range(_ITERATIONS):
-        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+        basis = np.linalg.qr((basis.T @ centred.T @ centred).T).Q
     return basis
+
+
+def median(values: Floats) -> Floats:
+    """Along the first axis, of finite values. Sorting is twice as fast as `np.median`, and more for a few."""
+    ordered = np.sort(values, axis=0)
+    return np.asarray((ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)
+
+
+def class_medians(values: Floats, classes: Ints) -> Floats:
+    """(c, ...), for class indices 0 to c - 1."""
+    return np.array([median(values[classes == c]) for c in range(classes.max() + 1)])
 
 
 def degrees_of_freedom(distances: Floats, means: Floats) -> Floats:

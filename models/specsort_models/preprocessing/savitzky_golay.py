@@ -41,10 +41,9 @@ class SavitzkyGolay(Transformer):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        return slide(
-            np.require(self._applying(X), requirements=["C", "W"]),
-            np.require(self.weights_, requirements="W"),
-        )
+        values = np.require(self._applying(X), requirements=["C", "W"])
+        # NumPy asks for large pages, which Numba does not; small ones take longer to fault in than to fill.
+        return slide(values, np.require(self.weights_, requirements="W"), np.empty(values.shape))
 
     def pull_back(self, rows: Floats) -> Floats:
         width, half = self.window, self.window // 2

@@ -275,10 +275,9 @@ def _multiply_each(bank: Floats, tile: Floats, products: Floats, first: int) -> 
 
 
 @kernel
-def slide(y: Floats, window: Floats) -> Floats:
+def slide(y: Floats, window: Floats, out: Floats) -> Floats:
     """Filter each row. Row i of the square `window` gives the value at its i-th point: the middle row
     slides along, and the others serve the two ends. The window's width is odd and at most y's."""
-    out = np.empty(y.shape)
     for n in range(len(y)):
         _slide_row(y[n], window, out[n])
     return out
@@ -286,7 +285,7 @@ def slide(y: Floats, window: Floats) -> Floats:
 
 @kernel
 def filtered_spreads(y: Floats, window: Floats) -> Floats:
-    """The standard deviation of each row of `slide(y, window)`."""
+    """The standard deviation of each row of what `slide` gives."""
     count, points = y.shape
     spreads, row = np.empty(count), np.empty(points)
     for n in range(count):

@@ -190,7 +190,10 @@ def _ascending(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 def _names(values: Iterable[object] | None, count: int, what: str) -> NDArray[np.str_] | None:
     if values is None:
         return None
-    names = np.array([values] * count if isinstance(values, str) else list(map(_name, values)), dtype=np.str_)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "U" and values.ndim == 1:
+        names = np.array(values)
+    else:
+        names = np.array([values] * count if isinstance(values, str) else list(map(_name, values)), np.str_)
     _check_count(len(names), count, what)
     return names
 

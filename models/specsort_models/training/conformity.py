@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import ndtr, ndtri
 
-from specsort_models.fitting.algebra import class_means
+from specsort_models.assessment.uncertainty import samples_per_class
+from specsort_models.fitting.algebra import class_means, class_medians, median
 from specsort_models.runtime.conformity import Conformity
 from specsort_models.runtime.part import Ints
-from specsort_models.training.dataset import Dataset, Fold, samples_per_class
+from specsort_models.training.dataset import Dataset, Fold
 from specsort_models.units import Floats
 
 
@@ -43,35 +45,47 @@ _KNOTS = 41
 
 def fit_class_space(data: Dataset) -> Conformity:
     """The bins, whitening and class means. `with_limits` completes them."""
+    return _class_space(*_binned(data), data.truth)
+
+
+def _binned(data: Dataset) -> tuple[Conformity, Floats]:
+    """A space that only bins, and the spectra (n, bins) in it."""
     points, classes = len(data.x), len(data.classes)
-    edges = np.arange(min(_BINS, points) + 1) * points // min(_BINS, points)
-    chosen = _SEVERAL_CLASSES if classes > 1 else _ONE_CLASS
-    space = replace(Conformity.without_bins(classes), edges=edges, normalised=chosen.normalised)
-    binned = (
-        replace(space, centre=np.zeros(len(edges) - 1), whitening=np.eye(len(edges) - 1)).whitened(data.y).T
+    bins = min(_BINS, points)
+    space = replace(
+        Conformity.without_bins(classes),
+        edges=np.arange(bins + 1) * points // bins,
+        normalised=(_SEVERAL_CLASSES if classes > 1 else _ONE_CLASS).normalised,
+        centre=np.zeros(bins),
+        whitening=np.eye(bins),
     )
-    means = class_means(binned, data.truth)
-    view = np.vstack(
-        [w * _derivative(binned, order, chosen.scaling) for order, w in chosen.derivatives.items()]
-    )
-    within = (binned - means[data.truth]) @ view.T
-    covariance = within.T @ within / len(data)
+    return space, space.whitened(data.y).T
+
+
+def _class_space(space: Conformity, binned: Floats, truth: Ints) -> Conformity:
+    means = class_means(binned, truth)
+    chosen = _SEVERAL_CLASSES if len(means) > 1 else _ONE_CLASS
+    # Every derivative follows from the first differences, so a square matrix on those gives the same lengths.
+    differences = np.diff(binned)
+    rows = [w * _derivative(differences, order, chosen.scaling) for order, w in chosen.derivatives.items()]
+    view = np.asarray(np.linalg.qr(np.vstack(rows), mode="r"))
+    within = differences - np.diff(means)[truth]
+    covariance = view @ (within.T @ within / len(truth)) @ view.T
     # The floor serves classes without any spread.
     ridge = chosen.ridge * max(np.trace(covariance), 1e-9)
     root = np.linalg.cholesky(covariance + ridge * np.eye(len(view)))
-    # Derivatives are blind to an offset, so one direction is empty.
-    _, gains, directions = np.linalg.svd(np.linalg.solve(root, view), full_matrices=False)
-    whitening, centre = (gains[:, None] * directions)[: len(edges) - 2], means.mean(axis=0)
+    whitening = solve_triangular(root, view, lower=True) @ np.diff(np.eye(binned.shape[1]), axis=0)
+    centre = means.mean(axis=0)
     whitening = np.linalg.svd((means - centre) @ whitening.T).Vh @ whitening
-    spanned = (means - centre) @ whitening[: classes - 1].T
+    spanned = (means - centre) @ whitening[: len(means) - 1].T
     return replace(space, centre=centre, whitening=whitening, means=spanned)
 
 
-def _derivative(binned: Floats, order: int, scaling: float) -> Floats:
-    """Rows that give the bins' differences, scaled by their spread, with a total variance of about 1."""
-    rows = np.diff(np.eye(binned.shape[1]), order, axis=0)
-    variances = (binned @ rows.T).var(axis=0)
-    floor = 1e-2 * np.median(variances) + 1e-12 * variances.mean() or 1.0
+def _derivative(differences: Floats, order: int, scaling: float) -> Floats:
+    """Rows on the first differences that give those of this order, scaled to a total variance of about 1."""
+    rows = np.diff(np.eye(differences.shape[1]), order - 1, axis=0)
+    variances = np.diff(differences, order - 1).var(axis=0)
+    floor = 1e-2 * median(variances) + 1e-12 * variances.mean() or 1.0
     divisors = (variances + floor) ** scaling
     return np.asarray(rows / np.sqrt(divisors * ((variances + floor) / divisors).sum())[:, None])
 
@@ -93,7 +107,7 @@ def with_limits(
     distances = (blended - centre[:, None]) / spread[:, None]
     coefficients = np.vstack([slopes, -(slopes * centres).sum(axis=0) - centre]) / spread
     if reject is None and len(samples) > 1:
-        gaps = np.array([np.median(distances[:, truth == c], axis=1) for c in range(len(samples))])
+        gaps = class_medians(distances.T, truth)
         np.fill_diagonal(gaps, np.inf)
         limits = np.clip(_SHARE_OF_GAP * gaps.min(axis=0), _TIGHTEST, _WIDEST)
     else:
@@ -104,8 +118,11 @@ def with_limits(
 
 def held_out_squares(data: Dataset, folds: list[Fold]) -> Floats:
     squares = np.empty((2, len(data.classes), len(data)))
+    space, binned = _binned(data)
     for train, test in folds:
-        squares[..., test] = fit_class_space(data[train]).squared_distances(data.y[test])
+        squares[..., test] = _class_space(space, binned[train], data.truth[train]).squared_distances(
+            data.y[test]
+        )
     return squares
 
 
@@ -129,8 +146,8 @@ def with_own_limits(limits: Floats) -> Conformity:
 
 def _usual(values: Floats, truth: Ints, samples: Ints) -> tuple[Floats, Floats]:
     """Each class's mean and standard deviation, drawn towards all classes' where it has few samples."""
-    medians = np.array([np.median(values[truth == c]) for c in range(len(samples))])[truth]
-    reach = 6 * np.median(np.abs(values - medians))
+    medians = class_medians(values, truth)[truth]
+    reach = 6 * median(np.abs(values - medians))
     values = np.clip(values, medians - reach, medians + reach)  # so that one odd sample widens no class
     sizes = np.bincount(truth)
     means = np.bincount(truth, values) / sizes

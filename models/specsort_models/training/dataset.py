@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from specsort_models.assessment.replicates import find_replicates
+from specsort_models.assessment.uncertainty import samples_per_class
 from specsort_models.errors import DataError, LimitError
 from specsort_models.runtime.kernels import FLAT
 from specsort_models.runtime.part import MAX_SIZE, Ints
@@ -21,6 +23,7 @@ from specsort_models.units import NEVER_CLASSIFIED, Floats
 LEAST_POINTS = 4
 _WORTH_THREADS = 2e9  # multiplications in one decomposition, as of 2,000 spectra of 1,000 points
 Fold = tuple[Ints, Ints]
+_pools = cache(ThreadpoolController)  # finding the libraries takes as long as a small fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +138,7 @@ class Dataset:
     @contextmanager
     def fitting_threads(self) -> Iterator[None]:
         """One BLAS thread unless the set is large: on a busy machine, small fits mostly wait for the rest."""
-        with threadpool_limits(1 if self.y.size * min(self.y.shape) < _WORTH_THREADS else None):
+        with _pools().limit(limits=1 if self.y.size * min(self.y.shape) < _WORTH_THREADS else None):
             yield
 
     def folds(self, count: int = 10, seed: int = 0) -> list[Fold]:
@@ -172,10 +175,6 @@ def _refuse_amounts(names: list[str], samples: Ints) -> None:
             f"The labels are {len(names)} different numbers, such as {names[0]}: an amount, not a class. "
             "Name its column with “quantity” in place of “label from”."
         )
-
-
-def samples_per_class(truth: Ints, groups: Ints) -> Ints:
-    return np.bincount(np.unique([truth, groups], axis=1)[0])
 
 
 def _name(spectra: Spectra, numbers: Ints, rows: Ints) -> str:

@@ -39,8 +39,7 @@ class GateDesign:
         corrected /= scales[:, None]
         centre = corrected.mean(axis=0)
         corrected -= centre
-        loadings = principal_axes(corrected, self.components)[1]
-        scores = corrected @ loadings.T
+        _, loadings, scores = principal_axes(corrected, self.components)
         means = class_means(scores, data.truth)
         variances, rotation = np.linalg.eigh(pooled_covariance(scores, data.truth, means))
         return Gate(

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from specsort_models.errors import DataError
+from specsort_models.fitting.algebra import class_medians, median
 from specsort_models.runtime.manifest import Outlier
 from specsort_models.runtime.part import Ints
 from specsort_models.training.conformity import held_out_squares
@@ -62,7 +63,7 @@ def _explained(data: Dataset, rows: list[int]) -> set[int]:
     ]
     for view in _views(data.y):
         unexplained = np.linalg.norm(view[rows] - np.array(weights) @ view, axis=1)
-        unusual = np.linalg.norm(view[rows] - np.median(view, axis=0), axis=1)
+        unusual = np.linalg.norm(view[rows] - median(view), axis=1)
         explained.update(compress(rows, unexplained < _UNEXPLAINED * unusual))
     return explained
 
@@ -104,12 +105,10 @@ def _plain_distances(data: Dataset) -> Floats:
     for c in range(len(data.classes)):
         rows = np.flatnonzero(data.truth == c)
         some = _views(data.y[rows[:: len(rows) // _ROWS_FOR_MEDIANS + 1]])
-        usual = [
-            (median := np.median(view, axis=0), np.median(np.abs(view - median), axis=0)) for view in some
-        ]
+        usual = [(middle := median(view), median(np.abs(view - middle))) for view in some]
         for part in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-            for index, (view, (median, spread)) in enumerate(zip(_views(data.y[part]), usual, strict=True)):
-                deviations = view - median
+            for index, (view, (middle, spread)) in enumerate(zip(_views(data.y[part]), usual, strict=True)):
+                deviations = view - middle
                 deviations /= spread + (spread.mean() or 1.0)
                 distances[index, part] = np.sqrt(np.vecdot(deviations, deviations) / view.shape[1])
     return distances
@@ -123,9 +122,9 @@ def _held_out_distances(data: Dataset) -> Floats:
 def _gross(distances: Floats, truth: Ints, ratio: float, deviations: float) -> Floats:
     """Each distance as a multiple of the usual one where it is gross, and otherwise 0."""
     logs = np.log(np.maximum(distances, 1e-9))
-    medians = np.array([np.median(logs[truth == c]) for c in range(truth.max() + 1)])[truth]
-    spread = 1.4826 * np.median(np.abs(logs - medians))
-    excess = logs - np.maximum(medians, np.median(logs))
+    medians = class_medians(logs, truth)[truth]
+    spread = 1.4826 * median(np.abs(logs - medians))
+    excess = logs - np.maximum(medians, median(logs))
     return np.where(excess > max(np.log(ratio), deviations * spread), np.exp(excess), 0)
 
 

@@ -1,12 +1,15 @@
 """A recipe's steps fitted as plain scikit-learn estimators."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cache
+from inspect import signature
+from itertools import takewhile
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
+from numpy.typing import ArrayLike
 
 from specsort_models.catalogue import estimator
 from specsort_models.errors import RecipeError
@@ -16,6 +19,17 @@ from specsort_models.recipes import Recipe, Step
 from specsort_models.runtime.part import Ints
 from specsort_models.training.dataset import Dataset
 from specsort_models.units import Floats
+
+# They treat each spectrum by itself, and learn nothing from the others.
+_UNLEARNING = ("SNV", "SavitzkyGolay", "Detrend")
+
+
+class Start(NamedTuple):
+    """The first fitted steps of a pipeline, their notes, and what they make of the spectra."""
+
+    steps: list[Any]
+    notes: list[str]
+    values: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,32 +46,21 @@ class Pipeline:
     notes: list[str]
 
     @classmethod
-    def fit(cls, recipe: Recipe, data: Dataset, seed: int = 0, quantity: str | None = None) -> Self:
+    def fit(
+        cls,
+        recipe: Recipe,
+        data: Dataset,
+        seed: int = 0,
+        quantity: str | None = None,
+        start: Start | None = None,
+    ) -> Self:
         """Fit to the classes, or to a quantity of which every spectrum has a value."""
         target = data.truth if quantity is None else data.spectra.quantities[quantity]
         kept = kept_points(recipe, data.x)
-        cropped = data.cropped(kept)
-        values, axis, steps, notes = cropped.y, cropped.x, [], []
         wanted = [step for step in recipe.steps if step.method != "Crop"]
         _check_order(recipe, wanted)
-        for step in wanted:
-            with _blaming(recipe, step):
-                method = _build(
-                    step, random_state=seed, x_axis=axis if len(axis) == values.shape[1] else None
-                )
-                if recipe.adapt:
-                    notes += _adapt(method, len(values), values.shape[1], len(data.classes))
-                grouping = {"groups": data.groups} if has_fit_parameter(method, "groups") else {}
-                method.fit(values, target, **grouping)
-                if isinstance(method, MSC) and not method.suits(values):
-                    raise RecipeError(
-                        "some spectra do not resemble the mean spectrum, as happens in mean-centred tables "
-                        "and mixed materials. Use SNV, or the recipe auto."
-                    )
-                notes += getattr(method, "notes_", [])
-                if step is not wanted[-1]:
-                    values = method.transform(values)
-            steps.append(method)
+        start = start or Start([], [], data.cropped(kept).y)
+        steps, notes, _ = _continued(start, recipe, wanted[len(start.steps) :], data, target, seed)
         return cls(data.x, kept, steps, notes)
 
     def features(self, y: Floats) -> Floats:
@@ -75,6 +78,40 @@ class Pipeline:
         for step in steps:
             values = step.transform(values)
         return values
+
+
+def shared_start(recipe: Recipe, data: Dataset) -> Start | None:
+    """The leading steps that are the same in every fold, if there are any."""
+    wanted = [step for step in recipe.steps if step.method != "Crop"]
+    if not (leading := list(takewhile(lambda step: step.method in _UNLEARNING, wanted))):
+        return None
+    start = Start([], [], data.cropped(kept_points(recipe, data.x)).y)
+    return _continued(start, recipe, leading, data, data.truth, 0)
+
+
+def _continued(
+    start: Start, recipe: Recipe, wanted: list[Step], data: Dataset, target: ArrayLike, seed: int
+) -> Start:
+    steps, notes, values = [*start.steps], [*start.notes], start.values
+    axis = data.x[kept_points(recipe, data.x)]
+    for step in wanted:
+        with _blaming(recipe, step):
+            method = _build(step, random_state=seed, x_axis=axis if len(axis) == values.shape[1] else None)
+            if recipe.adapt:
+                notes += _adapt(method, len(values), values.shape[1], len(data.classes))
+            grouping = {"groups": data.groups} if "groups" in _parameters(type(method).fit) else {}
+            if isinstance(method, MSC) and not method.fit(values).suits(values):
+                raise RecipeError(
+                    "some spectra do not resemble the mean spectrum, as happens in mean-centred tables "
+                    "and mixed materials. Use SNV, or the recipe auto."
+                )
+            if hasattr(method, "freeze"):
+                method.fit(values, target, **grouping)
+            else:
+                values = method.fit_transform(values, target, **grouping)
+            notes += getattr(method, "notes_", [])
+        steps.append(method)
+    return Start(steps, notes, values)
 
 
 def kept_points(recipe: Recipe, x: Floats) -> Ints:
@@ -99,12 +136,17 @@ def _check_order(recipe: Recipe, steps: list[Step]) -> None:
 
 
 def _build(step: Step, **context: object) -> Any:
-    method = estimator(step.method)()
-    accepted = method.get_params(deep=False)
+    method = estimator(step.method)
+    accepted = _parameters(method)
     settable = [name for name in accepted if name != "x_axis"]
     if unknown := [name for name in step.parameters if name not in settable]:
         raise RecipeError(f"There is no parameter {unknown[0]!r}; it takes {', '.join(settable) or 'none'}.")
-    return method.set_params(**{k: v for k, v in context.items() if k in accepted} | step.parameters)
+    return method(**{k: v for k, v in context.items() if k in accepted} | step.parameters)
+
+
+@cache
+def _parameters(function: Callable[..., object]) -> list[str]:
+    return sorted(signature(function).parameters)
 
 
 def _adapt(method: Any, spectra: int, features: int, classes: int) -> list[str]:

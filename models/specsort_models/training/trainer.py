@@ -15,6 +15,7 @@ from pydantic import JsonValue
 
 from specsort_models.assessment.labelled_answers import LabelledAnswers
 from specsort_models.assessment.predictions import Predictions
+from specsort_models.assessment.uncertainty import samples_per_class
 from specsort_models.errors import OutlierWarning
 from specsort_models.model.fingerprints import Fingerprints
 from specsort_models.model.model import Model
@@ -28,7 +29,7 @@ from specsort_models.runtime.frozen import Frozen
 from specsort_models.runtime.manifest import Manifest, Outlier, OutputEntry, Quantity
 from specsort_models.spectra import References, Spectra, as_spectra
 from specsort_models.training.class_profiles import profile_classes
-from specsort_models.training.dataset import Dataset, samples_per_class
+from specsort_models.training.dataset import Dataset
 from specsort_models.training.outliers import without_outliers
 from specsort_models.training.pipeline import Pipeline, kept_points
 from specsort_models.training.provenance import apply_exclusions, current_user, record

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from specsort_models.assessment.uncertainty import samples_per_class
 from specsort_models.errors import RecipeError
 from specsort_models.progress import Progress
 from specsort_models.recipes import Recipe
@@ -23,10 +24,10 @@ from specsort_models.runtime.part import Ints
 from specsort_models.runtime.projection import Projection
 from specsort_models.training.confidence import pair_temperatures
 from specsort_models.training.conformity import fit_class_space, with_limits, with_own_limits
-from specsort_models.training.dataset import Dataset, samples_per_class
+from specsort_models.training.dataset import Dataset
 from specsort_models.training.folding import freeze
 from specsort_models.training.gate import GateDesign, guarding, with_threshold
-from specsort_models.training.pipeline import Pipeline, kept_points
+from specsort_models.training.pipeline import Pipeline, Start, kept_points, shared_start
 from specsort_models.training.quantities import fit_interval
 from specsort_models.units import Floats
 
@@ -118,9 +119,18 @@ class CrossValidation:
         parts = [None] * whole + [train for train, _ in self.folds]
         yield from executor.map(self.fit, parts) if executor else map(self.fit, parts)
 
+    @cached_property
+    def _start(self) -> Start | None:
+        """Made where the folds run, so that it is not sent to other processes."""
+        data = self.data
+        return shared_start(self.recipe.for_classes(len(data.classes)), data) if data.named_classes else None
+
     def fit(self, rows: Ints | None) -> Fitted:
         data = self.data if rows is None else self.data[rows]
-        pipeline, others = self.pipelines(data)
+        start = self._start
+        if start and rows is not None:
+            start = start._replace(values=start.values[rows])
+        pipeline, others = self.pipelines(data, start)
         cropped = data.on_points(self.kept)
         gate = self._design.fit(cropped)
         projection, [(head, _), *heads] = freeze(
@@ -133,11 +143,11 @@ class CrossValidation:
         space = fit_class_space(cropped) if data.named_classes else None
         return Fitted(pipeline, Uncalibrated(guarding(gate, projection), projection, head, space, quantities))
 
-    def pipelines(self, data: Dataset) -> tuple[Pipeline, dict[str, Pipeline]]:
+    def pipelines(self, data: Dataset, start: Start | None = None) -> tuple[Pipeline, dict[str, Pipeline]]:
         """That of the classes, with the notes of all, and that of each quantity."""
         spectra, pipeline = data.spectra, Pipeline(data.x, self.kept, [], [])
         if data.named_classes:
-            pipeline = Pipeline.fit(self.recipe.for_classes(len(data.classes)), data, self.seed)
+            pipeline = Pipeline.fit(self.recipe.for_classes(len(data.classes)), data, self.seed, start=start)
         recipe = self.recipe.for_quantities()
         others = {
             name: Pipeline.fit(recipe, data.with_value(name), self.seed, name) for name in spectra.quantities
@@ -172,12 +182,12 @@ class CrossValidation:
     def run(self, fits: Iterator[Fitted], report: Callable[[int], object]) -> Validation:
         """`report` gets the number of folds done."""
         data, classes, models = self.data, len(self.data.classes), []
-        references = data.spectra.quantities
+        references, on_points = data.spectra.quantities, data.on_points(self.kept).y
         shapes = (classes,), (2,), (2, classes), (len(references),)
         held_out = HeldOut(*(np.zeros((*shape, len(data))) for shape in shapes))
         for (_, model), (_, test) in zip(fits, self.folds, strict=True):
             plain = ClassOutput(model.head, Decision(np.ones((classes, classes)), 0.0))
-            y = data.y[np.ix_(test, self.kept)]
+            y = on_points[test]
             frozen = Frozen(self._axis, model.gate, model.projection, plain, model.quantities)
             held_out.scores[:, test] = frozen.scores(y)
             if references:
