@@ -1,7 +1,7 @@
 """Each reader at the usual size and ten times it, beside the peer that reads that format, where one does.
 
 Both start from the file's bytes. Ours also finds the layout, separator, encoding, units and classes, which
-the peer is told. SPA, OPUS, JCAMP-DX, MAT and workbooks include the way to the worker process and back,
+the peer is told. SPA, OPUS, JCAMP-DX and workbooks include the way to the worker process and back,
 but not its start. Tables past 2 MB use up to four cores, and pandas one. The command line includes
 start-up, on both sides.
 """

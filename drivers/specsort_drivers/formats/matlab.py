@@ -1,21 +1,18 @@
 """MATLAB files up to version 7: matrices with an axis beside them, and Eigenvector DataSets."""
 
 import re
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from specsort_drivers.formats.binary import require, unpack
 from specsort_drivers.formats.headings import distinct
 from specsort_drivers.formats.limits import (
     MAX_POINTS,
-    MAX_UNPACKED_BYTES,
-    check_limit,
     check_shape,
     check_text_cells,
 )
+from specsort_drivers.formats.matlab_variables import Arrays, of_version_4, of_version_5
 from specsort_drivers.formats.smoothness import LEAST_SIDE, seems_turned
 from specsort_drivers.formats.tables.axes import (
     FEW_POINTS,
@@ -26,14 +23,11 @@ from specsort_drivers.formats.tables.axes import (
     likeness,
 )
 from specsort_drivers.formats.unit_names import fold, names_axis, x_unit_in
-from specsort_drivers.formats.worker import unpack_in_worker
 from specsort_drivers.read_options import ReadOptions
-from specsort_models.errors import LimitError, ReadError
+from specsort_models.errors import ReadError
 from specsort_models.spectra import Spectra
 from specsort_models.units import Floats
 
-_Arrays = dict[str, NDArray[Any]]
-_COMPRESSED = 15
 _DATASET_FIELDS = {"label.rows": "sample", "class.rows": "class", "ObjLabels": "name", "names": "name"}
 _AXIS_NAME = re.compile(r"^(?:w[lnv]?s?|v|xaxis)\d*$|wave|band|axis|freq|varlab")
 
@@ -50,22 +44,14 @@ class _Axis(NamedTuple):
 
 
 def read(data: bytes, options: ReadOptions) -> list[Spectra]:
-    _check_sizes(data)
-    return _read(data, options)
+    return _read(of_version_5(data), options)
 
 
 def read_version_4(data: bytes, options: ReadOptions) -> list[Spectra]:
-    check_limit(len(data), MAX_UNPACKED_BYTES, "bytes")
-    offset = 0
-    while offset < len(data):
-        kind, rows, columns, is_complex, name = unpack("5I", data, offset)
-        size = (8, 4, 4, 2, 2, 1)[min(kind // 10, 5)]
-        require(data, offset := offset + 20 + name + rows * columns * size * (1 + is_complex))
-    return _read(data, options)
+    return _read(of_version_4(data), options)
 
 
-def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
-    arrays: _Arrays = dict(zip(*unpack_in_worker("matlab", data), strict=True))
+def _read(arrays: Arrays, options: ReadOptions) -> list[Spectra]:
     sides = {side for array in arrays.values() if array.dtype.kind != "U" for side in array.shape}
     axes = {name: axis for name, array in arrays.items() if (axis := _as_axis(name, array, sides))}
     found = {}
@@ -91,26 +77,6 @@ def _read(data: bytes, options: ReadOptions) -> list[Spectra]:
         raise ReadError(f"It has no spectra in {options.variable!r}, but in {', '.join(map(repr, found))}.")
     wanted = (matrices or list(found)) if options.variable is None else [options.variable]
     return [_spectra(variable, *found[variable], arrays, options) for variable in wanted]
-
-
-def _check_sizes(data: bytes) -> None:
-    """Walk the variables. Each compressed one starts with its unpacked size."""
-    require(data, 128)
-    if data[126:128] != b"IM":
-        raise ReadError("It is damaged, or from a big-endian machine; save it again with a current MATLAB.")
-    offset, unpacked = 128, 0
-    while offset < len(data):
-        kind, size = unpack("II", data, offset)
-        offset += 8 + size
-        require(data, offset)
-        if kind == _COMPRESSED:
-            try:
-                tag = zlib.decompressobj().decompress(data[offset - size : offset][:1024], 8)
-            except zlib.error as error:
-                raise ReadError("It is damaged: a variable cannot be unpacked.") from error
-            unpacked += int.from_bytes(tag[4:], "little")
-        if unpacked > MAX_UNPACKED_BYTES:
-            raise LimitError(f"It unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes.")
 
 
 def _as_axis(name: str, array: NDArray[Any], sides: set[int]) -> _Axis | None:
@@ -170,7 +136,7 @@ def _bears_out(axis: _Axis, array: NDArray[Any]) -> bool:
     return y.shape[0] == y.shape[1] or not seems_turned(y)
 
 
-def _spectra(variable: str, name: str, axis: _Axis, arrays: _Arrays, options: ReadOptions) -> Spectra:
+def _spectra(variable: str, name: str, axis: _Axis, arrays: Arrays, options: ReadOptions) -> Spectra:
     y = np.atleast_2d(arrays[name])
     if y.shape == (axis.size, axis.size) and not options.layout and ".axisscale." not in axis.name:
         raise ReadError(

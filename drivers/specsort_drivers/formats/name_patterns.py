@@ -40,12 +40,13 @@ def without_replicate(name: str) -> str:
 def word_parts(names: Sequence[str]) -> dict[str, list[str]]:
     """The parts of the names that are words, each under the pattern that picks it."""
     for separator in "_- .":
-        split = [name.split(separator, 8) for name in names]
-        if (count := min(map(len, split))) > 1:
+        if all(separator in name for name in names):
             break
     else:  # Pork12
         words = [re.fullmatch(r"(\D+)\d+", name) for name in names]
         return {"the word before the number": [word[1] for word in words if word]} if all(words) else {}
+    split = [name.split(separator, 8) for name in names]
+    count = min(map(len, split))
     is_even = all(len(parts) == count for parts in split)
     found = {}
     for at in range(count if is_even else count - 1):
