@@ -98,6 +98,20 @@ def test_a_database_that_is_still_at_work_is_not_moved(saved, tmp_path, postgres
     assert Settings(data_dir=data).database == data / "specsort.db"
 
 
+@pytest.mark.parametrize("move", [["--move"], []])
+@pytest.mark.parametrize("damaged", [True, False])
+def test_an_obsolete_sqlite_file_stops_no_restore_to_postgres(
+    saved, tmp_path, postgres, monkeypatch, capsys, damaged, move
+):
+    open_database(Settings(data_dir=tmp_path)).close()
+    if damaged:
+        (tmp_path / "specsort.db").write_bytes(b"junk" * 2000)
+    monkeypatch.setenv("SPECSORT_DATABASE_URL", postgres.new_database())
+    assert run_cli("restore", saved, "--data-dir", tmp_path, *move) == 0
+    assert ("needs the database URL" in capsys.readouterr().out) == bool(damaged or move)
+    assert back_up(Settings(data_dir=tmp_path), tmp_path)[1].cursor == 3
+
+
 def test_a_hub_is_backed_up_by_a_user_who_may_only_read(tmp_path, postgres, fruit_model, caplog):
     url = postgres.new_database(migrated=True)
     with (
@@ -268,7 +282,7 @@ def test_the_commands(saved, tmp_path, capsys):
     assert "has not used" in said(1, "resume", "--data-dir", data) and not data.exists()
     assert "is whole: 3 spectra, 3 results and 2 files" in said(0, "restore", "--check", saved)
     assert "specsort keys confirm" in said(0, "restore", saved, "--data-dir", data)
-    assert "sends again" in said(0, "resume", "--data-dir", data)
+    assert "no longer paused" in said(0, "resume", "--data-dir", data)
     assert "not paused" in said(0, "resume", "--data-dir", data)
     assert "not a specsort backup" in said(1, "restore", "--check", data / "specsort.db")
     assert "replaces nothing" in said(1, "backup", saved, "--data-dir", data)

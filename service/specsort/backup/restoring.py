@@ -66,12 +66,14 @@ def _note_move(settings: Settings, manifest: Manifest, move: bool, undo: ExitSta
     """Even without `move`, it is one if it lies beside a SQLite database that has nothing more."""
     old = settings.data_dir / SQLITE_FILE
     if leaves_file := settings.is_on_postgres and old.exists():
-        with closing(Database(old)) as database, schema.usable(database), database.read() as connection:
-            has_more = results.last_seq(connection) != manifest.cursor
-        if has_more or Path(f"{old}-wal").exists():  # the last connection to close deletes that file
-            if move:
-                cure = "Stop the service, and make a new backup."
-                raise ConfigError(f"{old} is in use, or differs from the backup. {cure}")
+        last = manifest.cursor  # a damaged one has nothing more to give
+        with suppress(ConfigError, UnavailableError), closing(Database(old)) as file, schema.usable(file):
+            last = results.last_seq(file)
+        is_in_use = Path(f"{old}-wal").exists()  # the last connection to close deletes that file
+        if move and (is_in_use or last > manifest.cursor):
+            cure = "Stop the service and make a new backup or, if that file is obsolete, move it out."
+            raise ConfigError(f"{old} is in use, or has more results than the backup. {cure}")
+        if not move and (is_in_use or last != manifest.cursor):
             return
     note, other = (settings.move_note(to_postgres=settings.is_on_postgres is same) for same in (True, False))
     if other.exists():

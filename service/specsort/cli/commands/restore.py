@@ -8,7 +8,7 @@ from specsort.cli.service_options import Config, DataDir, actor
 _AFTERWARDS = (
     "Stored keys now wait. See them with `specsort keys list`, revoke those that were revoked after the "
     "backup, then run `specsort keys confirm`.\n"
-    "Outputs wait too. Unless this is a trial copy, run `specsort resume`.\n"
+    "Outputs and the retention rule wait too. Unless this is a trial copy, run `specsort resume`.\n"
     "Samples that were open have ended, and each instrument that is checked needs a check before it measures."
 )
 
@@ -35,4 +35,6 @@ def command(
             settings = load_settings(config, data_dir=data_dir)
             manifest = restoring.restore(settings, backup, actor(), progress, move=move)
             outcome = f"Restored {manifest}." + ("" if move else f"\n{_AFTERWARDS}")
+            if settings.is_on_postgres and (note := settings.move_note(to_postgres=True)).exists():
+                outcome += f"\nThis data folder now needs the database URL. After a trial, delete {note}."
     out.print(plain(outcome), soft_wrap=True)

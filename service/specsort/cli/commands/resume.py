@@ -4,7 +4,7 @@ from specsort.cli.service_options import Config, DataDir, Why, actor
 
 
 def command(reason: Why = None, config: Config = None, data_dir: DataDir = None) -> None:
-    """After a restore, send to the outputs and the hub again. Not for a trial copy."""
+    """After a restore, let outputs, forwarding and the retention rule go on. Not for a trial copy."""
     from specsort.errors import ConfigError
     from specsort.settings import load_settings
     from specsort.store import restores, schema
@@ -14,4 +14,4 @@ def command(reason: Why = None, config: Config = None, data_dir: DataDir = None)
         if not schema.is_current(database):
             raise ConfigError(f"This release has not used {database}. Check --data-dir and --config.")
         resumed = restores.advance(database, "sending resumed", actor(), reason)
-        print(f"{database} sends again." if resumed else f"{database} was not paused.")
+        print(f"{database} is no longer paused." if resumed else f"{database} was not paused.")
