@@ -15,6 +15,7 @@ from specsort.store import outputs, spectra, standards
 from tests.lab.bench import open_lab
 from tests.retention.aged import BOTH, age_everything, apply, export, original, places, upload
 from tests.serving import AXIS, fruit, running, wait_for
+from tests.support import run_cli
 
 ARCHIVED, STORED = ("archive", "archive"), ("database", "database")
 
@@ -74,6 +75,17 @@ def test_what_is_archived_reads_as_before_also_once_moved_to_postgres(
         age_everything(monkeypatch)
         assert apply(moved.http)["moved"] == {"originals": 1, "spectra": 1}
         assert original(moved.http, young).content == export(9)
+
+
+def test_a_restored_copy_archives_nothing_until_it_is_resumed(lab, shelf, monkeypatch, tmp_path):
+    old = upload(lab.http, 1)
+    apply(lab.http, **BOTH)
+    restore(Settings(data_dir=tmp_path / "copy"), back_up(lab.service.settings, tmp_path)[0], "tests")
+    age_everything(monkeypatch)
+    with running(tmp_path / "copy", archive_folder=shelf) as copy:
+        assert "specsort resume" in apply(copy.http)["problem"] and not any(shelf.iterdir())
+        assert run_cli("resume", "--data-dir", tmp_path / "copy") == 0
+        assert apply(copy.http)["problem"] is None and places(copy.http, old) == ARCHIVED
 
 
 def test_a_file_that_is_away_or_damaged_is_named(lab, shelf, monkeypatch, capsys, fruit_model):

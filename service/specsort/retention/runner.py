@@ -18,7 +18,7 @@ from specsort.retention.preview import Preview, preview, wait_for_hub
 from specsort.retention.rule import Rule, require_means
 from specsort.retention.run import CalledOffError, Confirmation, Run, is_asked_for
 from specsort.settings import Settings
-from specsort.store import retention
+from specsort.store import restores, retention
 from specsort.store.columns import in_the_future, new_id, timestamp
 from specsort.store.database import Database, Row
 from specsort_models.errors import SpecsortError
@@ -140,6 +140,8 @@ def _is_due(row: Row) -> bool:
 
 def _carry_out(run: Run) -> str | None:
     """Returns the first problem. One kind's does not hold up the others, which may be what makes room."""
+    if restores.pause(run.database):  # it would write to its original's archive folder
+        return f"Nothing moves, as this restored database may be a trial copy. {restores.HOW_TO_RESUME}"
     problems, wait = [], wait_for_hub(run.database, run.rule, run.confirmation())
     for kind, cutoff in run.rule.cutoffs().items():
         try:

@@ -1,4 +1,4 @@
-"""Whether a restored database may send. It may be a trial copy, whose original is still at work.
+"""Whether a restored database may send and archive. It may be a trial copy, whose original is at work.
 
 The audit trail is the only record of it.
 """
