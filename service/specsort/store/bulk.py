@@ -15,7 +15,10 @@ Rows = list[tuple[Any, ...]]
 
 @reads
 def pause_wal(connection: sa.Connection) -> None:
-    """SQLite's WAL would hold a second copy of all that is loaded. The next connection turns it on again."""
+    """SQLite's WAL would hold a second copy of all that is loaded. The next connection turns it on again.
+
+    It needs the only connection, so call it before the first write.
+    """
     connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
 
 

@@ -27,6 +27,7 @@ _POSTGRES_DISK_FULL = "53100"
 _FULL = "The database's disk is full, so nothing was stored. Free some space, then try again."
 # SQLite's log is emptied at this size. What a long backup or upload took beyond twice it is given back.
 _LOG_BYTES = 16 * 2**20
+_OUT_OF_REACH = sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError
 _WRITERS_LOCK = int.from_bytes(b"specsort")
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -47,6 +48,8 @@ class Database:
         self.server_was_full = False
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
+        # SQLite's writers hand one connection on. One to Postgres can be cut, so the pool must test it.
+        self._kept: sa.Connection | None = None
         self._wakers: list[Callable[[], object]] = []
         self._begin = (
             "BEGIN IMMEDIATE"
@@ -64,8 +67,8 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-            raise UnavailableError(self._explain(getattr(error, "orig", "no connection is free"))) from error
+        except _OUT_OF_REACH as error:
+            raise UnavailableError(self._explain(error)) from error
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -77,17 +80,25 @@ class Database:
         if not self._turn.acquire(timeout=WAIT_SECONDS):
             raise UnavailableError("The database is busy. Try again.")
         try:
-            with self.read() as connection:
+            kept, self._kept = self._kept, None
+            connection = kept or self.engine.connect()
+            remembered = connection.info
+            try:
                 connection.begin()
                 with driver_cursor(connection) as cursor:
                     cursor.execute(self._begin)
-                remembered = connection.info
-                try:
-                    yield connection
-                    connection.commit()
-                except BaseException:
-                    remembered.clear()  # it may tell of rows that are now rolled back
-                    raise
+                yield connection
+                connection.commit()
+            except BaseException:
+                remembered.clear()  # it may tell of rows that are now rolled back
+                connection.close()
+                raise
+            if self.is_sqlite:
+                self._kept = connection
+            else:
+                connection.close()
+        except _OUT_OF_REACH as error:
+            raise UnavailableError(self._explain(error)) from error
         finally:
             self._turn.release()
         for wake in self._wakers.copy():
@@ -103,9 +114,13 @@ class Database:
             self._wakers.remove(wake)
 
     def close(self) -> None:
+        kept, self._kept = self._kept, None
+        if kept:
+            kept.close()
         self.engine.dispose()
 
-    def _explain(self, cause: object) -> str:
+    def _explain(self, error: Exception) -> str:
+        cause = getattr(error, "orig", "no connection is free")
         if getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
             self.server_was_full = True
             return _FULL
