@@ -18,7 +18,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)
-    gc.set_threshold(50_000)  # the work's imports make many objects that stay
+    # Imports make many objects that stay. But each query with a list of ids leaves that list in a cycle.
+    gc.set_threshold(3000)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # On Windows, loading a library hangs while a thread waits on standard input.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
