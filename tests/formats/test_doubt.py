@@ -121,6 +121,12 @@ def test_a_true_statistic_is_left_out_with_a_warning(saved, caplog, word, how):
     assert repr(word) in caplog.text
 
 
+@pytest.mark.parametrize("words", [["Mean"], ["SD"], ["Average", "Std. Dev."], ["Median", "Min", "Max"]])
+def test_a_table_of_statistics_alone_gives_its_mean(saved, words):
+    frame = VALUES.head(len(words)).assign(sample=words)[["sample", *X]]
+    assert read(saved(frame)).y.tolist() == Y[:1].tolist()
+
+
 @pytest.mark.parametrize("ids", [{}, {"sample": NAMES}], ids=["bare", "ids"])
 def test_a_class_that_is_missing_in_every_second_row_stays_missing(saved, ids):
     labels = ["Pork", ""] * 6 + ["Beef", ""] * 6

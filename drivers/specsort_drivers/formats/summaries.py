@@ -41,7 +41,10 @@ def summaries(named: _Named, values: Callable[[], Floats]) -> set[int]:
     if not (suspects := _suspects(named)):
         return set()
     y = values()
-    if len(suspects) <= _MOST_CHECKED and len(suspects) < len(y):
+    if len(suspects) == len(y):  # where only the means were kept, they are the measurements
+        means = {at for at, word in suspects.items() if _statistics(word)[0] in (np.mean, np.median)}
+        suspects = {at: word for at, word in suspects.items() if means and at not in means}
+    elif len(suspects) <= _MOST_CHECKED:
         y = np.nan_to_num(y[:, :: y.shape[1] // _POINTS_COMPARED + 1], posinf=0, neginf=0)
         plain = np.setdiff1d(np.arange(len(y)), list(suspects))
         typical = np.median(y[plain], axis=0)
@@ -55,7 +58,7 @@ def summaries(named: _Named, values: Callable[[], Floats]) -> set[int]:
                 _summarises(word, y[at], y[rows]) for rows in [plain, *_runs(at, plain), *groups] if len(rows)
             )
         }
-    if 0 < len(suspects) < len(y):
+    if suspects:
         words = ", ".join(map(repr, sorted(set(suspects.values()))))
         _log.warning("Left out %d summaries of the other spectra: %s.", len(suspects), words)
     return set(suspects)
@@ -86,9 +89,12 @@ def _summarises(word: str, row: Floats, rows: Floats) -> bool:
     """Equal to the statistic that the word names, but for its rounding."""
     decimals = next((count for count in range(7) if np.allclose(row, row.round(count), 0, 1e-12)), 7)
     slack = 0.51 * 10.0**-decimals + 0.02 * rows.std(axis=0) + 1e-4 * np.abs(row)
-    named = next(found for words, found in _STATISTICS.items() if re.search(words, fold(word)))
-    statistics = named if len(rows) > 1 else named[:1]
+    statistics = _statistics(word)[: None if len(rows) > 1 else 1]
     return any((np.abs(statistic(rows, axis=0) - row) <= slack).mean() > 0.8 for statistic in statistics)
+
+
+def _statistics(word: str) -> list[Callable[..., Any]]:
+    return next(found for words, found in _STATISTICS.items() if re.search(words, fold(word)))
 
 
 def _suspects(named: _Named) -> dict[int, str]:
