@@ -52,10 +52,19 @@ def _read_envi(path: Path) -> tuple[NDArray[np.int64], dict[int, str]]:
     return cube.read()[:, 0], dict(enumerate(cube.header.items("class names")))
 
 
+def _is_painted(picture: Image.Image) -> bool:
+    """A paint program orders its palette as it likes, so there 0 is a class and the background is not."""
+    if picture.mode != "P":
+        return False
+    rgba = np.asarray(picture.convert("RGBA"))
+    is_blank = ~rgba[..., :3].any(axis=-1) | (rgba[..., 3] == 0)
+    return bool(is_blank.any() and (~is_blank & (np.asarray(picture) == 0)).any())
+
+
 def _read_picture(path: Path) -> tuple[NDArray[np.int64], dict[int, str]]:
     try:
         with Image.open(path) as picture:
-            if len(picture.getbands()) == 1:
+            if len(picture.getbands()) == 1 and not _is_painted(picture):
                 return np.asarray(picture).astype(np.int64), {}
             rgba = np.asarray(picture.convert("RGBA")).astype(np.int64)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
