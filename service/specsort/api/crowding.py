@@ -3,9 +3,8 @@
 import asyncio
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
 from specsort.api import problems
+from specsort.api.upgrades import WithoutUpgrades
 
 MAX_CONNECTIONS = 2000
 STALL_SECONDS = 30.0
@@ -18,7 +17,7 @@ def limited_protocol() -> type[asyncio.Protocol]:
     """For uvicorn's `http` option. Its `limit_concurrency` would also refuse the clients that it has."""
     admitted: set[object] = set()
 
-    class Limited(HttpToolsProtocol):
+    class Limited(WithoutUpgrades):
         def connection_made(self, transport: Any) -> None:
             if len(admitted) < MAX_CONNECTIONS:
                 admitted.add(self)
