@@ -17,7 +17,8 @@ import stamina
 from numpy.typing import ArrayLike
 
 from specsort_models.errors import SpecsortError
-from specsort_models.spectra import Spectra, as_floats
+from specsort_models.spectra import Spectra, as_floats, as_spectra
+from specsort_models.spectra.frames import Frame, is_frame
 
 if TYPE_CHECKING:
     from specsort_models.model import Model
@@ -70,7 +71,9 @@ class Client(AbstractContextManager["Client"]):
         instrument: str | None = None,
         idempotency_key: str | None = None,
     ) -> list[Record]:
-        """Store and classify `Spectra`, or an array on the model's axis."""
+        """Store and classify `Spectra`, a frame, or an array on the model's axis."""
+        if is_frame(spectra) and Frame(spectra).x is not None:
+            spectra = as_spectra(spectra)
         if isinstance(spectra, Spectra):
             body: Record = {
                 name: getattr(spectra, name) for name in ("x", "y", "x_unit", "y_unit", "simulated")

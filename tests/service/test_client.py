@@ -1,5 +1,6 @@
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 
 import specsort
@@ -27,6 +28,16 @@ def test_a_round_trip(client, tmp_path, fruit_model):
     client.activate("fruit", client.put_model("fruit", fruit_model))
     assert client.models()[0]["active_version"] == 2
     assert client.roll_back("fruit") == 1
+
+
+def test_a_frame_goes_by_its_headings_as_in_the_model(client, fruit_model):
+    descending = pd.DataFrame(NEW.y[:, ::-1], columns=AXIS[::-1], index=NEW.samples.tolist())
+    for frame in descending, descending.iloc[1], pd.DataFrame(NEW.y):
+        results = client.classify("fruit", frame)
+        assert [result["gate_score"] for result in results] == pytest.approx(
+            fruit_model.classify(frame).gate_score
+        )
+    assert [result["sample"] for result in client.classify("fruit", descending)] == list(NEW.samples)
 
 
 def test_a_refusal_carries_the_services_words(client):
