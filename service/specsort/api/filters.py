@@ -12,7 +12,6 @@ from specsort_models.errors import DataError
 from specsort_models.results import Verdict
 
 Before = Annotated[int | None, Query(ge=0, le=MAX_SERIAL, description="An earlier reply's `next`.")]
-Limit = Annotated[int, Query(ge=1, le=1000)]
 
 MOMENT = "An ISO 8601 date or moment, in UTC unless it has an offset."
 

@@ -8,7 +8,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from specsort.api.access import TheService, Viewer
-from specsort.api.filters import Before, Limit, Period, SampleFilters, TheFilters
+from specsort.api.filters import Before, Period, SampleFilters, TheFilters
+from specsort.api.following import Limit
 from specsort.api.replies import Json, attachment
 from specsort.review import exports
 from specsort.store import audit, history, logs

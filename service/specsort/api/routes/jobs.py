@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from specsort.api.access import Manager, TheService, Viewer
-from specsort.api.filters import Limit
+from specsort.api.following import Limit
 
 router = APIRouter(tags=["jobs"])
 
