@@ -3,9 +3,11 @@
 import ssl
 from datetime import timedelta
 
+import httpx
 import pytest
 import trustme
 
+from specsort.client import Client
 from specsort.edge import boxes
 from specsort.errors import ConfigError
 from specsort.service import Service
@@ -46,6 +48,23 @@ def test_a_revoked_key_shows_on_the_box(box, hub):
     hub.service.keys.revoke("bench", "tests")
     assert "revoked" in wait_for(lambda: (state := link(box))["status"] == "rejected" and state["message"])
     assert hub.http.get("/boxes").json() == {"boxes": []}
+
+
+def test_a_box_waits_for_a_hub_of_the_first_release_to_be_upgraded(hub, tmp_path, monkeypatch, doctor):
+    request = Client.request
+
+    def as_first_released(client, method, path, **sent):
+        if path in ("/hub/orders", "/hub/check-in"):
+            return httpx.Response(200, json={"protocol": 1, "box": "bench", "models": [], "refused": 0})
+        return request(client, method, path, **sent)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "request", as_first_released)
+        with running(tmp_path / "box", hub_url=hub.url, hub_key=BOX_KEY) as box:
+            assert "Upgrade the hub" in wait_for(lambda: link(box)["message"])
+            assert "Upgrade the hub" in " ".join(doctor(hub_url=hub.url, hub_key=BOX_KEY)[1].split())
+            patch.undo()
+            drained(box)
 
 
 def test_an_https_hub_is_trusted_only_through_its_authority(hub, tmp_path, doctor):

@@ -104,7 +104,7 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
                 assert (original(box.http, sent).status_code, list(shelf.iterdir())) == (410, [])
                 assert upload(box.http, 1) == sent
                 assert len(box.http.get("/exports/spectra.csv").raise_for_status().text.splitlines()) == 3
-            # A restarted box learns from the hub which record that was. An older hub only counts them.
+            # A restarted box learns from the hub which record that was.
             with boxes(hub) as box:
                 later = upload(box.http, 4)
                 drained(box)
@@ -112,10 +112,6 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
                 age_everything(monkeypatch)
                 apply(box.http)
                 assert [places(box.http, one)[1] for one in (refused, later)] == ["database", "dropped"]
-                patch.setattr(forwarding, "refused_spans", lambda *_: None)
-                wait_for(lambda: box.service.link.confirmed() is None)
-                assert "not confirmed" in apply(box.http)["problem"]
-                assert places(box.http, refused) == ("database",) * 2
         assert hub.http.get("/boxes/bench").json()["disk"]["free_bytes"] == pytest.approx(
             shutil.disk_usage(tmp_path).free, abs=2**30
         )
@@ -124,7 +120,8 @@ def test_a_box_drops_only_what_its_hub_has(hubs, boxes, tmp_path, monkeypatch, s
     with boxes(hub) as box:
         unsent = upload(box.http, 3)
         age_everything(monkeypatch)
-        assert apply(box.http)["moved"] == {}
+        run = apply(box.http)
+        assert run["moved"] == {} and "not confirmed" in run["problem"]
     with hubs("restored") as hub, boxes(hub) as box:
         wait_for(lambda: ids(hub) == [one["id"] for one in (sent, refused, later, unsent)])
         reply = hub.http.get(f"/spectra/{sent['spectrum_id']}")

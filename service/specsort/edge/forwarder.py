@@ -68,8 +68,7 @@ class Forwarder:
         return None if (refused := self._refused) is None else Confirmed(mark, refused, self._backed_up)
 
     def note_refusals(self, instructions: Instructions) -> None:
-        """An older hub only counts them."""
-        self._refused = instructions.refused_results if instructions.refused else []
+        self._refused = instructions.refused_results
         saved = instructions.backed_up
         self._backed_up = (
             Extent(outbox.seq_of(self._database, RESULTS, saved.last_result), saved.refused or ())

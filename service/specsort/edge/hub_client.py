@@ -39,13 +39,10 @@ class HubClient:
 
     def instructions(self) -> Instructions:
         """What the hub has for this box, without checking in."""
-        instructions = self._ask(Instructions, "GET", "/hub/orders")
-        if instructions.protocol != PROTOCOL:
-            raise ServiceError("The hub's release and this one cannot work together. Upgrade the older.", 409)
-        return instructions
+        return _compatible(self._ask(Instructions, "GET", "/hub/orders"))
 
     def check_in(self, report: BoxReport) -> Instructions:
-        return self._ask(Instructions, "POST", "/hub/check-in", json=report.model_dump())
+        return _compatible(self._ask(Instructions, "POST", "/hub/check-in", json=report.model_dump()))
 
     def known(self, ids: dict[str, str]) -> dict[str, str]:
         """Those of the records that the hub has dealt with."""
@@ -75,6 +72,14 @@ class HubClient:
         except ValidationError:
             # A proxy's or a login page's 200 is no receipt.
             raise ServiceError(f"What answers at {self.url} is not a specsort hub. Check hub_url.") from None
+
+
+def _compatible(instructions: Instructions) -> Instructions:
+    if instructions.protocol != PROTOCOL:
+        raise ServiceError("The hub's release and this one cannot work together. Upgrade the older.", 409)
+    if "backed_up" not in instructions.model_fields_set:  # the first release, which takes only its own boxes
+        raise ServiceError("The hub's release is too old for this box's records. Upgrade the hub.", 409)
+    return instructions
 
 
 def _piece(body: bytes, index: int) -> dict[str, Any]:
