@@ -71,6 +71,8 @@ def as_columns(answer: Mapping[str, Any], classes: Sequence[str]) -> dict[str, A
     """
     row: dict[str, Any] = {}
     for field, value in answer.items():
+        if field == "doubt":  # only some answers have it, so it would move the columns after it
+            continue
         if field == "quantities":
             for name, amount in value.items():
                 row[f"{field}.{name}"] = amount["value"]

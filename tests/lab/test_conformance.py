@@ -8,6 +8,7 @@ import pytest
 import specsort
 from specsort.lab.conformance import combine, combine_check, passes_check
 from specsort_models.model import analyse
+from specsort_models.results import as_columns
 from tests.lab.bench import open_lab
 from tests.serving import fruit
 
@@ -33,6 +34,7 @@ def test_an_answer_says_its_doubt_without_words(fruit_model):
     assert [each["verdict"] == "ambiguous" for each in answers] == ["doubt" in each for each in answers]
     edges = [each for each in answers if each.get("doubt") == "edge"]
     assert edges and all(a["conformity"][a["nearest"]] < a["min_conformity"][a["nearest"]] for a in edges)
+    assert len({tuple(as_columns(each, ["apple"])) for each in answers}) == 1
     clear = fresh[[each["label"] for each in answers].index("apple")]
     assert analyse(clear, fruit_model, [{"apple": 0.5, "pear": 0.5}])[0]["doubt"] == "pixels"
 
@@ -76,6 +78,8 @@ def test_more_replicates_give_more_decisions():
 def test_a_mixed_object_is_not_outweighed():
     mixed = answer(0.5, "ambiguous") | {"doubt": "pixels"}
     assert combine([answer(0.5), answer(0.5, "ambiguous")], "a")[0] == "conforms"
+    assert combine([answer(0.5), mixed], "a")[0] == "inconclusive"
+    del mixed["doubt"]
     assert combine([answer(0.5), mixed], "a")[0] == "inconclusive"
 
 

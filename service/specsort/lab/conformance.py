@@ -64,7 +64,7 @@ def combine_check(replicates: Sequence[Answer], claimed: str) -> tuple[Conforman
 
 def _is_merely_unclear(answer: Answer) -> bool:
     """A camera object that its pixels call mixed is more than that."""
-    return answer["verdict"] == "ambiguous" and answer.get("doubt") != "pixels"
+    return answer.get("doubt") in ("edge", "unsure", "disputed")
 
 
 def _is_against(answer: Answer, claimed: str) -> bool:
