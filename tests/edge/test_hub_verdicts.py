@@ -10,7 +10,7 @@ import pytest
 from specsort.edge import forwarder, measurements, receiving
 from specsort.edge.link import Link
 from specsort.settings import Settings
-from specsort.store import awaited, samples
+from specsort.store import awaited, logs, samples
 from specsort.store.columns import timestamp
 from specsort_models.errors import DataError
 from tests.edge.pair import copy_database
@@ -283,3 +283,121 @@ def test_on_a_random_day_a_hub_tells_only_what_its_box_told_and_ends_with_the_sa
 
     assert {each for each in told(site.hub) if each[1] != "pending"} <= set(told(box))
     assert {each[0]: each for each in told(site.hub)} == {each[0]: each for each in told(box)}
+
+
+class Lims:
+    """It drops an id that it has had, and goes by the last event."""
+
+    def __init__(self, site, folder):
+        self._site, self._folder, self._heard = site, folder, {}
+        copy_database(folder / "hub", folder / "restored")
+
+    def hear(self):
+        for event in self._site.events():
+            self._heard.setdefault(event["id"], event["data"]["verdict"])
+        return list(self._heard.values())
+
+    def restore_hub(self, *boxes):
+        self.hear()
+        self._site.hub = self._site.start_hub("restored")
+        for box in boxes:
+            self._site.connect(box)
+            self._site.sync(box)
+
+
+def test_a_verdict_that_returned_while_the_hub_was_lost_is_told(site, tmp_path):
+    box = site.box()
+    sample = box.measure("apple")
+    path = f"/samples/{sample['id']}/replicates/{sample['replicates'][0]['id']}"
+    site.sync(box)
+    lims = Lims(site, tmp_path)
+    box.post(f"{path}/detach", reason="Wrong cup")
+    site.sync(box)
+    box.post(f"{path}/attach")
+    lims.restore_hub(box)
+    assert lims.hear() == ["conforms", "pending", "conforms"]
+
+
+def test_a_restored_hub_does_not_take_back_an_expiry(site, tmp_path, monkeypatch):
+    box = site.box()
+    sample = box.measure("apple", "apple")
+    site.sync(box)
+    lims = Lims(site, tmp_path)
+    for each in sample["replicates"]:
+        box.post(f"/samples/{sample['id']}/replicates/{each['id']}/detach", reason="Wrong cup")
+        site.sync(box)
+    an_hour_passes(monkeypatch)
+    box.service.watch.turn()
+    site.sync(box)
+    lims.restore_hub(box)
+    assert lims.hear() == ["conforms", "pending", "inconclusive"]
+
+
+def test_a_doubt_that_ended_while_the_hub_was_lost_is_told(site, tmp_path, two_boxes):
+    (bench, line), lims = two_boxes, Lims(site, tmp_path)
+    start(bench, "apple")
+    wrong = start(line, "pear")
+    site.sync(bench)
+    site.sync(line)
+    line.post(f"/samples/{wrong['id']}/cancel", reason="Another jar")
+    lims.restore_hub(line, bench)
+    assert lims.hear() == ["conforms", "on_hold", "on_hold", "cancelled", "conforms"]
+
+
+def test_an_entry_that_its_box_measured_again_is_repeated_under_the_same_ids(site, tmp_path, two_boxes):
+    bench, lims = two_boxes[0], Lims(site, tmp_path)
+    bench.post(f"/samples/{start(bench, 'pear')['id']}/cancel", reason="Another jar")
+    site.sync(bench)
+    start(bench, "apple")
+    site.sync(bench)
+    lims.restore_hub(bench)
+    assert lims.hear() == site.told() == ["cancelled", "conforms"]
+
+
+def test_an_entry_that_expired_offline_and_was_measured_again_is_not_in_doubt(site, two_boxes, monkeypatch):
+    bench, _ = two_boxes
+    bench.service.watch.close()
+    with monkeypatch.context() as patch:
+        earlier = datetime.now(UTC) - timedelta(hours=1)
+        for module in (logs, samples):
+            patch.setattr(module, "timestamp", lambda moment=earlier: timestamp(moment))
+        bench.post("/samples", sample="S-1", instrument="probe")
+    site.sync(bench)
+    start(bench, "apple")
+    site.sync(bench)
+    assert site.told() == ["conforms", "inconclusive", "conforms"]
+
+
+def test_two_boxes_own_lists_may_use_the_same_id(site):
+    for box in site.box("bench"), site.box("line"):
+        box.post("/worklist", samples=[ORDER | {"reference": None}])
+        start(box, "apple")
+        site.sync(box)
+    assert site.told() == ["conforms", "conforms"]
+
+
+def test_a_lot_added_at_the_bench_hides_no_correction(site):
+    box, order = site.box(), ORDER | {"reference": None}
+    site.hub.post("/worklist", samples=[order])
+    site.sync(box)
+    box.replicates(box.post("/samples", sample="S-1", lot="L7", instrument="probe"), ["apple"])
+    site.hub.post("/worklist", samples=[order | {"claimed": "pear"}])
+    site.sync(box)
+    assert site.told() == ["on_hold"]
+
+
+def test_a_refused_event_that_is_sent_again_before_stored_ones_gets_its_verdict(site, monkeypatch):
+    box = site.box()
+    path = f"/samples/{box.measure('apple')['id']}/override"
+    site.sync(box)
+    box.post(path, verdict="inconclusive", reason="Smell")
+    with monkeypatch.context() as patch:
+        refuse(patch, receiving, "_follow_moves")
+        patch.setattr(Link, "_save_marks", lambda _: None)  # as if the box were then killed
+        site.sync(box)
+    box.post(path, verdict="does_not_conform", reason="HPLC")
+    site.links[box]._forwarder.send_next()
+    monkeypatch.setattr(forwarder, "_MOST_RECORDS", 1)
+    site.connect(box)
+    site.sync(box)
+    assert site.told() == ["conforms", "pending", "does_not_conform"]

@@ -48,7 +48,7 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     spectra: Rows = []
     axes: Rows = []
     models: Annotated[list[ModelFile], msgspec.Meta(max_length=MAX_ROWS)] = []
-    # The samples and holds that later records change. Their verdicts are not those of this batch.
+    # The samples and holds that later records or an expiry change. Their verdicts wait.
     unfinished: list[str] = []
 
     def is_divisible(self) -> bool:

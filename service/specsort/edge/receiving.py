@@ -9,7 +9,7 @@ from specsort.edge import events, measurements, news
 from specsort.edge.batches import MAX_ROWS, Batch
 from specsort.edge.messages import MAX_TEXT, BatchReceipt
 from specsort.errors import UnavailableError
-from specsort.lab import replicates
+from specsort.lab import announcing, replicates
 from specsort.metrics import count_results
 from specsort.records import Result
 from specsort.store import boxes, forwarding, labels, ownership, samples, streams
@@ -53,6 +53,9 @@ def _take(database: Database, models: Models, box: str, stream: Stream, batch: B
         elif new:
             _store_records(connection, box, stream, new)
             news.announce(connection, stream, new, set(batch.unfinished))
+        if stream is SAMPLE_EVENTS:  # an earlier batch may have left a verdict to events that are here
+            repeated = {row["sample_id"] for row in rows if row["id"] in here}
+            announcing.verdicts(connection, repeated, set(batch.unfinished))
         forwarding.clear_refusals(connection, box, ids)
         _note_refusal(connection, box, batch)
         boxes.note_contact(connection, box)

@@ -7,6 +7,7 @@ from specsort.lab.worklist import follow_hub, for_box
 from specsort.store import samples, worklist
 from specsort.store.database import Connection, Database
 from specsort.store.samples import Sample
+from specsort.store.worklist import state_of
 
 
 def mark(source: Database | Connection, box: str | None = None) -> str:
@@ -28,19 +29,34 @@ def note_doubts(connection: Connection, sample_id: str) -> None:
     sample = samples.get(connection, sample_id)
     if not sample.entry:
         return
-    for other in samples.named_alike(connection, sample):
-        is_twin = other.entry == sample.entry or (other.entry and _order_key(other) == _order_key(sample))
-        if is_twin and other.state() != "cancelled":
-            sample.add(connection, "doubled", "specsort", other=other.row.id)
-            other.add(connection, "doubled", "specsort", other=sample_id)
-    for row in worklist.having(connection, "order_key", [_order_key(sample)]):
-        boxes = (row.box, None, samples.box_of(connection, sample.row))
-        if sample.entry in (Entry(**row.entry | {"box": box}).digest() for box in boxes):
+    box = samples.box_of(connection, sample.row)
+    listed = worklist.having(connection, "order_key", _order_keys(sample))
+    # Two boxes' own lists may number their samples alike.
+    if listed or sample.reference:
+        for other in samples.named_alike(connection, sample):
+            if _are_twins(connection, sample, other):
+                sample.add(connection, "doubled", "specsort", other=other.row.id)
+                other.add(connection, "doubled", "specsort", other=sample_id)
+    for row in listed:
+        if sample.entry in (Entry(**row.entry | {"box": each}).digest() for each in (row.box, None, box)):
             worklist.take(connection, row.digest, sample_id)
-        else:
-            sample.add(connection, "outdated", "specsort")
+            return
+    if any(row.order_key == _order_keys(sample)[0] or state_of(row) == "waiting" for row in listed):
+        sample.add(connection, "outdated", "specsort")
 
 
-def _order_key(sample: Sample) -> str:
-    row = sample.row
-    return Entry.model_construct(sample=row.sample, lot=row.lot, reference=sample.reference).order_key()
+def _are_twins(connection: Connection, sample: Sample, other: Sample) -> bool:
+    """Whether they answer one order. To cancel a sample and measure it again in one place makes none."""
+    if not other.entry or (other.entry != sample.entry and _order_keys(other) != _order_keys(sample)):
+        return False
+    earlier = min(sample, other, key=lambda each: each.row.seq)
+    is_apart = samples.box_of(connection, sample.row) != samples.box_of(connection, other.row)
+    return is_apart or earlier.state() != "cancelled"
+
+
+def _order_keys(sample: Sample) -> list[str]:
+    """With its lot and without, since the bench may have added that."""
+    return [
+        Entry.model_construct(sample=sample.row.sample, lot=lot, reference=sample.reference).order_key()
+        for lot in (sample.row.lot, None)
+    ]

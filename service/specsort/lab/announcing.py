@@ -55,13 +55,11 @@ def _announce_all(
     return all_shown
 
 
-def _gist(shown: SampleView) -> str:
+def _gist(shown: SampleView, cause: str) -> str:
     """A LIMS keeps a verdict's amounts and reason too, so other grounds for the same verdict are news."""
     if shown.verdict in ("pending", "cancelled"):
         return shown.verdict
-    overridden = [shown.override.verdict, shown.override.reason] if shown.override else []
-    grounds = " ".join([*(each["id"] for each in shown.replicates), *overridden])
-    return f"{shown.verdict} {hashlib.sha256(grounds.encode()).hexdigest()[:16]}"
+    return f"{shown.verdict} {hashlib.sha256(cause.encode()).hexdigest()[:16]}"
 
 
 def _cause(sample: Sample, shown: SampleView) -> str:
@@ -86,7 +84,9 @@ def _tell(
     # `pending` is news only where it takes a verdict back.
     if shown.verdict == "pending" and not feed.last_gist(connection, "sample.verdict", shown.id):
         return False
-    told = _gist(shown), shown.model_dump(mode="json"), _cause(sample, shown)
+    cause = _cause(sample, shown)
+    # With twins, its own records do not decide the verdict, so they cannot give the id.
+    told = _gist(shown, cause), shown.model_dump(mode="json"), None if sample.twins else cause
     return feed.add(connection, "sample.verdict", shown.id, *told, again=again)
 
 

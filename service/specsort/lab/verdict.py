@@ -110,8 +110,16 @@ def views(connection: Connection, wanted: Sequence[Sample]) -> list[SampleView]:
 
 def twins_of(connection: Connection, sample: Sample) -> list[Sample]:
     """The other samples that answer its order."""
-    found = awaited.marked(connection, samples.with_ids(connection, sample.twins)) if sample.twins else []
-    return [twin for twin in found if not twin.given_up]
+    if not sample.twins:
+        return []
+    # A box starts an entry again only once the earlier sample has expired there.
+    box = samples.box_of(connection, sample.row)
+    found = [
+        twin
+        for twin in samples.with_ids(connection, sample.twins)
+        if not (twin.given_up and samples.box_of(connection, twin.row) == box)
+    ]
+    return [twin for twin in awaited.marked(connection, found) if not twin.given_up]
 
 
 def doubt_of(connection: Connection, sample: Sample) -> str | None:

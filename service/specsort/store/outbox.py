@@ -9,7 +9,7 @@ from specsort.store import archives, originals
 from specsort.store.checks import check_events
 from specsort.store.database import reads
 from specsort.store.results import from_row, results
-from specsort.store.samples import sample_events
+from specsort.store.samples import sample_events, with_ids
 from specsort.store.spectra import VALUES_SIZE, arrivals, axes, read_values, spectra
 from specsort.store.streams import RESULTS, STREAMS, Row, Stream, travelling
 
@@ -99,13 +99,19 @@ def read(connection: sa.Connection, stream: Stream, after: int, last: int) -> di
 
 
 def unfinished(connection: sa.Connection, sample_ids: set[str], last: int, checks_sent: int) -> list[str]:
-    """Those of the samples that have events after a serial number, and the holds whose release waits."""
+    """Those of the samples that have later events or have expired, and the holds whose release waits."""
     events, checks = sample_events.c, check_events.c
     later = sa.select(events.sample_id).where(
         events.sample_id.in_(sample_ids), events.seq + 0 > last, events.kind != "skipped"
     )
     released = sa.select(checks.hold_id).where(checks.seq > checks_sent, checks.hold_id.is_not(None))
-    return list(connection.scalars(sa.union(later, released)))
+    # Only a check-in tells the hub of an expiry. Until then it would take the verdict for pending.
+    expired = [
+        sample.row.id
+        for sample in with_ids(connection, list(sample_ids))
+        if sample.state() == "expired" and not (sample.last("override") or sample.last("interrupted"))
+    ]
+    return [*connection.scalars(sa.union(later, released)), *expired]
 
 
 def ids_of_results(connection: sa.Connection, after: int, last: int) -> dict[str, Any]:
