@@ -97,6 +97,8 @@ class Service(AbstractContextManager["Service"]):
             except UnusableModelError as error:
                 log.error("model cannot be loaded", model=name, reason=str(error))
         self.outputs.start()
+        if self.link:
+            self.ingest.judges.informed.clear()
         self.instruments.start()
         self.watch.start()
         self._upkeep.start()

@@ -1,4 +1,7 @@
+import threading
+
 from specsort.edge import link
+from specsort.standards import judges
 from specsort.standards.stored import Rejudging
 from tests.edge.pair import BOX_KEY, drained, port_of
 from tests.relay import Relay
@@ -71,3 +74,33 @@ def test_a_box_moves_what_it_is_assigned_and_the_hub_recomputes(
             new.post(f"{route}/undo", reason="Another instrument too")
             drained(new)
             assert new.scan("pear")["model_version"]
+
+
+def test_a_replaced_box_with_its_own_model_hears_its_hub_before_it_judges(tmp_path, monkeypatch, fruit_model):
+    with running(tmp_path / "hub", box_keys={"bench": BOX_KEY}) as hub:
+        reach = {"hub_url": hub.url, "hub_key": BOX_KEY}
+        with open_units(tmp_path / "old", fruit_model, **reach) as old:
+            old.standardise()
+            drained(old)
+
+        # The hub answers only once a spectrum has asked for its judge.
+        asked, check_in, choose = threading.Event(), link.Link._check_in, judges.Judges.choose
+        monkeypatch.setattr(judges, "_HUB_SECONDS", 60)
+        monkeypatch.setattr(link.Link, "_check_in", lambda self: asked.wait(60) and check_in(self))
+        monkeypatch.setattr(
+            judges.Judges,
+            "choose",
+            lambda self, on, name: (on == "second" and asked.set()) or choose(self, on, name),
+        )
+        with open_units(tmp_path / "new", fruit_model, dataset=False, **reach) as new:
+            assert "standards were lost" in new.scan("pear")["reason"]
+
+
+def test_a_hub_that_never_answers_does_not_stop_the_bench(tmp_path, monkeypatch, fruit_model):
+    monkeypatch.setattr(judges, "_HUB_SECONDS", 0.05)
+    monkeypatch.setattr(link.Link, "_step", lambda self: self._stopping.wait())
+    with (
+        running(tmp_path / "hub") as hub,
+        open_units(tmp_path / "box", fruit_model, False, hub_url=hub.url, hub_key=BOX_KEY) as box,
+    ):
+        assert box.scan("pear", on="first")["label"] == "pear"

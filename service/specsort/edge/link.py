@@ -115,6 +115,7 @@ class Link:
             try:
                 busy = self._step()
             except Exception as error:
+                self._judges.informed.set()
                 self._note_failure(error)
                 self._check_in_at = float("-inf")
                 # At random, so that a hub which comes back is not met by all its boxes at once.
@@ -144,6 +145,7 @@ class Link:
             if lost_standards.note(self._database, instructions.standardised):
                 self._judges.expire()
             worklists.follow(self._database, instructions.worklist)
+        self._judges.informed.set()
         self._forwarder.note_refusals(instructions)
         news = self._assigned.follow(instructions.models)
         for refused in instructions.retry:

@@ -20,6 +20,7 @@ from specsort_models.model import Model
 
 _ACTOR = "specsort"
 _ALL = "all"
+_HUB_SECONDS = 3.0
 
 log = structlog.get_logger(__name__)
 
@@ -42,6 +43,9 @@ class Judges:
         self._in_force = Snapshot(database, lambda connection: {_ALL: standards.in_force(connection)})
         self._moves: dict[tuple[str, str], dict[int, Row]] = {}
         self._moving = threading.Lock()
+        # Clear while a box that has just started asks its hub whether it has lost standards.
+        self.informed = threading.Event()
+        self.informed.set()
 
     def get(self, instrument: str | None, name: str) -> ModelVersion:
         """`Models.get`, for one instrument."""
@@ -51,13 +55,18 @@ class Judges:
         return version
 
     def report(self, instrument: str, name: str | None) -> Choice:
-        """`choose`, with a missing or unusable model as its problem."""
+        """`choose` without waiting for a hub, and with a missing or unusable model as its problem."""
         try:
-            return self.choose(instrument, name) if name else Choice(None)
+            return self._choose(instrument, name) if name else Choice(None)
         except (NotFoundError, UnusableModelError) as error:
             return Choice(None, problem=str(error))
 
     def choose(self, instrument: str | None, name: str) -> Choice:
+        if instrument and not self.informed.is_set() and not self.informed.wait(_HUB_SECONDS):
+            self.informed.set()  # the bench goes on without its hub
+        return self._choose(instrument, name)
+
+    def _choose(self, instrument: str | None, name: str) -> Choice:
         active = self._models.get(name)
         if not (standardisation := self._standardisation(instrument)):
             return Choice(active)
