@@ -34,7 +34,7 @@ def main():
     amounts.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
     amounts.set_defaults(run=lambda options: quantities.run(options.parts, options.seeds, options.cache))
     moves = tables.add_parser("transfer", help="moved models against chemotools; classes; seasons; cost")
-    moves.add_argument("parts", nargs="*", default=["errors", "classes", "seasons", "cost"])
+    moves.add_argument("parts", nargs="*", default=["errors", "classes", "wrong", "seasons", "cost"])
     moves.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     moves.set_defaults(run=lambda options: transfer.run(options.parts, options.seeds))
     options = parser.parse_args()

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 from chemotools.adaptation import (
@@ -207,6 +208,39 @@ def classes(seeds):
         print_row(group, name, *(f"{share:.1%}" for share in shares))
 
 
+def _wrong_trials(seeds):
+    """One kind of meat is foreign, to a model of the next kind or of both others."""
+    data = Dataset.of(labelled("meat"))
+    first = data.spectra.replace(samples=data.groups)
+    second, firsts = on_other_unit(first), np.unique(data.groups, return_index=True)[1]
+    for seed, absent in product(seeds, range(3)):
+        learnt, foreign = training_rows(data, 0.7, seed), data.truth == absent
+        order = np.random.default_rng(seed).permutation(firsts)
+        for own in data.truth == (absent + 1) % 3, ~foreign:
+            # The second instrument measures each sample's other replicate.
+            rows, others = order[(learnt & own)[order]][:10], order[foreign[order]]
+            model, standards = specsort.train(first[learnt & own]), second[rows + 1]
+            yield model, standards, first[rows], second.y[others[:3]], second.y[others[3:]]
+
+
+def wrong(seeds):
+    found = {}
+    for model, standards, original, mistaken, foreign in _wrong_trials(seeds):
+        for (name, partners), count in product({"pairs": original, "known": None}.items(), (0, 1, 3)):
+            given = standards.replace(y=np.vstack([mistaken[:count], standards.y[count:]]))
+            each = moved(model, given, partners)
+            out = np.isin(given.samples, each.manifest.transfer.left_out if each is not model else [])
+            passed = (each.classify(foreign).verdict == "classified").mean()
+            found.setdefault((name, count), []).append([out[:count].sum(), out[count:].mean(), passed])
+    print_heading("Standards", "Substitutes among ten", "Left out", "Sound left out", "Substitute labelled")
+    for (name, count), runs in found.items():
+        caught, lost, passed = np.mean(runs, axis=0)
+        worst = np.max(runs, axis=0)[2]
+        print_row(
+            name, count, f"{caught / max(count, 1):.0%}", f"{lost:.1%}", f"{passed:.1%} (worst {worst:.0%})"
+        )
+
+
 def seasons(seeds):
     every, years = cassava()
     print_heading("Trained up to", "Tested", "Standards", "Unknown", "RMSEP", "In interval")
@@ -246,4 +280,4 @@ def cost(seeds):
 
 def run(parts, seeds):
     for part in parts:
-        {"errors": errors, "classes": classes, "seasons": seasons, "cost": cost}[part](seeds)
+        {"errors": errors, "classes": classes, "wrong": wrong, "seasons": seasons, "cost": cost}[part](seeds)

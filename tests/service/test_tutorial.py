@@ -24,7 +24,8 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch, capsys):
         else:
             assert run_cli(*arguments) == (3 if arguments[0] == "classify" else 0)
             said.append(" ".join("".join(capsys.readouterr()).split()))
-    _, first, evaluation, _, second = said
+    _, first, evaluation, moving, second = said
+    assert "Moved with 12 standards" in moving
     assert "another instrument" in evaluation
     for verdicts in (first, second):
         assert "lot A no residue conforms" in verdicts

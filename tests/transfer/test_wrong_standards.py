@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import specsort
+from specsort_drivers.simulators.unit import Unit
 from specsort_models.diagnostics.unknowns import cause_of_unknowns
 from specsort_models.errors import TransferError
 from tests.quantities.mixtures import band, mixtures
+from tests.support import DATA, needs_data
 from tests.transfer.units import moved, parent, second
 
 EVERY = mixtures(80).replace(quantities={})
@@ -30,6 +32,22 @@ def test_substitutes_among_the_standards_are_left_out(count, wrong, original):
     model = one_class().transfer(with_substitutes(count, wrong), original)
     assert set(model.manifest.transfer.left_out) >= set(COWS.samples[:wrong])
     assert not any(model.classify(second(GOATS, seed=1)).label)
+
+
+@needs_data
+@pytest.mark.filterwarnings("ignore::specsort.OutlierWarning")
+@pytest.mark.parametrize(
+    ("own", "other", "paired"), [("Chicken", "Turkey", True), ("Turkey", "Chicken", False)]
+)
+def test_a_close_relative_among_real_standards_teaches_nothing(own, other, paired):
+    meat = specsort.read(DATA / "labelled/meat.csv")
+    there = second(meat, meat.x, Unit(shift=2, gain=1.1, baseline=0.03, blur=2), noise=0)
+    first, foreign = meat[meat.labels == own], there[meat.labels == other]
+    standards = there[meat.labels == own][1:20:2]  # the other replicate of ten samples
+    mistaken = standards.replace(y=np.vstack([foreign.y[:6:2], standards.y[3:]]))
+    model = specsort.train(first).transfer(mistaken, first[:20:2] if paired else None)
+    assert set(model.manifest.transfer.left_out) >= set(standards.samples[:3])
+    assert (model.classify(foreign[6:]).verdict == "classified").mean() < 0.1
 
 
 def test_four_standards_with_a_substitute_are_refused():

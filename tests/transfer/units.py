@@ -12,10 +12,11 @@ from tests.quantities.mixtures import X, mixtures
 OTHER = Unit(shift=6, gain=1.15, baseline=0.03, blur=10)
 
 
-def second(spectra, x=X, unit=OTHER, seed=0):
+def second(spectra, x=X, unit=OTHER, seed=0, noise=3e-4):
     curves = CubicSpline(spectra.x, spectra.y, axis=1)
-    y = unit.sees(lambda at: curves(at.clip(X[0], X[-1])), x, (X[0], X[-1]))
-    return spectra.replace(x=x, y=y + np.random.default_rng(seed).normal(0, 3e-4, y.shape))
+    ends = spectra.x[0], spectra.x[-1]
+    y = unit.sees(lambda at: curves(at.clip(*ends)), x, ends)
+    return spectra.replace(x=x, y=y + np.random.default_rng(seed).normal(0, noise, y.shape))
 
 
 def bare(spectra):

@@ -162,7 +162,7 @@ class Transfer(BaseModel):
     """How a model was moved. `parent` is the SHA-256 of the file that it was moved from.
 
     `after` comes from transfers that did not see the standard. `methods` weights those of each step.
-    `left_out` names the standards that were unusable, or lacked a partner or a reference.
+    `left_out` names the standards that were unusable or doubtful, or lacked a partner or a reference.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)

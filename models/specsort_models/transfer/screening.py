@@ -23,55 +23,95 @@ _SUSPECT, _WRONG = 4.0, 100.0
 _FEWEST_TO_TELL = 5
 # The share of the standards that is taken to be sound.
 _CORE = 0.6
-# How far an odd one lies from the others: in their spreads of class distance, and in times their gate score.
-_ODD_SPREADS, _ODD_SCORE = 3.0, 10.0
+_FOLDS = 10
+# In times the usual one's: an odd one's gate score, and its squared distance from its original.
+_ODD_SCORE, _ODD_PAIR = 10.0, 2.5
+# Class distances past the usual one: to be doubted, and to be odd with an original and without one.
+_DOUBTED, _ODD_PAIRED, _ODD_KNOWN = 1.0, 1.5, 2.5
+_ODD_SPREADS = 3.0
 
 
 def sound_pairs(home: Frozen, standards: Standards) -> Standards:
     assert standards.original is not None
     space = TrainingSpace(home.gate)
     found = standards.only(~_mismatched(standards.means, standards.original, space))
-    source, original = found.means, found.original
-    assert original is not None
     if home.classes.conformity and len(found) > LEAST_STANDARDS:
-        y = _plainly(source, source - original, space, lambda c: filtered(source[c], original[c], home.kept))
-        at_home = home.answer(original).class_distance
-        found = _without(found, _strays(home, y, at_home.argmin(axis=0), at_home.min(axis=0)))
+        found = _without(found, _other_samples(home, found, space))
     _check_not_shuffled(standards, np.flatnonzero(np.isin(standards.names, found.names)), space)
     return found
 
 
 def sound_references(home: Frozen, standards: Standards, class_means: Floats, level: float) -> Standards:
-    space, source, expected = TrainingSpace(home.gate), standards.means, class_means[standards.truth]
-    y = _plainly(
-        source,
-        home.gate.corrected(source) - expected,
-        space,
-        lambda c: from_references.mean_offset(home, space, source[c], expected[c], level),
-    )
-    scores = home.gate.limits[:2] @ home.gate.distances(y)
+    space, source, own = TrainingSpace(home.gate), standards.means, standards.truth
+    expected = class_means[own]
+
+    def offset(rows: Ints) -> Standardisation:
+        return from_references.mean_offset(home, space, source[rows], expected[rows], level)
+
+    def outside(y: Floats, sound: Mask) -> tuple[Floats, Mask]:
+        distances = home.answer(y).class_distance[own, np.arange(len(y))]
+        return distances, distances - max(np.median(distances[sound]), 0) > home.fit.limits[own]
+
+    core = _core(home.gate.corrected(source) - expected, space)
+    scores = home.gate.limits[:2] @ home.gate.distances(offset(core).apply(source))
     odd = scores > max(_ODD_SCORE * np.median(scores), 1)
     if home.classes.conformity:
-        odd |= _strays(home, y, standards.truth, np.zeros(len(y)))
+        odd |= _strays(source, core, offset, outside, _ODD_KNOWN)
     return _without(standards, odd)
 
 
-def _plainly(
-    source: Floats, gaps: Floats, space: TrainingSpace, method: Callable[[Ints], Standardisation]
-) -> Floats:
-    """Standardised by those whose `gaps` are most alike, with a method too stiff to learn a substitute."""
-    count = max(round(_CORE * len(source)), LEAST_STANDARDS)
+def _other_samples(home: Frozen, standards: Standards, space: TrainingSpace) -> Mask:
+    """Those that lie further from their class than their original does, and far from the original too."""
+    source, original = standards.means, standards.original
+    assert original is not None
+    at_home = home.answer(original).class_distance
+    # A method with its own test of fit has no bins.
+    placed = home.fit.whitened if len(home.fit.centre) else np.transpose
+
+    def plain(rows: Ints) -> Standardisation:
+        return filtered(source[rows], original[rows], home.kept)
+
+    def apart(y: Floats, sound: Mask) -> tuple[Floats, Mask]:
+        distances = home.answer(y).class_distance[at_home.argmin(axis=0), np.arange(len(y))]
+        squares = ((placed(y) - placed(original)) ** 2).sum(axis=0)
+        return distances - at_home.min(axis=0), squares > _ODD_PAIR * np.median(squares[sound])
+
+    return _strays(source, _core(source - original, space), plain, apart, _ODD_PAIRED)
+
+
+def _core(gaps: Floats, space: TrainingSpace) -> Ints:
+    """The standards whose gaps are most alike."""
+    count = max(round(_CORE * len(gaps)), LEAST_STANDARDS)
     nearest = np.sort(_squares(space.weigh(gaps) @ gaps.T), axis=1)[:, :count].sum(axis=1)
-    return method(np.argsort(nearest)[:count]).apply(source)
+    return np.argsort(nearest)[:count]
 
 
-def _strays(home: Frozen, y: Floats, own: Ints, before: Floats) -> Mask:
-    """Those that have left their class, where the others have not."""
-    distances = home.answer(y).class_distance[own, np.arange(len(y))]
-    gaps = distances - before
-    usual = np.median(gaps)
-    reach = max(_ODD_SPREADS * 1.5 * np.median(np.abs(gaps - usual)), 1)
-    return np.asarray((gaps - usual > reach) & (distances - max(usual, 0) > home.fit.limits[own]))
+def _strays(
+    source: Floats,
+    core: Ints,
+    method: Callable[[Ints], Standardisation],
+    measure: Callable[[Floats, Mask], tuple[Floats, Mask]],
+    least: float,
+) -> Mask:
+    """Those that the core puts in doubt, and that all the undoubted ones then confirm as odd.
+
+    `method` is too stiff to learn a substitute. From standardised spectra and those taken as sound,
+    `measure` gives class distances, and which standards have further evidence against them.
+    """
+
+    def by_others(rows: Ints) -> Floats:
+        y = method(rows).apply(source)
+        for out in np.array_split(rows, min(len(rows), _FOLDS)):
+            y[out] = method(np.setdiff1d(rows, out)).apply(source[out])
+        return y
+
+    distances, doubted = measure(by_others(core), np.ones(len(source), bool))
+    doubted &= distances > np.median(distances) + _DOUBTED
+    if not doubted.any():
+        return doubted
+    distances, odd = measure(by_others(np.flatnonzero(~doubted)), ~doubted)
+    reach = max(_ODD_SPREADS * distances[~doubted].std(ddof=1), least)
+    return np.asarray(doubted & odd & (distances > np.median(distances[~doubted]) + reach))
 
 
 def _without(standards: Standards, odd: Mask) -> Standards:

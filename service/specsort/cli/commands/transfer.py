@@ -73,7 +73,7 @@ def _summary(transfer: "Transfer") -> list[str]:
     methods = ", ".join(f"{name} {weight:.0%}" for name, weight in transfer.methods.items())
     return [
         f"Moved with {len(transfer.standards)} standards: {methods}.",
-        *[f"Left out as unusable or mismatched: {', '.join(transfer.left_out)}."] * bool(transfer.left_out),
+        *[f"Left out as unusable or doubtful: {', '.join(transfer.left_out)}."] * bool(transfer.left_out),
         f"Before: {describe(transfer.before)}.",
         f"After, on standards that were left out in turn: {describe(transfer.after)}.",
     ]
