@@ -12,7 +12,7 @@ from specsort.standards.judges import Judges
 from specsort.store.history import Filters
 from specsort.store.models import Models
 from specsort_models.model import loads
-from tests.serving import CENTRES, KEY
+from tests.serving import AXIS, CENTRES, KEY, two_columns
 from tests.standards.units import SHELF, export, in_beam, on_second, open_units, table
 
 
@@ -41,6 +41,9 @@ def test_an_instrument_is_standardised_and_that_is_undone(tmp_path, fruit_model,
                 assert lab.http.post(f"{route}/accept", json={"reason": "Too few"}).status_code == 422
                 assert (lab.standing()["in_force"], lab.get("/models/fruit")["moved"]) == (None, [])
         effect = lab.get(f"{route}/effect")
+        flat = {"file": ("flat.csv", two_columns(AXIS, 0 * AXIS))}
+        lab.http.post(f"{route}/files", files=flat, data={"sample": names[0]}).raise_for_status()
+        assert lab.get(f"{route}/effect")["standards"] == effect["standards"]
         assert {each["before"]["verdict"] for each in effect["standards"]} == {"unknown"}
         assert [each["after"]["nearest"] for each in effect["standards"]] == [n.split("-")[0] for n in names]
         assert effect["recent"] == {"spectra": 1, "unknown_before": 1, "unknown_after": 0}

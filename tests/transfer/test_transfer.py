@@ -159,6 +159,19 @@ def test_swapped_and_broken_standards_are_left_out_and_named():
     assert_works(model, second(NEW))
 
 
+def test_bad_replicates_change_no_chart_of_the_report():
+    def charts(standards, original):
+        page = transfer_report(parent(), parent().transfer(standards, original), standards, original)
+        return page.partition("<h2>Spectra")[2].partition("<h2>Answers")[0]
+
+    def with_flat(spectra):
+        longer = spectra[np.r_[0:10, 0]]
+        return longer.replace(y=np.vstack([spectra.y, np.ones(len(X))]))
+
+    assert "<svg" in (clean := charts(second(STANDARDS), STANDARDS))
+    assert charts(with_flat(second(STANDARDS)), with_flat(STANDARDS)) == clean
+
+
 def test_standards_that_cannot_help_are_refused_with_the_cause():
     standards = second(STANDARDS)
     with pytest.raises(TransferError, match=r"at least 3 standards.*there are 2"):
@@ -238,6 +251,17 @@ def test_corn_moves_from_m5_to_mp5():
     assert np.isfinite(oil.value).mean() >= 0.9
     # A PLS grid trained on mp5 itself reaches 0.107.
     assert np.sqrt(np.nanmean((oil.value - mp5.quantities["oil"][1::2]) ** 2)) < 0.107
+
+
+@needs_data
+def test_one_standard_in_a_neighbouring_class_refuses_no_transfer():
+    every = specsort.read(DATA / "challenges/corn.csv", quantities=["oil"], label_from="instrument")
+    rows, oil = np.random.default_rng(1).permutation(80)[:53], every.quantities["oil"]
+    thirds = np.digitize(oil, np.quantile(oil[:80], [1 / 3, 2 / 3]))
+    classed = every.replace(labels=np.array(["low", "middle", "high"])[thirds], quantities={})
+    mp6, m5 = (classed[every.labels == name][rows] for name in ("mp6", "m5"))
+    after = specsort.train(mp6).transfer(m5[:10], mp6[:10]).manifest.transfer.after
+    assert (after.share_answered, after.share_agreeing) == (1, 0.5)
 
 
 @needs_data

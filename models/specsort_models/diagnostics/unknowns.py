@@ -38,7 +38,7 @@ def cause_of_unknowns(model: Model, spectra: Spectra, groups: Ints, truth: Ints 
     before, after, still = result.gate_score[rows], mended.gate_score, mended.verdict == "unknown"
     helps = still.sum() <= unknown.sum() / 2 or np.median(after) < np.median(before) / 2
     # An instrument changes every class, and a substitute only the one that it stands in for.
-    changed = unknown | (np.abs(_scales(model, used) - 1) > 0.25)
+    changed = unknown | (np.abs(model.frozen.gate.scales(used) - 1) > 0.25)
     helps_all = helps and all(_by_class((after < 0.9 * before) | (changed & ~still), classes))
     struck = _by_class(unknown, classes) if truth is not None else []
     if not helps_all and not (len(struck) > 1 and np.mean(struck) >= 0.75):
@@ -78,21 +78,16 @@ def _by_class(holds: NDArray[np.bool_], classes: Ints) -> list[bool]:
 
 def _classify_in_use(model: Model, used: Floats) -> Classification:
     """Of spectra on the points in use, which a moved model has standardised already."""
-    home = model.frozen.standardised_by(None)
+    home = model.frozen.home
     return Classification(
         model.classes, home.answer(used), home.classes.conformity, False, None, home.quantities
     )
 
 
-def _scales(model: Model, used: Floats) -> Floats:
-    """The strength of each spectrum, where the training mean has 1."""
-    return used @ model.frozen.gate.slope + model.frozen.gate.fixed_scale
-
-
 def _without_common_difference(model: Model, used: Floats, classes: Ints) -> Floats:
     """The spectra less their median difference from training in shape, scale and baseline."""
     gate = model.frozen.gate
-    scales, baselines = _scales(model, used), used.mean(axis=1)
+    scales, baselines = gate.scales(used), used.mean(axis=1)
     shapes = gate.corrected(used)
     shapes -= np.median(shapes - class_shapes(gate)[classes], axis=0)
     baselines += gate.mean_range.mean() - np.median(baselines)

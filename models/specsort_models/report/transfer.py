@@ -11,7 +11,7 @@ from specsort_models.model import Model
 from specsort_models.report.pages import TEMPLATES
 from specsort_models.results import Answer
 from specsort_models.spectra import Spectra, as_spectra
-from specsort_models.transfer.standards import names_of
+from specsort_models.transfer.standards import grouped, names_of
 from specsort_models.units import Floats
 
 _MOST_LINES = 30
@@ -23,7 +23,8 @@ def transfer_report(model: Model, moved: Model, standards: Spectra, original: Sp
         raise DataError("This model was not moved.")
     new, first = as_spectra(standards), None if original is None else as_spectra(original)
     names, partners = names_of(new, first)
-    used, aligned = np.isin(names, moved.manifest.transfer.standards), moved.align(new)
+    aligned, then = moved.align(new), moved.classify(new)
+    used = np.isin(names, moved.manifest.transfer.standards) & (then.verdict != "bad_scan")
     before, after = aligned[used][:, moved.frozen.kept], moved.frozen.in_use(aligned[used])
     try:
         now = list(map(_said, model.classify(new).records()))
@@ -36,16 +37,14 @@ def transfer_report(model: Model, moved: Model, standards: Spectra, original: Sp
     else:
         said = dict(zip(partners, map(_said, model.classify(first).records()), strict=True))
         wanted, theirs = [said.get(name, "") for name in names], model.frozen.in_use(model.align(first))
-        target = np.array(
-            [np.nanmean(theirs[np.equal(partners, name)], axis=0) for name in np.array(names)[used]]
-        )
+        target = grouped(partners, theirs, limit=None).means_of(np.array(names)[used])
         curves = {"As measured": before, "Standardised": after, "First instrument": target}
         gaps = {"As measured": before - target, "Standardised": after - target}
         charts = [
             _chart(moved, curves, str(moved.y_unit or "signal")),
             _chart(moved, gaps, "Less the first instrument"),
         ]
-    rows = zip(names, used, wanted, now, map(_said, moved.classify(new).records()), strict=True)
+    rows = zip(names, used, wanted, now, map(_said, then.records()), strict=True)
     margins = {
         old.name: (old.interval.margins.mean(), wide.interval.margins.mean())
         for old, wide in zip(model.frozen.quantities, moved.frozen.quantities, strict=True)

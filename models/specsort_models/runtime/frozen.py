@@ -116,6 +116,11 @@ class Frozen:
             self.standardisation and self.standardisation.astype(dtype),
         )
 
+    @property
+    def home(self) -> "Frozen":
+        """Without the standardisation: it takes spectra as the first instrument measures them."""
+        return self.standardised_by(None) if self.standardisation else self
+
     def standardised_by(self, standardisation: Standardisation | None) -> "Frozen":
         return Frozen(self.axis, self.gate, self.projection, self.classes, self.quantities, standardisation)
 

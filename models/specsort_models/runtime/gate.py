@@ -55,8 +55,12 @@ class Gate(Part):
     def corrected(self, y: Floats) -> Floats:
         """The spectra as the gate compares them: without their mean, and divided by their scale."""
         corrected: Floats = y - y.mean(axis=1, keepdims=True)
-        corrected /= (y @ self.slope + self.fixed_scale)[:, None]
+        corrected /= self.scales(y)[:, None]
         return corrected
+
+    def scales(self, y: Floats) -> Floats:
+        """The strength of each spectrum, where the training mean has 1."""
+        return y @ self.slope + self.fixed_scale
 
     def _measure(self, y: Floats) -> tuple[Floats, Floats]:
         require(y.shape[1] == len(self.centre), "the gate has another number of points")

@@ -41,7 +41,7 @@ def judged(
 
     `wide` has the widened limits. `unusable` says that the parent refuses the new instrument's axis.
     """
-    home = parent.standardised_by(None)
+    home = parent.home
     reference = _reference(manifest, home, standards)
     if reference.usual.share_answered < _LEAST_KNOWN:
         raise TransferError(
@@ -67,7 +67,9 @@ def judged(
         raise NeedlessTransferError(
             f"The model suits these spectra as it is, so nothing was changed: {describe(before)}."
         )
-    if _useless(manifest, after, reference.usual) or _trouble(after, reference.usual, allowed) >= trouble:
+    astray = set(standards.owner[(reference.classes >= 0) & (answers.nearest != reference.classes)])
+    useless = _useless(manifest, after, reference.usual, len(astray))
+    if useless or _trouble(after, reference.usual, allowed) >= trouble:
         raise TransferError(
             f"These {len(standards)} standards do not help, so nothing was changed. Now {describe(before)}; "
             f"moved, {describe(after)}. Check their ids, and measure more that span the training samples."
@@ -130,9 +132,9 @@ def _trouble(effect: Effect, usual: Effect, allowed: dict[str, float]) -> float:
     return max(shares, *errors, 0) + max(lost[0] / _NEGLIGIBLE_SHARE - 1, 0) * max(errors, default=1)
 
 
-def _useless(manifest: Manifest, after: Effect, usual: Effect) -> bool:
-    wrong = after.share_agreeing is not None and after.share_agreeing < _LEAST_AGREEING * (
-        usual.share_agreeing or 1
-    )
+def _useless(manifest: Manifest, after: Effect, usual: Effect, astray: int) -> bool:
+    # Where classes overlap, only a standard or two are clear, and one in the wrong class may be chance.
+    agreeing = 1 if after.share_agreeing is None or astray < 2 else after.share_agreeing
+    wrong = agreeing < _LEAST_AGREEING * (usual.share_agreeing or 1)
     vague = any(after.errors[q.name] > _USELESS_ERROR * (q.high - q.low) for q in manifest.quantities)
     return wrong or vague or after.share_answered < _LEAST_ANSWERED * usual.share_answered

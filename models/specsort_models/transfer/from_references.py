@@ -11,7 +11,7 @@ from specsort_models.runtime.standardisation import Standardisation
 from specsort_models.transfer.blending import Fit, by_name, weights_of, with_patterns
 from specsort_models.transfer.patterns import noise_removal
 from specsort_models.transfer.space import TrainingSpace
-from specsort_models.transfer.standards import Standards, check_alike
+from specsort_models.transfer.standards import Standards
 from specsort_models.units import Floats
 
 # How much of the standards' difference from the training spectra is put down to the instrument: of that
@@ -27,7 +27,6 @@ _GATE_SHARE = 0.3
 def fit(home: Frozen, standards: Standards, class_means: Floats, level: float) -> Fit:
     """`class_means` are as the gate corrects them, and `level` is the training spectra's mean value."""
     space, source, expected = TrainingSpace(home.gate), standards.means, class_means[standards.truth]
-    check_alike(source, expected, "the training spectra")
     owner = standards.owner
 
     def held_out(choice: Floats) -> tuple[Floats, Floats]:
@@ -65,7 +64,7 @@ def _standardisation(
     boldness: float,
 ) -> Standardisation:
     gate, mean = home.gate, source.mean(axis=0)
-    scales = source @ gate.slope + gate.fixed_scale
+    scales = gate.scales(source)
     gaps = scales[:, None] * expected + source.mean(axis=1, keepdims=True) - source
     outside = space.outside(gaps)
     # A few samples differ from their classes' means by chance too, so only the excess counts.

@@ -12,7 +12,7 @@ from specsort_models.transfer import from_pairs, from_references
 from specsort_models.transfer.blending import Fit
 from specsort_models.transfer.effects import judged
 from specsort_models.transfer.screening import sound_pairs, sound_references
-from specsort_models.transfer.standards import Standards, check_references, known, paired
+from specsort_models.transfer.standards import Standards, check_alike, check_references, known, paired
 from specsort_models.transfer.tolerances import widened
 from specsort_models.units import Floats, XUnit, convert_x
 
@@ -65,7 +65,7 @@ def by_pairs(
     covered: slice,
 ) -> Moved:
     """`y` is `new` on the points in use, and `original` is `first` on the model's axis."""
-    home = parent.standardised_by(None)
+    home = parent.home
     with np.errstate(all="ignore"):
         standards = sound_pairs(home, paired(new, y, first, parent.in_use(original)))
         fit = from_pairs.fit(home, standards)
@@ -76,16 +76,17 @@ def by_pairs(
 def by_references(
     manifest: Manifest, parent: Frozen, new: Spectra, y: Floats, class_means: Floats, training: Floats
 ) -> Moved:
-    home, level = parent.standardised_by(None), float(training.mean())
+    home, level = parent.home, float(training.mean())
     with np.errstate(all="ignore"):
         standards = sound_references(home, known(new, y, manifest), class_means, level)
+        check_alike(standards.means, class_means[standards.truth], "the training spectra")
         check_references(standards, manifest)
         fit = from_references.fit(home, standards, class_means, level)
         return _moved(manifest, parent, standards, fit, parent.covered)
 
 
 def _moved(manifest: Manifest, parent: Frozen, standards: Standards, fit: Fit, covered: slice) -> Moved:
-    wide = widened(parent.standardised_by(None), standards, fit)
+    wide = widened(parent.home, standards, fit)
     unusable = covered.start > parent.covered.start or covered.stop < parent.covered.stop
     before, after = judged(manifest, parent, wide, standards, fit, unusable)
     return Moved(wide.standardised_by(fit.standardisation), standards, fit.methods, before, after)

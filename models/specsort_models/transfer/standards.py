@@ -1,6 +1,8 @@
 """From a user's spectra to the standards that a transfer can use."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,9 +38,16 @@ class Standards:
     def __len__(self) -> int:
         return len(self.names)
 
-    @property
+    @cached_property
     def means(self) -> Floats:
-        return _means(self.scans, self.owner)
+        # Not a product with a matrix of members, as for classes: there may be a standard for every scan.
+        sums = np.zeros((len(self), self.scans.shape[1]))
+        np.add.at(sums, self.owner, self.scans)
+        return np.asarray(sums / np.bincount(self.owner)[:, None])
+
+    def means_of(self, names: Iterable[str]) -> Floats:
+        place = {name: number for number, name in enumerate(self.names)}
+        return self.means[[place[name] for name in names]]
 
     def folds(self, most: int = 20) -> list[NDArray[np.bool_]]:
         """Masks of the standards to leave out."""
@@ -61,8 +70,7 @@ def paired(new: Spectra, y: Floats, first: Spectra, original: Floats) -> Standar
     """`y` and `original` are the values of `new` and `first` on the points in use."""
     names, others = names_of(new, first)
     found, partners = grouped(names, y), grouped(others, original, limit=None)
-    place = {name: number for number, name in enumerate(partners.names)}
-    found = found.only(np.array([name in place for name in found.names], bool))
+    found = found.only(np.isin(found.names, partners.names))
     if len(found) < LEAST_STANDARDS and found.left_out:
         raise TransferError(
             f"A transfer needs at least {LEAST_STANDARDS} standards with good spectra from both "
@@ -70,7 +78,7 @@ def paired(new: Spectra, y: Floats, first: Spectra, original: Floats) -> Standar
             f"{_some(found.names + found.left_out)}, and the first {_some(partners.names)}."
         )
     _check_enough(found)
-    original = partners.means[[place[name] for name in found.names]]
+    original = partners.means_of(found.names)
     found = replace(found, original=original)
     check_alike(found.means, original, "the first instrument's")
     return found
@@ -170,12 +178,6 @@ def _check_enough(found: Standards) -> None:
             f"A transfer needs at least {LEAST_STANDARDS} standards, and about ten do best, but there are "
             f"{len(found)}. Replicates count as one, and flat or incomplete spectra not at all."
         )
-
-
-def _means(y: Floats, owner: Ints) -> Floats:
-    sums = np.zeros((owner.max(initial=-1) + 1, y.shape[1]))
-    np.add.at(sums, owner, y)
-    return np.asarray(sums / np.bincount(owner)[:, None])
 
 
 def _some(names: list[str]) -> str:

@@ -27,7 +27,7 @@ def suggest(frozen: Frozen, spectra: Spectra, y: Floats, count: int) -> list[str
             "The model knows none of these spectra. Standards are chosen among its training samples."
         )
     rows = np.arange(0, len(found), -(-len(found) // _MOST_COMPARED))
-    means, home = found.means[rows], frozen.standardised_by(None)
+    means, home = found.means[rows], frozen.home
     parts = means @ home.gate.loadings.T, np.vstack([home.scores(means), home.answer(means).values]).T, means
     places = np.hstack(
         [_standardised(parts[0], each=True), _standardised(parts[1], each=True), _standardised(parts[2])]

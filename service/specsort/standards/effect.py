@@ -63,8 +63,9 @@ def digest(model: Model) -> str:
 
 def effect(database: Database, standardisation: Row, version: ModelVersion) -> Effect:
     found, model = material(database, standardisation), version.model
-    moved, means = found.move(model), _means(found.measured)
-    originals = _means(found.original) if found.original else {}
+    moved = found.move(model)
+    means = _means(found.measured, moved)
+    originals = _means(found.original, model) if found.original else {}
     changes = [
         Change(
             sample=name,
@@ -92,10 +93,15 @@ def report(database: Database, standardisation: Row, version: ModelVersion) -> s
     return transfer_report(version.model, found.move(version.model), found.measured, found.original)
 
 
-def _means(some: Spectra) -> dict[str, Spectra]:
+def _means(some: Spectra, judge: Model) -> dict[str, Spectra]:
+    """Without bad scans, as the transfer takes them, unless a standard has no other."""
     assert some.samples is not None
-    parts = {name: some[some.samples == name] for name in dict.fromkeys(some.samples.tolist())}
-    return {name: part[0].replace(y=part.y.mean(axis=0)) for name, part in parts.items()}
+    good, means = judge.classify(some).verdict != "bad_scan", {}
+    for name in dict.fromkeys(some.samples.tolist()):
+        own = some.samples == name
+        part = some[own & good if good[own].any() else own]
+        means[name] = part[0].replace(y=part.y.mean(axis=0))
+    return means
 
 
 def _curves(model: Model, moved: Model, means: dict[str, Spectra], originals: dict[str, Spectra]) -> Curves:
