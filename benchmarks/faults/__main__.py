@@ -1,6 +1,6 @@
-"""`python -m benchmarks.faults [KILLS]` prints the figures, or stops at the first broken promise."""
+"""Print the figures of the fault run, or stop at the first broken promise."""
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -15,7 +15,10 @@ def show(name, figures):
     print(f"{name}: {'; '.join(f'{what} {value:,}' for what, value in figures.items())}", flush=True)
 
 
-def main(kills=100):
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks.faults", description=__doc__)
+    parser.add_argument("kills", nargs="?", type=int, default=100, help="by default 100")
+    kills = parser.parse_args().kills
     model = train(fruit(), "pca-lda")
     with tempfile.TemporaryDirectory() as folder:
         with Postgres() as postgres, site(Path(folder), postgres, model) as lab:
@@ -28,4 +31,4 @@ def main(kills=100):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()
