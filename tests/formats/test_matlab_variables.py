@@ -73,3 +73,9 @@ def test_a_changed_byte_gives_nothing_but_arrays_or_a_refusal(compressed, monkey
                 assert sum(array.nbytes for array in found.values()) <= 48
                 whole += len(found)
     assert whole
+
+
+def test_a_file_that_ends_in_zeros_is_refused_at_the_first(monkeypatch):
+    monkeypatch.delattr(matlab_variables, "unpack_in_worker")
+    with pytest.raises(DataError, match="damaged"):
+        of_version_5(saved(False, y=Y) + bytes(8000))

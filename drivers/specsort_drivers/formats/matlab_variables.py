@@ -69,6 +69,8 @@ def _bounds(data: bytes) -> list[int]:
     while offset < len(data):
         kind, size = unpack("II", data, offset)
         require(data, end := offset + 8 + size)
+        if kind not in (_MATRIX, _COMPRESSED) or not size:
+            raise ReadError(f"It is damaged: no variable starts at byte {offset:,}.")
         if kind == _COMPRESSED:
             try:
                 unpacked += int.from_bytes(_opening(memoryview(data)[offset:end])[4:8], "little")
