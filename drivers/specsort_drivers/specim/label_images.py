@@ -53,12 +53,18 @@ def _read_envi(path: Path) -> tuple[NDArray[np.int64], dict[int, str]]:
 
 
 def _is_painted(picture: Image.Image) -> bool:
-    """A paint program orders its palette as it likes, so there 0 is a class and the background is not."""
+    """A paint program orders its palette as it likes, so there 0 is a class and the background is not.
+
+    But a mask may show its 0 as white and its 1 as black. The background is the one with more of the rim.
+    """
     if picture.mode != "P":
         return False
     rgba = np.asarray(picture.convert("RGBA"))
     is_blank = ~rgba[..., :3].any(axis=-1) | (rgba[..., 3] == 0)
-    return bool(is_blank.any() and (~is_blank & (np.asarray(picture) == 0)).any())
+    is_first, rim = ~is_blank & (np.asarray(picture) == 0), np.ones_like(is_blank)
+    rim[1:-1, 1:-1] = False
+    has_belt = (rgba[..., 3] == 0).any() or is_blank[rim].sum() >= max(is_first[rim].sum(), 1)
+    return bool(is_first.any() and has_belt)
 
 
 def _read_picture(path: Path) -> tuple[NDArray[np.int64], dict[int, str]]:
