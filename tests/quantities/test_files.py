@@ -162,3 +162,57 @@ def test_subfolders_are_samples_where_the_values_list_them_and_otherwise_classes
     )
     spectra = specsort.read(tmp_path / "scans", values=values)
     assert (spectra.labels[0], spectra.quantities["fat"].tolist()) == ("cow", [0, 2, 4, 1, 3, 5])
+
+
+def with_references(tmp_path, separator, mark, cells, own):
+    """The values as read from a column of the spectra's table, or from a file of their own."""
+    known = fat_alone(len(cells))
+    rows = [["id", "fat", *(f"{x:.0f}" for x in known.x)]]
+    for at, (cell, y) in enumerate(zip(cells, known.y, strict=True)):
+        rows.append([f"s{at}", cell, *(f"{each:.5f}".replace(".", mark) for each in y)])
+    for name, stop in ("t.csv", None), ("values.csv", 2):
+        with (tmp_path / name).open("w", newline="") as file:
+            csv.writer(file, delimiter=separator).writerows(row[:stop] for row in rows)
+    values = None if own else tmp_path / "values.csv"
+    return specsort.read(tmp_path / "t.csv", quantities=["fat"], values=values).quantities["fat"].tolist()
+
+
+@pytest.mark.parametrize("own", [True, False])
+@pytest.mark.parametrize(
+    ("separator", "mark", "cells"),
+    [
+        (",", ".", ["45", "1,234", "78"]),
+        ("\t", ".", ["45", "1,234", "78"]),
+        (";", ".", ["45", "1,234", "2,500", "45,000"]),
+        (",", ".", ["1,234", "2,500", "3,100"]),
+        (";", ",", ["45", "1.234", "78"]),
+        (";", ",", ["1.234", "2.500", "3.100"]),
+    ],
+)
+def test_thousands_are_not_taken_for_decimals(tmp_path, separator, mark, cells, own):
+    with pytest.raises(DataError, match="'fat' may mark thousands"):
+        with_references(tmp_path, separator, mark, cells, own)
+
+
+@pytest.mark.parametrize("own", [True, False])
+@pytest.mark.parametrize(("separator", "mark"), [(";", ","), ("\t", ","), (",", "."), ("\t", ".")])
+@pytest.mark.parametrize("values", [[1.234, 2.345, 3.456], [12.345, 14, 11.125], [0, 1.125, 100]])
+def test_three_decimals_are_not_taken_for_thousands(tmp_path, separator, mark, values, own):
+    cells = [str(each).replace(".", mark) for each in values]
+    assert with_references(tmp_path, separator, mark, cells, own) == values
+
+
+def test_the_rest_of_a_file_shows_its_decimal_mark(tmp_path):
+    assert with_references(tmp_path, ";", ",", ["45", "1,234", "78"], own=True) == [45, 1.234, 78]
+    table = write_table(tmp_path / "t.csv", fat_alone(2).replace(samples=["a", "b"]))
+    (values := tmp_path / "values.csv").write_text("sample;fat;ash\na;45;0,5\nb;1,234;1\n")
+    assert specsort.read(table, values=values).quantities["fat"].tolist() == [45, 1.234]
+    values.write_text('sample,fat\na,45\nb,"1,234"\n')
+    assert specsort.read(table, values=values, decimal="point").quantities["fat"].tolist() == [45, 1234]
+
+
+def test_a_title_row_of_an_export_with_decimal_commas_reads_alike_twice(tmp_path):
+    rows = "".join(f"{900 + 2 * at};{0.3 + at / 1e4:.5f}\n".replace(".", ",") for at in range(200))
+    (path := tmp_path / "a.csv").write_text(f"fat;1,234\nnm;absorbance\n{rows}")
+    for _ in range(2):
+        assert specsort.read(path, quantities=["fat"]).quantities["fat"].tolist() == [1.234]

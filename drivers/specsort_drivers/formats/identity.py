@@ -17,6 +17,7 @@ from specsort_drivers.formats.references import (
     is_quantity,
     with_quantities,
 )
+from specsort_drivers.formats.tables.plain import Custom
 from specsort_drivers.formats.unit_names import fold, names_axis
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
@@ -43,7 +44,8 @@ def identify(
             spectra = _named(spectra, columns, options, need_labels, guess=False)
         assert spectra.samples is not None
         return with_quantities(spectra, from_file(spectra.samples.tolist(), wanted, options))
-    if not (found := from_columns(columns, wanted, options) if wanted else {}):
+    custom = Custom("," if any(entry.get("decimal") == "comma" for entry in spectra.metadata) else ".")
+    if not (found := from_columns(columns, wanted, custom, options) if wanted else {}):
         return _named(spectra, columns, options, need_labels, guess=True)
     taken = {fold(column.heading) for column in found.values()} - {fold(options.label_from or "")}
     others = {heading: texts for heading, texts in columns.items() if fold(heading) not in taken}

@@ -49,6 +49,10 @@ def is_spoilt(cell: str) -> bool:
     return bool(_SPOILT.fullmatch(cell) or (cell and _MISSING.fullmatch(cell)))
 
 
+def reads_both_ways(cell: str) -> bool:
+    return bool(_EITHER_WAY.fullmatch(cell))
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the first telling cell uses, if any cell tells."""
     for cell in map(str.strip, cells):

@@ -11,8 +11,8 @@ import numpy as np
 
 from specsort_drivers.formats import headings
 from specsort_drivers.formats.merged_cells import fill_merged
-from specsort_drivers.formats.numbers import decimal_mark, number, value
-from specsort_drivers.formats.tables.plain import Columns, plain_tables
+from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways, value
+from specsort_drivers.formats.tables.plain import Columns, Custom, plain_tables
 from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
 from specsort_models.errors import DataError
@@ -51,7 +51,7 @@ def name_and_unit(heading: str) -> tuple[str, str | None]:
     return (parts[1], (parts[2] or parts[3] or parts[4]).strip()) if parts else (heading.strip(), None)
 
 
-def from_columns(columns: Columns, wanted: Wanted, options: ReadOptions) -> dict[str, Column]:
+def from_columns(columns: Columns, wanted: Wanted, custom: Custom, options: ReadOptions) -> dict[str, Column]:
     found = {}
     for asked in wanted.quantities:
         name, unit = name_and_unit(asked)
@@ -67,19 +67,44 @@ def from_columns(columns: Columns, wanted: Wanted, options: ReadOptions) -> dict
             )
         if name in found:
             raise DataError(f"“quantity”: {name!r} is named twice.")
-        stated, values = _numbers(matches[0], columns[matches[0]], options)
+        stated, values = _numbers(matches[0], columns, custom, options)
         if unit and stated and fold(unit) != fold(stated):
             raise DataError(f"The values of {name} are in {stated}, not in {unit}.")
         found[name] = Column(matches[0], unit or stated, values)
     return found
 
 
-def _numbers(heading: str, texts: list[str], options: ReadOptions) -> tuple[str | None, Floats]:
+def _bare(texts: Sequence[str]) -> list[str]:
+    return [text.removesuffix("%").strip() for text in texts]
+
+
+def _may_be_thousands(cells: list[str], columns: Columns, custom: Custom) -> bool:
+    """For a column in which no cell shows the decimal mark."""
+    if not (marked := list(filter(reads_both_ways, cells))):
+        return False
+    # Fractions are all written alike, so a bare 950 among them is a count, and so are they.
+    largest = max(
+        (int(cell) for cell in cells if cell.isdecimal() and len(cell) < 4 and cell != "100"), default=0
+    )
+    if largest > 100:
+        return True
+    used = {cell[-4] for cell in marked}
+    beside = (cell for name, texts in columns.items() if is_quantity(name, texts) for cell in _bare(texts))
+    if used == {shown := decimal_mark(beside)}:
+        return False
+    if len(used) > 1 or used.isdisjoint(custom.marks):
+        return True
+    usual = float(np.median([number(cell) or 0 for cell in marked]))
+    return not custom.is_firm and (shown is not None or max(9, 2 * usual) < largest)
+
+
+def _numbers(
+    heading: str, columns: Columns, custom: Custom, options: ReadOptions
+) -> tuple[str | None, Floats]:
     """The unit and the values."""
-    cells = [text.removesuffix("%").strip() for text in texts]
+    cells = _bare(texts := columns[heading])
     mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(cells)
-    has_marks = any("," in cell or "." in cell for cell in cells)
-    if not mark and has_marks and any(cell.isdecimal() and len(cell) == 3 and cell > "100" for cell in cells):
+    if not mark and _may_be_thousands(cells, columns, custom):
         raise DataError(
             f"The commas or points of {heading!r} may mark thousands. "
             "Say “decimal: point” or “decimal: comma”."
@@ -98,7 +123,8 @@ def from_file(samples: Sequence[str], wanted: Wanted, options: ReadOptions) -> d
     assert wanted.values is not None
     file, keys = wanted.values[0], [name_key(sample) for sample in samples]
     known = set(keys) - {""}
-    table, ids = _id_column(known, wanted.values, options)
+    tables, custom = plain_tables(*wanted.values, options)
+    table, ids = _id_column(known, file, tables)
     rows = _keys(fill_merged({"sample": table[ids]})["sample"], known)
     if known.isdisjoint(rows) or not _may_be_ids(ids, table[ids]):
         raise DataError(f"{file}: No column holds the spectra's sample ids, which look like {samples[0]!r}.")
@@ -117,7 +143,7 @@ def from_file(samples: Sequence[str], wanted: Wanted, options: ReadOptions) -> d
     if not names:
         raise DataError(f"{file}: It has no column of numbers beside {ids!r}.")
     try:
-        found = from_columns(columns, Wanted(names, optional=wanted.optional), options)
+        found = from_columns(columns, Wanted(names, optional=wanted.optional), custom, options)
     except DataError as error:
         raise DataError(f"{file}: {error}") from None
     order = {key: at for at, key in enumerate(dict.fromkeys(keys))}
@@ -139,9 +165,8 @@ def _keys(texts: Sequence[str], known: set[str]) -> list[str]:
     return [meant.get(key, key) for key in keys]
 
 
-def _id_column(keys: set[str], file: tuple[str, bytes], options: ReadOptions) -> tuple[Columns, str]:
+def _id_column(keys: set[str], file: str, tables: list[Columns]) -> tuple[Columns, str]:
     """The table and heading under which those ids stand. Numbered ids also match row numbers and values."""
-    tables = plain_tables(*file, options)
     found = [
         (table, heading, keys.intersection(_keys(texts, keys)) if _may_be_ids(heading, texts) else set())
         for table in tables
@@ -160,7 +185,7 @@ def _id_column(keys: set[str], file: tuple[str, bytes], options: ReadOptions) ->
         if table is best or heading != ids or matched <= taken:
             continue
         if table.keys() != best.keys() or matched & taken:
-            raise DataError(f"{file[0]}: Several sheets list these samples. Put their values on one sheet.")
+            raise DataError(f"{file}: Several sheets list these samples. Put their values on one sheet.")
         best, taken = {name: best[name] + table[name] for name in best}, taken | matched
     return best, ids
 
@@ -172,7 +197,7 @@ def _may_be_ids(heading: str, texts: Sequence[str]) -> bool:
 def are_ids(names: Sequence[str], file: tuple[str, bytes], options: ReadOptions) -> bool:
     """Whether a file of values lists most of these names as its samples, and not as classes."""
     keys = set(map(name_key, names))
-    table, heading = _id_column(keys, file, options)
+    table, heading = _id_column(keys, file[0], plain_tables(*file, options)[0])
     listed = [key for key in _keys(table[heading], keys) if key in keys]
     return 2 * len(set(listed)) > max(len(keys), len(listed))
 

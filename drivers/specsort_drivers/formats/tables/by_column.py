@@ -14,7 +14,7 @@ from specsort_drivers.formats.tables.axes import FEW_POINTS, axis_numbers, is_or
 from specsort_drivers.formats.tables.axis_column import AxisColumn, headings_above
 from specsort_drivers.formats.tables.body import TITLE_ROWS, Body
 from specsort_drivers.formats.tables.column_roles import Group, group_columns
-from specsort_drivers.formats.tables.decimals import value_mark
+from specsort_drivers.formats.tables.decimals import Mark, value_mark
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.title_rows import aligned, over_values
 from specsort_drivers.formats.tables.values import read_values
@@ -81,7 +81,7 @@ def read(table: Table, body: Body, axis: AxisColumn, options: ReadOptions) -> li
         x, y = merge_repeats(x, y)
         if len(y_columns) == 1 and options.points is None:
             _refuse_short_export(x, body, axis)
-        parts.append(_spectra(x, y, titles, group, len(y_columns) == 1, options))
+        parts.append(_spectra(x, y, titles, group, len(y_columns) == 1, decimals, options))
     return parts
 
 
@@ -137,7 +137,7 @@ def _unnumbered(cells: list[str]) -> list[str]:
 
 
 def _spectra(
-    x: Floats, y: Floats, titles: list[list[str]], group: Group, alone: bool, options: ReadOptions
+    x: Floats, y: Floats, titles: list[list[str]], group: Group, alone: bool, mark: Mark, options: ReadOptions
 ) -> Spectra:
     stated = [" ".join(cells) for cells in titles if UNIT_KEY.match(fold(cells[0]))]
     # With spaces for separators, the words of a heading do not line up with the columns.
@@ -158,7 +158,7 @@ def _spectra(
             named.append((key, cells))
     keys = distinct([key for key, _ in named])
     metadata = [
-        {"columns": {key: cell_at(cells, column) for key, (_, cells) in zip(keys, named, strict=True)}}
+        mark.facts({key: cell_at(cells, column) for key, (_, cells) in zip(keys, named, strict=True)})
         for column in group.columns
     ]
     return Spectra(x, y, x_unit=x_unit, y_unit=with_scale(y_unit, y, options), metadata=metadata)

@@ -78,7 +78,7 @@ def read(table: Table, body: Body, axis: HeadingRow, options: ReadOptions) -> li
             y,
             x_unit=x_unit_in(unit_text) or x_unit_in(corner),
             y_unit=with_scale(y_unit, y, options),
-            metadata=[{"columns": dict(zip(names, texts[at], strict=True))} for at in wanted],
+            metadata=[mark.facts(dict(zip(names, texts[at], strict=True))) for at in wanted],
         )
     ]
 

@@ -1,11 +1,11 @@
 """Whether a table's 37.671 is a fraction or a whole number with a mark between its thousands."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from specsort_drivers.formats.numbers import decimal_mark, number
+from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways
 from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.unit_names import fold
@@ -29,6 +29,11 @@ class Mark(NamedTuple):
             for large, small in ((sizes[:, 1:], sizes[:, :-1]), (sizes[:, :-1], sizes[:, 1:])):
                 if (large[(large > 100 * small) & (small >= 1)] % 1 == 0).any():
                     raise _in_doubt(self.guessed_for)
+
+    def facts(self, columns: dict[str, str]) -> dict[str, Any]:
+        """A spectrum's metadata. A decimal comma is noted where the cells beside it need that to be read."""
+        is_needed = self.sign == "," and any(reads_both_ways(text.strip(" %")) for text in columns.values())
+        return {"columns": columns, "decimal": "comma"} if is_needed else {"columns": columns}
 
 
 def value_mark(

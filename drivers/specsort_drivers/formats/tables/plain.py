@@ -1,5 +1,7 @@
 """Tables without spectra, such as a laboratory's list of results: text or a workbook, as columns of text."""
 
+from typing import NamedTuple
+
 from specsort_drivers.formats.encoding import as_utf8
 from specsort_drivers.formats.headings import distinct, names_sample
 from specsort_drivers.formats.limits import MAX_FILE_BYTES, check_limit, check_text_cells
@@ -13,16 +15,28 @@ from specsort_models.errors import DataError, ReadError
 Columns = dict[str, list[str]]
 
 
-def plain_tables(name: str, data: bytes, options: ReadOptions) -> list[Columns]:
+class Custom(NamedTuple):
+    """The decimal marks that a kind of file may have, and whether its values can cast no doubt on that."""
+
+    marks: str
+    is_firm: bool = True
+
+
+_CUSTOMS = {",": Custom("."), ";": Custom(",", is_firm=False)}
+
+
+def plain_tables(name: str, data: bytes, options: ReadOptions) -> tuple[list[Columns], Custom]:
     """One for each sheet that has headings over numbers."""
     try:
         check_limit(len(data), MAX_FILE_BYTES, "bytes")
         if data.startswith((b"PK", b"\xd0\xcf")):
             tables = [Table(text.encode(), "\t", is_sheet=True) for text in sheets_of(data).values()]
+            custom = Custom(".")
         else:
             tables = [_delimited(as_utf8(data, options.encoding))]
+            custom = _CUSTOMS.get(tables[0].separator, Custom(".,", is_firm=False))
         if found := list(filter(None, map(_columns, tables))):
-            return found
+            return found, custom
     except DataError as error:
         raise type(error)(f"{name}: {error}") from None
     raise ReadError(f"{name}: It needs a row of headings, and under it a sample id and values in each row.")

@@ -14,6 +14,7 @@ from specsort_drivers.formats.tables.axes import FEW_POINTS, LOWEST_AXIS, starts
 from specsort_drivers.formats.tables.axis_column import AxisColumn, headings_above
 from specsort_drivers.formats.tables.blocks import parse_rows
 from specsort_drivers.formats.tables.body import Body
+from specsort_drivers.formats.tables.decimals import Mark
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.unit_names import names_axis
 from specsort_drivers.read_options import ReadOptions
@@ -37,6 +38,7 @@ class _Precedent:
     x_unit: XUnit | None
     y_unit: YUnit | None
     columns: dict[str, str]
+    mark: Mark
 
     def read(self, text: bytes) -> Spectra | None:
         first_x_ends = self.text.find(self.separator.encode(), len(self.titles)) + 1
@@ -47,7 +49,9 @@ class _Precedent:
         x, y = pair
         if (x.tobytes(), seems_percent(y)) != self._own:
             return None
-        return Spectra(x, y, x_unit=self.x_unit, y_unit=self.y_unit, metadata=[{"columns": {**self.columns}}])
+        return Spectra(
+            x, y, x_unit=self.x_unit, y_unit=self.y_unit, metadata=[self.mark.facts({**self.columns})]
+        )
 
     @cached_property
     def _own(self) -> tuple[bytes, bool] | None:
@@ -109,4 +113,5 @@ def remember(
             x_unit=spectrum.x_unit,
             y_unit=spectrum.y_unit,
             columns={**spectrum.metadata[0]["columns"]},
+            mark=Mark("," if "decimal" in spectrum.metadata[0] else "."),
         )
