@@ -1,12 +1,12 @@
-"""Ranking recipes on the same grouped folds."""
+"""Ranking recipes on the grouped folds that training would use."""
 
 import math
 import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from pydantic import JsonValue
@@ -19,6 +19,7 @@ from specsort_models.recipes.variants import Sweeps, combinations, with_values
 from specsort_models.spectra import Spectra
 from specsort_models.training import Dataset, Progress, validate
 from specsort_models.training.outliers import without_outliers
+from specsort_models.training.pipeline import kept_points
 from specsort_models.training.validation import CrossValidation, Validation, suits
 from specsort_models.units import Floats
 
@@ -76,14 +77,16 @@ def compare(
     data.folds()  # Data that no recipe could validate is one error, not one for each.
     if len(data.classes) < 2 and not data.spectra.quantities:
         raise DataError("Recipes differ in how they tell classes apart, so comparing them needs two classes.")
-    with suppress(DataError):  # values that only a Crop makes usable
-        data, _ = without_outliers(data, np.arange(len(data.x)))
+    # As in training, outliers are judged on the points that a recipe keeps. Most recipes keep the same.
+    cleaned = lru_cache(2)(lambda points: without_outliers(data, np.array(points))[0])
     report, credits = progress or (lambda *_: None), {}
     for index, (entry, recipe) in enumerate(variants):
         report(index, len(variants), entry.recipe)
         try:
             with data.fitting_threads():
-                credits[index] = _measure(entry, recipe, data, range(seed, seed + repeats), executor)
+                own = cleaned(tuple(kept_points(recipe, data.x).tolist()))
+                credit = _measure(entry, recipe, own, range(seed, seed + repeats), executor)
+            credits[index] = np.pad(credit, (0, data.groups.max() + 1 - len(credit)))
         except DataError as error:
             entry.error = str(error)
     if not credits:
@@ -141,8 +144,8 @@ def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor
 
 
 def _squared_errors(data: Dataset, runs: list[Validation]) -> Floats:
-    """Each sample's, summed over the quantities as shares of their variances."""
+    """Each sample's, share of the mean, summed over the quantities in units of their variances."""
     references = np.array(list(data.spectra.quantities.values()))
     squares = np.mean([(run.held_out.values - references) ** 2 for run in runs], axis=0)
     shares = np.nansum(squares / np.nanvar(references, axis=1, keepdims=True), axis=0)
-    return np.asarray(np.bincount(np.unique(data.groups, return_inverse=True)[1], shares))
+    return np.asarray(np.bincount(data.groups, shares / len(data)))

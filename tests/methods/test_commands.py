@@ -109,6 +109,19 @@ def test_compare_ranks_on_the_folds_that_training_uses():
     assert "m must be" in last.error
 
 
+@pytest.mark.filterwarnings("ignore::specsort_models.errors.OutlierWarning")
+def test_compare_leaves_out_the_outliers_that_training_does():
+    spectra = fruit()
+    spectra.y[0, 2] += 50
+    weak = [{"method": "PCA", "n_components": 1}, {"method": "NearestMean"}]
+    crop = {"method": "Crop", "start": spectra.x[5]}
+    recipes = {"whole": Recipe(name="whole", steps=weak), "cut": Recipe(name="cut", steps=[crop, *weak])}
+    for entry in compare(spectra, list(recipes.values())):
+        trained = specsort.train(spectra, recipes[entry.recipe]).manifest
+        assert len(trained.outliers) == (entry.recipe == "whole")
+        assert entry.accuracy == pytest.approx(trained.validation.accuracy)
+
+
 def test_compare_command_sweeps(files, capsys):
     sweeps = "--sweep", "method=FCM,GK", "--sweep", "m=1.5", "--sweep", "PCA.n_components=2..3"
     entries = json.loads(printed(capsys, "compare", files[1], "--recipe", "cabbage", *sweeps, "--json"))
