@@ -8,7 +8,6 @@ recordings/ID/PATH       the files of a camera's recording
 manifest.json            each member's size, SHA-256 and facts
 """
 
-import errno
 import hashlib
 import os
 import re
@@ -111,26 +110,12 @@ def writing(path: Path, pace: Callable[[], None]) -> Iterator[Writer]:
         if sys.platform == "linux":  # or the check would read the cache
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         check(Path(file.name), pace)
-    sync_folder(path.parent)
 
 
 def remove_drafts(folder: Path, owner: str) -> None:
     """Those that a killed run left. A finished file is never deleted, as another database may need it."""
     for draft in folder.glob(f".specsort-{owner}-*.zip.partial"):
         draft.unlink()
-
-
-def sync_folder(folder: Path) -> None:
-    """Make its names last a power cut. Windows and some shares offer no way to."""
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        if error.errno in (errno.EIO, errno.ENOSPC):
-            raise
 
 
 def digest_of(content: bytes) -> bytes:

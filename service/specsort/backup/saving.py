@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import msgspec
 
-from specsort.archive_files import BLOCK_BYTES, sync_folder
+from specsort.archive_files import BLOCK_BYTES
 from specsort.backup import archive
 from specsort.backup.archive import Manifest
 from specsort.errors import ConfigError, UnavailableError
@@ -56,7 +56,6 @@ def back_up(
             if with_files and settings.data_dir.is_dir():
                 _add_files(backup, manifest, settings.data_dir, progress, database.file)
             backup.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
-        sync_folder(target.parent)
         if of_boxes:
             _tell_boxes(database, of_boxes, target)
     return target, manifest

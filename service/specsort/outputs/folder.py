@@ -8,7 +8,6 @@ from typing import Literal
 import orjson
 from pydantic import Field
 
-from specsort.archive_files import sync_folder
 from specsort.outputs.sender import OutputSettings, Sender, SendError
 from specsort.records import Event, EventType
 from specsort.review.exports import event_csv
@@ -49,7 +48,6 @@ class FolderSender(Sender):
             # The LIMS runs as another user.
             with atomic_write(self._folder / f"{file_stem(event)}.{self._settings.format}", 0o666) as file:
                 file.write(content)
-            sync_folder(self._folder)
         except OSError as error:
             raise SendError(f"{self._folder} cannot be written to: {error.strerror}.") from None
 

@@ -51,7 +51,6 @@ def bring_back(database: Database, settings: Settings, capture_id: str, actor: s
                 with atomic_write(file, 0o666) as copy:
                     copy.writelines(archive_files.blocks(path, archive, entry))
                 os.utime(file, ns=(entry.facts["modified_ns"],) * 2)
-                archive_files.sync_folder(file.parent)
         with database.write() as connection:
             archives.note_recording(connection, row.id, noted.archive, timestamp())
             audit.record(
