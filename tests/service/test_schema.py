@@ -63,3 +63,18 @@ def test_sqlite_commits_are_durable(tmp_path):
     with closing(open_database(Settings(data_dir=tmp_path))) as database, database.read() as connection:
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+
+
+def test_a_commit_that_fails_leaves_no_transaction_open(settings):
+    with closing(Database(settings.named_database)) as database:
+        with database.write() as connection:
+            connection.exec_driver_sql(
+                "CREATE TABLE lots (id integer PRIMARY KEY, part_of integer REFERENCES lots "
+                "DEFERRABLE INITIALLY DEFERRED)"
+            )
+        with pytest.raises(sa.exc.IntegrityError), database.write() as connection:
+            connection.exec_driver_sql("INSERT INTO lots VALUES (1, 9)")
+        with database.write() as connection:
+            connection.exec_driver_sql("INSERT INTO lots VALUES (2, NULL)")
+        with database.read() as connection:
+            assert connection.exec_driver_sql("SELECT id FROM lots").all() == [(2,)]

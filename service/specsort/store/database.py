@@ -91,6 +91,7 @@ class Database:
                 connection.commit()
             except BaseException:
                 remembered.clear()  # it may tell of rows that are now rolled back
+                connection.rollback()  # after a failed commit, `close` alone leaves the transaction open
                 connection.close()
                 raise
             if self.is_sqlite:
