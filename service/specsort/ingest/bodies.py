@@ -70,8 +70,8 @@ def _split_json(sent: object) -> tuple[Floats, Fields]:
     fields = dict(sent) if isinstance(sent, dict) else {}
     values = fields.pop("y", None)
     y = _packed(values) if isinstance(values, list) else None
-    # True and false are packed as 1 and 0, which both have six zero bytes in a row.
-    if y is not None and bytes(6) not in y.tobytes():
+    # True and false are packed as 1 and 0.
+    if y is not None and not np.count_nonzero(y == (y != 0)):
         return y, _validate(fields, Fields) if fields else _NO_FIELDS
     checked = _validate(sent, JsonSpectra)
     return _array(checked.y, "y") if y is None else y, checked
