@@ -85,7 +85,7 @@ class Model:
         if is_frame(spectra):
             frame = Frame(spectra)
             if frame.x is not None:
-                return self._convert(Spectra(frame.x, frame.y, x_unit=frame.x_unit))
+                return self._convert(self._unrounded(Spectra(frame.x, frame.y, x_unit=frame.x_unit)))
             spectra = frame.y
         y = as_floats(spectra, "y")
         if y.ndim == 1:
@@ -205,6 +205,11 @@ class Model:
         except OSError as error:
             raise ModelFileError(f"Cannot write the model to {path}: {error.strerror}.") from error
 
+    def _unrounded(self, spectra: Spectra) -> Spectra:
+        """Headings are often the model's own axis with fewer digits, and resampling would shift them."""
+        rounded = any(np.array_equal(spectra.x, self.x.round(digits)) for digits in range(4))
+        return spectra.replace(x=self.x) if rounded else spectra
+
     def _convert(self, spectra: Spectra, covered: slice | None = None) -> Floats:
         if spectra.y_unit in NEVER_CLASSIFIED:
             raise AxisError(f"This is a background or raw scan ({spectra.y_unit}), not a sample's spectrum.")
@@ -215,7 +220,7 @@ class Model:
             return y
         needed = covered or self.frozen.covered
         values = _resampler(
-            axis, spectra.x_unit, self.x.tobytes(), self.x_unit, kept.tobytes(), needed.start, needed.stop
+            axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit, needed.start, needed.stop
         )(y)
         if len(kept) == len(self.x):
             return values
@@ -226,22 +231,11 @@ class Model:
 
 @lru_cache(maxsize=16)
 def _resampler(
-    source: bytes,
-    source_unit: XUnit | None,
-    target: bytes,
-    target_unit: XUnit | None,
-    kept: bytes,
-    first: int,
-    stop: int,
+    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None, first: int, stop: int
 ) -> Resampler:
     """An instrument sends the same axis every time."""
     return Resampler(
-        np.frombuffer(source),
-        source_unit,
-        np.frombuffer(target),
-        target_unit,
-        np.frombuffer(kept, np.int64),
-        slice(first, stop),
+        np.frombuffer(source), source_unit, np.frombuffer(target), target_unit, slice(first, stop)
     )
 
 
