@@ -50,6 +50,16 @@ def test_a_close_relative_among_real_standards_teaches_nothing(own, other, paire
     assert (model.classify(foreign[6:]).verdict == "classified").mean() < 0.1
 
 
+@needs_data
+@pytest.mark.filterwarnings("ignore::specsort.OutlierWarning")
+def test_sound_standards_stay_where_an_offset_mends_some_classes_less():
+    sorghum = specsort.read(DATA / "labelled/sorghum.csv")
+    there = second(sorghum, sorghum.x, Unit(shift=3, gain=1.3, blur=3), noise=0)
+    model = specsort.train(sorghum[::3], "pca-lda").transfer(there[::25])
+    assert len(model.manifest.transfer.standards) >= 17  # of 20
+    assert (model.classify(there[5::10]).verdict != "unknown").mean() > 0.9
+
+
 def test_four_standards_with_a_substitute_are_refused():
     with pytest.raises(TransferError, match="too few to tell"):
         one_class().transfer(with_substitutes(4, 1), COWS)

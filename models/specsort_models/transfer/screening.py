@@ -27,7 +27,8 @@ _FOLDS = 10
 # In times the usual one's: an odd one's gate score, and its squared distance from its original.
 _ODD_SCORE, _ODD_PAIR = 10.0, 2.5
 # Class distances past the usual one: to be doubted, and to be odd with an original and without one.
-_DOUBTED, _ODD_PAIRED, _ODD_KNOWN = 1.0, 1.5, 2.5
+# The last two grow by a multiple of the usual distance: what a stiff method leaves differs by class.
+_DOUBTED, _ODD_PAIRED, _ODD_KNOWN = 1.0, (1.5, 0.5), (2.5, 1.0)
 _ODD_SPREADS = 3.0
 
 
@@ -91,7 +92,7 @@ def _strays(
     core: Ints,
     method: Callable[[Ints], Standardisation],
     measure: Callable[[Floats, Mask], tuple[Floats, Mask]],
-    least: float,
+    margin: tuple[float, float],
 ) -> Mask:
     """Those that the core puts in doubt, and that all the undoubted ones then confirm as odd.
 
@@ -110,7 +111,8 @@ def _strays(
     if not doubted.any():
         return doubted
     distances, odd = measure(by_others(np.flatnonzero(~doubted)), ~doubted)
-    reach = max(_ODD_SPREADS * distances[~doubted].std(ddof=1), least)
+    least, growth = margin
+    reach = max(_ODD_SPREADS * distances[~doubted].std(ddof=1), least + growth * max(np.median(distances), 0))
     return np.asarray(doubted & odd & (distances > np.median(distances[~doubted]) + reach))
 
 
