@@ -19,6 +19,7 @@ def answer(fit, verdict=None, nearest="a"):
         "verdict": verdict,
         "label": nearest if verdict == "classified" else None,
         "nearest": nearest,
+        "reason": "",
         **({"doubt": "edge" if fit < 0.2 else "unsure"} if verdict == "ambiguous" else {}),
         "membership": {"a": 0.9, "b": 0.1},
         "conformity": {"a": fit, "b": 0.5},

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
 from specsort.records import Conformance
-from specsort_models.results import Answer
+from specsort_models.results import Answer, Doubt
+from specsort_models.runtime.codes import DOUBTS, REASONS
 
 # A sample that fits its class worse than all but this share of the class's own is not of it.
 _LEAST_CONFORMITY = 0.01
 _NORMAL = NormalDist()
+_DOUBT_BY_REASON = {REASONS[code]: doubt for code, doubt in DOUBTS.items()}
 
 
 def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, str]:
@@ -46,7 +48,7 @@ def combine(replicates: Sequence[Answer], claimed: str) -> tuple[Conformance, st
 
 def passes_check(answer: Answer, claimed: str) -> bool:
     """A check tests the instrument, so its material may lie at the edge of its class, as good lots can."""
-    if answer.get("doubt") != "edge":
+    if _doubt(answer) != "edge":
         return answer["label"] == claimed
     return answer["nearest"] == claimed and (answer["conformity"][claimed] or 0) >= _LEAST_CONFORMITY
 
@@ -64,7 +66,12 @@ def combine_check(replicates: Sequence[Answer], claimed: str) -> tuple[Conforman
 
 def _is_merely_unclear(answer: Answer) -> bool:
     """A camera object that its pixels call mixed is more than that."""
-    return answer.get("doubt") in ("edge", "unsure", "disputed")
+    return _doubt(answer) in DOUBTS.values()
+
+
+def _doubt(answer: Answer) -> Doubt | None:
+    """A result that was stored without it keeps its sample's verdict."""
+    return answer.get("doubt") or _DOUBT_BY_REASON.get(answer["reason"])
 
 
 def _is_against(answer: Answer, claimed: str) -> bool:
