@@ -61,7 +61,7 @@ def test_the_rules(replicates, verdict):
 
 
 def test_results_without_a_test_of_fit_must_all_agree():
-    kept = ("verdict", "label", "nearest", "membership")  # as release 0.1 stored them
+    kept = ("verdict", "label", "reason", "nearest", "membership")  # as release 0.1 stored them
     old = [{name: answer(fit)[name] for name in kept} for fit in (0.6, 0.5, 0.1)]
     assert combine(old, "a")[0] == "inconclusive" and combine(old[:2], "a")[0] == "conforms"
     assert [passes_check(each, "a") for each in old] == [True, True, False]
