@@ -185,6 +185,7 @@ def with_references(tmp_path, separator, mark, cells, own):
         ("\t", ".", ["45", "1,234", "78"]),
         (";", ".", ["45", "1,234", "2,500", "45,000"]),
         (",", ".", ["1,234", "2,500", "3,100"]),
+        ("\t", ".", ["1,234", "2,500", "3,100"]),
         (";", ",", ["45", "1.234", "78"]),
         (";", ",", ["1.234", "2.500", "3.100"]),
     ],
@@ -194,8 +195,10 @@ def test_thousands_are_not_taken_for_decimals(tmp_path, separator, mark, cells, 
         with_references(tmp_path, separator, mark, cells, own)
 
 
-@pytest.mark.parametrize("own", [True, False])
-@pytest.mark.parametrize(("separator", "mark"), [(";", ","), ("\t", ","), (",", "."), ("\t", ".")])
+@pytest.mark.parametrize(
+    ("separator", "mark", "own"),
+    [*((*kind, own) for kind in (";,", ",.", "\t.") for own in (True, False)), ("\t", ",", True)],
+)
 @pytest.mark.parametrize("values", [[1.234, 2.345, 3.456], [12.345, 14, 11.125], [0, 1.125, 100]])
 def test_three_decimals_are_not_taken_for_thousands(tmp_path, separator, mark, values, own):
     cells = [str(each).replace(".", mark) for each in values]
@@ -209,6 +212,17 @@ def test_the_rest_of_a_file_shows_its_decimal_mark(tmp_path):
     assert specsort.read(table, values=values).quantities["fat"].tolist() == [45, 1.234]
     values.write_text('sample,fat\na,45\nb,"1,234"\n')
     assert specsort.read(table, values=values, decimal="point").quantities["fat"].tolist() == [45, 1234]
+
+
+@pytest.mark.parametrize(("mark", "said", "fat"), [(".", "comma", 1.234), (",", "point", 1234)])
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_the_mark_said_for_the_values_leaves_the_spectra_as_they_are(tmp_path, separator, mark, said, fat):
+    y = (0.9 + np.arange(40) / 200).round(3)
+    rows = "".join(f"{900 + at}{separator}{each:.3f}\n" for at, each in enumerate(y)).replace(".", mark)
+    (path := tmp_path / "a.csv").write_text(f"nm{separator}absorbance\n{rows}")
+    (values := tmp_path / "values.tsv").write_text("sample\tfat\na\t1,234\n")
+    spectra = specsort.read(path, values=values, decimal=said)
+    assert (spectra.y[0].tolist(), spectra.quantities["fat"].tolist()) == (y.tolist(), [fat])
 
 
 def test_a_title_row_of_an_export_with_decimal_commas_reads_alike_twice(tmp_path):

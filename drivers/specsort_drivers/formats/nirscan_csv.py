@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from specsort_drivers.formats.numbers import decimal_mark, number, value
+from specsort_drivers.formats.numbers import number, settled_mark, value
 from specsort_drivers.formats.recognition import FailedScanError
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.values import read_values
@@ -93,7 +93,7 @@ def _read_table(table: Table, start: int, options: ReadOptions) -> tuple[Floats,
         is_point = value(place) is not None and number(cell_at(cells, y_column)) is not None
         return row >= end or not (is_point or any(map(str.isdigit, place)))
 
-    mark = {"point": ".", "comma": ","}.get(options.decimal or "") or decimal_mark(first) or "."
+    mark = settled_mark(first, options.decimal) or "."
     width = max(len(headings), len(first))
     # Whole rows parse fastest, and show where the last one was cut.
     columns = sorted({x_column, y_column, *(at for at, cell in enumerate(first) if number(cell) is not None)})

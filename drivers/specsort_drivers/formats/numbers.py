@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Spreadsheets, R, MATLAB, the Windows C library and .NET each have their own words for "no value".
 _MISSING = re.compile(
@@ -60,3 +60,13 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
             last = max(".,", key=cell.rfind)
             return last if cell.count(last) == 1 else _OTHER_MARK[last]
     return None
+
+
+def settled_mark(cells: Sequence[str], said: str | None) -> str | None:
+    """The mark that the user `said`, or else the cells' own.
+
+    One option covers a folder and its file of values, so it yields in a file that shows only the other mark.
+    """
+    shown, mark = decimal_mark(cells), {"point": ".", "comma": ","}.get(said or "")
+    is_meant = mark and (not shown or any(mark in cell and number(cell) is not None for cell in cells))
+    return mark if is_meant else shown

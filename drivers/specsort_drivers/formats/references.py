@@ -11,7 +11,7 @@ import numpy as np
 
 from specsort_drivers.formats import headings
 from specsort_drivers.formats.merged_cells import fill_merged
-from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways, value
+from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways, settled_mark, value
 from specsort_drivers.formats.tables.plain import Columns, Custom, plain_tables
 from specsort_drivers.formats.unit_names import fold
 from specsort_drivers.read_options import ReadOptions
@@ -92,7 +92,7 @@ def _may_be_thousands(cells: list[str], columns: Columns, custom: Custom) -> boo
     beside = (cell for name, texts in columns.items() if is_quantity(name, texts) for cell in _bare(texts))
     if used == {shown := decimal_mark(beside)}:
         return False
-    if len(used) > 1 or used.isdisjoint(custom.marks):
+    if len(used) > 1 or custom.mark not in used:
         return True
     usual = float(np.median([number(cell) or 0 for cell in marked]))
     return not custom.is_firm and (shown is not None or max(9, 2 * usual) < largest)
@@ -103,7 +103,7 @@ def _numbers(
 ) -> tuple[str | None, Floats]:
     """The unit and the values."""
     cells = _bare(texts := columns[heading])
-    mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(cells)
+    mark = settled_mark(cells, options.decimal)
     if not mark and _may_be_thousands(cells, columns, custom):
         raise DataError(
             f"The commas or points of {heading!r} may mark thousands. "

@@ -14,7 +14,7 @@ from specsort.lab.worklist import MAX_ENTRIES
 from specsort_drivers.formats import ReadOptions, headings
 from specsort_drivers.formats.encoding import as_utf8
 from specsort_drivers.formats.limits import check_limit
-from specsort_drivers.formats.numbers import decimal_mark, number, value
+from specsort_drivers.formats.numbers import number, settled_mark, value
 from specsort_drivers.formats.references import name_and_unit
 from specsort_drivers.formats.tables.delimited import Table, cell_at
 from specsort_drivers.formats.tables.workbook import sheets_of
@@ -169,8 +169,8 @@ def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) 
         del rows[top + 1]
     if layout.others:
         warnings.append(f"These columns were not used: {', '.join(layout.others)}.")
-    numbers = (cell_at(cells, at) for cells in rows.values() for at, _ in layout.limits.values())
-    mark = {"comma": ",", "point": "."}.get(options.decimal or "") or decimal_mark(numbers)
+    numbers = [cell_at(cells, at) for cells in rows.values() for at, _ in layout.limits.values()]
+    mark = settled_mark(numbers, options.decimal)
     for at, cells in rows.items():
         is_total = at == len(table) - 1 and _TOTAL.fullmatch(fold(cells[0]))
         if is_total or _is_remark(cells, layout, heads):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways
+from specsort_drivers.formats.numbers import decimal_mark, number, reads_both_ways, settled_mark
 from specsort_drivers.formats.tables.body import Body
 from specsort_drivers.formats.tables.delimited import Table
 from specsort_drivers.formats.unit_names import fold
@@ -45,10 +45,8 @@ def value_mark(
     options: ReadOptions,
 ) -> Mark:
     """The decimal mark of the values in these columns. The `headings` may say that they are counts."""
-    if options.decimal:
-        return Mark("," if options.decimal == "comma" else ".")
     cells = [row[column] for row in body.samples for column in columns if column < len(row)]
-    if mark := decimal_mark(cells):
+    if mark := settled_mark(cells, options.decimal):
         return Mark(mark)
     used = {mark for cell in cells for mark in ".," if mark in cell and number(cell) is not None}
     elsewhere = decimal_mark(cell for row in body.samples for cell in row)

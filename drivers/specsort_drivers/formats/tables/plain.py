@@ -16,9 +16,9 @@ Columns = dict[str, list[str]]
 
 
 class Custom(NamedTuple):
-    """The decimal marks that a kind of file may have, and whether its values can cast no doubt on that."""
+    """The decimal mark that a kind of file usually has, and whether its values can cast no doubt on that."""
 
-    marks: str
+    mark: str
     is_firm: bool = True
 
 
@@ -34,7 +34,7 @@ def plain_tables(name: str, data: bytes, options: ReadOptions) -> tuple[list[Col
             custom = Custom(".")
         else:
             tables = [_delimited(as_utf8(data, options.encoding))]
-            custom = _CUSTOMS.get(tables[0].separator, Custom(".,", is_firm=False))
+            custom = _CUSTOMS.get(tables[0].separator, Custom(".", is_firm=False))
         if found := list(filter(None, map(_columns, tables))):
             return found, custom
     except DataError as error:
