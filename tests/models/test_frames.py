@@ -11,7 +11,8 @@ from sklearn.cross_decomposition import PLSRegression
 
 import specsort
 from specsort_models import PLSDA
-from specsort_models.errors import DataError, RecipeError
+from specsort_models.errors import DataError, NeedlessTransferError, RecipeError
+from specsort_models.evaluation import evaluate
 from tests.models.test_provenance import X, meats
 
 SPECTRA = meats()
@@ -47,6 +48,16 @@ def test_headings_that_are_rounded_or_only_count_leave_the_values_alone(model):
     assert_array_equal(specsort.Spectra(X, pd.DataFrame(SPECTRA.y, columns=X).iloc[:, ::-1]).y, SPECTRA.y)
     with pytest.raises(DataError, match="headings"):
         specsort.Spectra(pd.DataFrame(SPECTRA.y))
+
+
+def test_rounded_headings_change_no_claim_evaluation_or_transfer():
+    fine = SPECTRA.replace(x=X / 16)  # so that rounding moves a point by up to a third of a step
+    model, exact = specsort.train(fine, "pca-lda"), fine.to_frame()
+    rounded = exact.rename(columns=dict(zip(exact.columns[-len(X) :], fine.x.round(), strict=True)))
+    assert specsort.check_claim(model, rounded, "pork") == specsort.check_claim(model, exact, "pork")
+    assert evaluate(model, rounded).figures == evaluate(model, exact).figures
+    with pytest.raises(NeedlessTransferError):
+        model.transfer(rounded, exact)
 
 
 def test_training_takes_a_frame_and_names_of_its_columns(model):

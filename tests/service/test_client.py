@@ -32,7 +32,8 @@ def test_a_round_trip(client, tmp_path, fruit_model):
 
 def test_a_frame_goes_by_its_headings_as_in_the_model(client, fruit_model):
     descending = pd.DataFrame(NEW.y[:, ::-1], columns=AXIS[::-1], index=NEW.samples.tolist())
-    for frame in descending, descending.iloc[1], pd.DataFrame(NEW.y):
+    rounded, counted = pd.DataFrame(NEW.y, columns=AXIS.round()), pd.DataFrame(NEW.y).assign(note="ripe")
+    for frame in descending, descending.iloc[1], rounded, counted:
         results = client.classify("fruit", frame)
         assert [result["gate_score"] for result in results] == pytest.approx(
             fruit_model.classify(frame).gate_score
