@@ -112,6 +112,9 @@ def workbook():
         sheet.append(row)
     sheet.append(["007", 12, "crème", None, 3.25, 4])
     sheet.append([8, None, "skimmed milk", "O-2", None, 0.5])
+    notes = book.create_sheet()
+    for text in "How to fill it in", "Sample ID", "As on the label":
+        notes.append([text])
     book.save(saved)
     return saved.getvalue()
 
@@ -140,8 +143,13 @@ def test_tables_as_people_save_them(content):
 
 @pytest.mark.parametrize(
     "table",
-    [b"Week 3\r\nSample ID\r\nS-1\r\n\r\nS-2\r\n", b"sample;lot\nS-1;\nS-2\nPrinted by Ann\nEnd"],
-    ids=["one column", "empty cells"],
+    [
+        b"Week 3\r\nSample ID\r\nS-1\r\n\r\nS-2\r\n",
+        b"Samples\nSample ID\nS-1\nS-2\n",
+        b"sample;lot\nS-1;\nS-2\nPrinted by Ann\nEnd",
+        b"sample|lot\n------+---\nMonday\nS-1|\nS-2|\nSignature:",
+    ],
+    ids=["one column", "under a title", "empty cells", "words between"],
 )
 def test_an_id_alone_is_an_entry(table):
     assert worklist_table.read("list", table, ReadOptions())[0] == [Entry(sample="S-1"), Entry(sample="S-2")]
@@ -165,6 +173,7 @@ def test_a_row_of_units_and_a_total_are_no_samples():
         ("sample,lot\n4.00638E+12,L", "has rounded"),
         ("sample,fat min,fat max\nS-1,4,3", "min must be less"),
         ("S-1,L,pear\nS-2,L,pear", "needs a row of headings"),
+        ("Samples\nS-1,L,pear\nS-2,L,pear", "needs a row of headings"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(text, cause):

@@ -79,7 +79,8 @@ def read(name: str, data: bytes, options: ReadOptions) -> tuple[list[Entry], lis
             raise ReadError(
                 "It needs a row of headings: “sample”, and such as “lot”, “claimed” or “reference”."
             )
-        for table, top in found:
+        # Beside a table, a sheet of one column holds notes or a list to choose from.
+        for table, top in [each for each in found if not _is_one_column(*each)] or found:
             check_limit(len(entries) + len(table) - top - 1, MAX_ENTRIES, "rows")
             entries += _entries(table, top, options, warnings)
     except DataError as error:
@@ -95,7 +96,8 @@ def _tables(data: bytes, options: ReadOptions) -> Iterator[tuple[Table, int]]:
     else:
         text = as_utf8(data, options.encoding)
         separators = [each for each in "\t;|," if _splits(text, each)]
-        choices = [[Table(text, each) for each in separators or "\t"]]
+        first = next((each for each in "\t;|," if each.encode() in text), "\t")
+        choices = [[Table(text, each) for each in separators or first]]
     for tables in choices:
         rows = [(table, at) for table in tables for at in range(min(len(table), _MOST_TITLE_ROWS))]
         if best := max(rows, key=lambda row: _known(row[0].cells(row[1])), default=None):
@@ -189,9 +191,13 @@ def _entries(table: Table, top: int, options: ReadOptions, warnings: list[str]) 
 
 
 def _is_remark(cells: list[str], layout: _Layout, heads: list[str]) -> bool:
-    """One cell alone, unless it is a sample id. Under a wider table, several words are a footnote."""
+    """One cell alone, unless it is a sample id. In a wider table, that is one word with a digit."""
+    if sum(map(bool, cells)) > 1:
+        return False
     sample = cell_at(cells, layout.fields["sample"])
-    return sum(map(bool, cells)) < 2 and (not sample or (" " in sample and sum(map(bool, heads)) > 1))
+    if sum(map(bool, heads)) > 1:
+        return " " in sample or not any(map(str.isdigit, sample))
+    return not sample or bool(_known(cells))
 
 
 def _take_units(cells: list[str], layout: _Layout) -> bool:
