@@ -144,7 +144,7 @@ def _measure(entry: Entry, recipe: Recipe, data: Dataset, seeds: range, executor
 
 
 def _squared_errors(data: Dataset, runs: list[Validation]) -> Floats:
-    """Each sample's, share of the mean, summed over the quantities in units of their variances."""
+    """Each sample's share of the mean, summed over the quantities in units of their variances."""
     references = np.array(list(data.spectra.quantities.values()))
     squares = np.mean([(run.held_out.values - references) ** 2 for run in runs], axis=0)
     shares = np.nansum(squares / np.nanvar(references, axis=1, keepdims=True), axis=0)
