@@ -17,7 +17,7 @@ from specsort_models.errors import DataError
 from specsort_models.model import Model
 from specsort_models.model.provenance import Source, sources_of
 from specsort_models.runtime.manifest import Figures
-from specsort_models.spectra import Spectra, as_spectra_for, name_key, one_spelling, sample_names
+from specsort_models.spectra import Spectra, as_spectra, name_key, one_spelling, sample_names
 from specsort_models.training.quantities import reference_values
 from specsort_models.units import Floats
 
@@ -47,7 +47,7 @@ class Evaluation:
 
 def evaluate(model: Model, spectra: Spectra) -> Evaluation:
     """Compare the model's answers with labels and reference values. Names match in any letter case."""
-    spectra = as_spectra_for(model.x, spectra)
+    spectra = as_spectra(spectra)
     aligned = spectra.replace(x=model.x, y=model.align(spectra), x_unit=model.x_unit, y_unit=model.y_unit)
     quantities = _predictions(model, aligned)
     references = {each.quantity.name: each.reference for each in quantities}

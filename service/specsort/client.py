@@ -17,9 +17,8 @@ import stamina
 from numpy.typing import ArrayLike
 
 from specsort_models.errors import SpecsortError
-from specsort_models.spectra import Spectra, as_floats, as_spectra_for
+from specsort_models.spectra import Spectra, as_floats, as_spectra
 from specsort_models.spectra.frames import Frame, is_frame
-from specsort_models.units import Floats
 
 if TYPE_CHECKING:
     from specsort_models.model import Model
@@ -61,7 +60,6 @@ class Client(AbstractContextManager["Client"]):
         self._http = httpx.Client(base_url=f"{root}/api/v1", headers=headers, timeout=timeout, verify=verify)
         self._retry_seconds = retry_seconds
         self._takes_npy = True
-        self._axes: dict[tuple[str, int], Floats] = {}
 
     def classify(
         self,
@@ -76,7 +74,7 @@ class Client(AbstractContextManager["Client"]):
         """Store and classify `Spectra`, a frame, or an array on the model's axis."""
         if is_frame(spectra):
             frame = Frame(spectra)
-            spectra = frame.y if frame.x is None else as_spectra_for(self._axis(model), spectra)
+            spectra = frame.y if frame.x is None else as_spectra(spectra)
         if isinstance(spectra, Spectra):
             body: Record = {
                 name: getattr(spectra, name) for name in ("x", "y", "x_unit", "y_unit", "simulated")
@@ -174,17 +172,6 @@ class Client(AbstractContextManager["Client"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _axis(self, model: str) -> Floats:
-        """That of the active version."""
-        from specsort_models.model.archive import Archive  # it brings in Numba
-        from specsort_models.runtime.frozen import Axis
-
-        version = self.request("GET", _path("models", model)).json()["active_version"]
-        if (model, version) not in self._axes:
-            content = self.request("GET", _path("models", model, "versions", str(version))).content
-            self._axes[model, version] = Archive(content).part("axis", Axis).x
-        return self._axes[model, version]
 
     def _pages(self, path: str, listed: str, after: int | str, follow: bool, **more: Any) -> Iterator[Record]:
         while True:

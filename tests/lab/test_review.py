@@ -5,7 +5,7 @@ import numpy as np
 import specsort
 from specsort.store import labels, results
 from tests.lab.bench import export, spectrum
-from tests.serving import fruit
+from tests.serving import AXIS, fruit
 
 
 def add_swapped_version(lab):
@@ -76,3 +76,15 @@ def test_a_version_is_compared_with_the_active_one_on_its_own_spectra(lab, fruit
     assert [one["result_id"] for one in found["examples"]] == [result["id"] for result in scanned[2::-1]]
     assert lab.get("/models/fruit/versions/2/comparison", limit=2)["changed"] == 0
     assert len(lab.get("/results")["results"]) == 6
+
+
+def test_a_result_whose_rounded_axis_was_interpolated_is_still_recomputed(lab, fruit_model):
+    x, y = AXIS.round(), fruit(2).y[0]
+    [now] = lab.post("/models/fruit/classify", x=x.tolist(), y=y.tolist())["results"]
+    [then] = fruit_model.classify(np.interp(AXIS, x, y)).records()
+    assert abs(then["gate_score"] - now["gate_score"]) > 1e-3
+    with lab.service.database.write() as connection:
+        connection.execute(results.results.insert(), results.to_row(now | then | {"id": "then"}))
+    for name, result in (now["id"], now), ("then", then):
+        again = lab.get(f"/results/{name}/recomputation")
+        assert again["same"] and np.isclose(again["recomputed"]["gate_score"], result["gate_score"])

@@ -41,6 +41,17 @@ def test_a_frame_goes_by_its_headings_as_in_the_model(client, fruit_model):
     assert [result["sample"] for result in client.classify("fruit", descending)] == list(NEW.samples)
 
 
+@pytest.mark.parametrize("digits", [0, 2])
+def test_a_rounded_axis_is_the_models_own_at_each_door(client, tmp_path, fruit_model, digits):
+    frame = pd.DataFrame(NEW.y[:1], columns=AXIS.round(digits))
+    (file := tmp_path / "a.csv").write_bytes(two_columns(frame.columns, NEW.y[0]))
+    results = client.classify("fruit", frame) + client.classify_files("fruit", file)
+    results += fruit_model.classify(frame).records() + fruit_model.classify(specsort.Spectra(frame)).records()
+    [exact] = fruit_model.classify(NEW[0]).records()
+    assert [result["gate_score"] for result in results] == pytest.approx([exact["gate_score"]] * 4, rel=1e-9)
+    np.testing.assert_array_equal(client.spectrum(results[0]["spectrum_id"]).x, frame.columns)
+
+
 def test_a_refusal_carries_the_services_words(client):
     with pytest.raises(specsort.ServiceError, match="no model named 'veg'") as raised:
         client.classify("veg", NEW)

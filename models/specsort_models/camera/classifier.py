@@ -115,7 +115,7 @@ class LineClassifier:
     def _plan_route(self) -> kernels.Route:
         manifest, frozen = self._manifest, self._frozen
         taken = Resampler(
-            self.wavelengths, XUnit.NANOMETRE, frozen.x[frozen.kept], manifest.x_unit, frozen.covered
+            self.wavelengths, XUnit.NANOMETRE, frozen.x, manifest.x_unit, frozen.kept, frozen.covered
         )
         used = np.concatenate([taken.left, taken.right])
         first, stop = self.flat_field.reach(used.min(), used.max() + 1)

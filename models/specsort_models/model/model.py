@@ -27,7 +27,7 @@ from specsort_models.runtime.outputs import ClassOutput, Decision, Interval, Qua
 from specsort_models.runtime.part import require
 from specsort_models.runtime.projection import Projection
 from specsort_models.runtime.standardisation import Standardisation
-from specsort_models.spectra import Spectra, as_floats, as_spectra_for, describe_axis, unrounded
+from specsort_models.spectra import Spectra, as_floats, as_spectra, describe_axis
 from specsort_models.spectra.frames import Frame, is_frame, row_names
 from specsort_models.units import NEVER_CLASSIFIED, Floats, XUnit, convert_y
 
@@ -85,7 +85,7 @@ class Model:
         if is_frame(spectra):
             frame = Frame(spectra)
             if frame.x is not None:
-                return self._convert(unrounded(self.x, Spectra(frame.x, frame.y, x_unit=frame.x_unit)))
+                return self._convert(Spectra(frame.x, frame.y, x_unit=frame.x_unit))
             spectra = frame.y
         y = as_floats(spectra, "y")
         if y.ndim == 1:
@@ -144,14 +144,14 @@ class Model:
         """
         from specsort_models.transfer import moving  # serving does without SciPy
 
-        new, kept = as_spectra_for(self.x, standards), self.frozen.kept
+        new, kept = as_spectra(standards), self.frozen.kept
         covered = moving.covered_by(new, self.x[kept], self.x_unit, paired=original is not None)
         y = self._convert(new, covered).take(kept, axis=1)
         if original is None:
             training = self._probes.spectra[:, kept]
             moved = moving.by_references(self.manifest, self.frozen, new, y, self._profiles.means, training)
         else:
-            first = as_spectra_for(self.x, original)
+            first = as_spectra(original)
             moved = moving.by_pairs(self.manifest, self.frozen, new, y, first, self.align(first), covered)
         parent = self._sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
         manifest = moved.manifest(self.manifest, parent, new.simulated)
@@ -162,7 +162,7 @@ class Model:
         """The ids of the samples among these that make the best standards, best first."""
         from specsort_models.transfer.suggesting import suggest
 
-        spectra = as_spectra_for(self.x, spectra)
+        spectra = as_spectra(spectra)
         return suggest(self.frozen, spectra, self.align(spectra), count)
 
     def for_camera(
@@ -215,7 +215,7 @@ class Model:
             return y
         needed = covered or self.frozen.covered
         values = _resampler(
-            axis, spectra.x_unit, self.x[kept].tobytes(), self.x_unit, needed.start, needed.stop
+            axis, spectra.x_unit, self.x.tobytes(), self.x_unit, kept.tobytes(), needed.start, needed.stop
         )(y)
         if len(kept) == len(self.x):
             return values
@@ -226,11 +226,22 @@ class Model:
 
 @lru_cache(maxsize=16)
 def _resampler(
-    source: bytes, source_unit: XUnit | None, target: bytes, target_unit: XUnit | None, first: int, stop: int
+    source: bytes,
+    source_unit: XUnit | None,
+    target: bytes,
+    target_unit: XUnit | None,
+    kept: bytes,
+    first: int,
+    stop: int,
 ) -> Resampler:
     """An instrument sends the same axis every time."""
     return Resampler(
-        np.frombuffer(source), source_unit, np.frombuffer(target), target_unit, slice(first, stop)
+        np.frombuffer(source),
+        source_unit,
+        np.frombuffer(target),
+        target_unit,
+        np.frombuffer(kept, np.int64),
+        slice(first, stop),
     )
 
 

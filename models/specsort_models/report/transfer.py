@@ -10,7 +10,7 @@ from specsort_models.errors import AxisError, DataError
 from specsort_models.model import Model
 from specsort_models.report.pages import TEMPLATES
 from specsort_models.results import Answer
-from specsort_models.spectra import Spectra, as_spectra_for
+from specsort_models.spectra import Spectra, as_spectra
 from specsort_models.transfer.standards import grouped, names_of
 from specsort_models.units import Floats
 
@@ -21,8 +21,7 @@ def transfer_report(model: Model, moved: Model, standards: Spectra, original: Sp
     """`moved` is `model.transfer(standards, original)`."""
     if moved.manifest.transfer is None:
         raise DataError("This model was not moved.")
-    new = as_spectra_for(model.x, standards)
-    first = None if original is None else as_spectra_for(model.x, original)
+    new, first = as_spectra(standards), None if original is None else as_spectra(original)
     names, partners = names_of(new, first)
     aligned, then = moved.align(new), moved.classify(new)
     used = np.isin(names, moved.manifest.transfer.standards) & (then.verdict != "bad_scan")

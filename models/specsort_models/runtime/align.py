@@ -1,6 +1,7 @@
 """Bringing spectra onto a model's axis, by linear interpolation and never by extrapolation."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsort_models.errors import AxisError
 from specsort_models.spectra import describe_axis
@@ -11,7 +12,7 @@ _ONE_STEP = 1.01
 
 
 class Resampler:
-    """Maps values on one axis to an ascending other: `y[left] * (1 - share) + y[right] * share`.
+    """Maps values on one axis to the `kept` points of a model's: `y[left] * (1 - share) + y[right] * share`.
 
     An end of the source that falls short by at most one step of the target holds its edge value. So
     do the points outside the `needed` ones.
@@ -21,14 +22,19 @@ class Resampler:
         self,
         source: Floats,
         source_unit: XUnit | None,
-        target: Floats,
+        axis: Floats,
         target_unit: XUnit | None,
-        needed: slice = slice(None),
+        kept: NDArray[np.int64],
+        needed: slice,
     ) -> None:
         converted = convert_x(source, source_unit, target_unit)
         order = np.argsort(converted)
         ascending = converted[order]
-        whole, target = target, target[needed]
+        # Headings and exports often hold the model's axis with fewer digits, and resampling would shift them.
+        if any(np.array_equal(ascending, axis.round(digits)) for digits in range(4)):
+            ascending = axis
+        whole = axis[kept]
+        target = whole[needed]
         short_start = ascending[0] - target[0] > _ONE_STEP * (target[1] - target[0])
         short_end = target[-1] - ascending[-1] > _ONE_STEP * (target[-1] - target[-2])
         if short_start or short_end:

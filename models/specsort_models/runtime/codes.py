@@ -23,6 +23,7 @@ class Code(IntEnum):
 
 
 DOUBTS: dict[int, Doubt] = {Code.EDGE: "edge", Code.UNSURE: "unsure", Code.DISPUTED: "disputed"}
+# Older results keep a doubt's words alone, and their sample's verdict goes by them. Never reword one.
 _WORDS: dict[Code, tuple[Verdict, str]] = {
     Code.CLASSIFIED: ("classified", "It resembles the training spectra and clearly belongs to one class."),
     Code.UNSURE: (

@@ -137,17 +137,6 @@ def as_spectra(data: object, **changes: Any) -> Spectra:
     return Spectra(cast(ArrayLike, data), **changes)
 
 
-def as_spectra_for(x: Floats, data: object) -> Spectra:
-    """`as_spectra`, for a model with that axis."""
-    return unrounded(x, as_spectra(data)) if is_frame(data) else as_spectra(data)
-
-
-def unrounded(x: Floats, spectra: Spectra) -> Spectra:
-    """A frame's headings are often a model's axis with fewer digits, and resampling would shift them."""
-    is_rounded = any(np.array_equal(spectra.x, x.round(digits)) for digits in range(4))
-    return spectra.replace(x=x) if is_rounded else spectra
-
-
 def describe_axis(x: Floats, unit: str | None) -> str:
     return f"{x.min():.6g} to {x.max():.6g} {unit or ''}".rstrip()
 

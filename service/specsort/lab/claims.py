@@ -8,7 +8,7 @@ from specsort.records import Conformance
 from specsort_models.errors import DataError
 from specsort_models.model import Model, analyse
 from specsort_models.results import Answer
-from specsort_models.spectra import Spectra, as_spectra_for, name_key, sample_names
+from specsort_models.spectra import Spectra, as_spectra, name_key, sample_names
 
 
 class Claim(NamedTuple):
@@ -21,7 +21,7 @@ class Claim(NamedTuple):
 
 def check_claim(model: Model, spectra: Spectra, claimed: str) -> dict[str, Claim]:
     """By sample id, the `verdict` and `reason` on the claimed class. A pandas frame serves as spectra."""
-    spectra = as_spectra_for(model.x, spectra)
+    spectra = as_spectra(spectra)
     samples = sample_names(spectra, range(1, len(spectra) + 1))
     claims = weigh_claims(analyse(spectra, model), samples, claimed_class(model, claimed))
     return dict(zip(samples, claims, strict=True))

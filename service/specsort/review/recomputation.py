@@ -53,14 +53,17 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
         pass  # a camera's object has no file of its own, and a table may have needed reading options
     # Release 0.1 recorded a vote only where it went against the mean, and with the spectrum.
     voted = "object" in result and result["object"].get("voted", "doubt" in spectrum.metadata[0])
-    [answer] = analyse(
-        spectrum if reread is None else reread.replace(simulated=spectrum.simulated),
-        version.model,
-        [result["object"]["shares"]] if voted else [],
-    )
+    measured = spectrum if reread is None else reread.replace(simulated=spectrum.simulated)
+    votes = [result["object"]["shares"]] if voted else []
     with database.read() as connection:
         [judged] = results.as_judged(connection, [result_id])
-    differences = [name for name in _COMPARED if not _same(judged.get(name), answer.get(name))]
+    [answer] = analyse(measured, version.model, votes)
+    if differences := _differences(judged, answer):
+        # Release 0.1 interpolated an axis that is the model's own, rounded. A nudged one still is.
+        nudged = measured.replace(x=np.nextafter(measured.x, np.inf))
+        [earlier] = analyse(nudged, version.model, votes)
+        if not _differences(judged, earlier):
+            answer, differences = earlier, []
     shown = withhold(answer) if result["held"] else answer
     return {
         "same": not differences,
@@ -99,6 +102,10 @@ def _matches(parts: list[Spectra], stored: Spectra) -> Iterator[Spectra]:
         if np.array_equal(part.x, stored.x):
             equal = (part.y == stored.y) | (np.isnan(part.y) & np.isnan(stored.y))
             yield from (part[np.array([index])] for index in np.flatnonzero(equal.all(axis=1)))
+
+
+def _differences(stored: Mapping[str, Any], fresh: Answer) -> list[str]:
+    return [name for name in _COMPARED if not _same(stored.get(name), fresh.get(name))]
 
 
 def _same(stored: Any, fresh: Any) -> bool:
