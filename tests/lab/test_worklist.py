@@ -148,8 +148,10 @@ def test_tables_as_people_save_them(content):
         b"Samples\nSample ID\nS-1\nS-2\n",
         b"sample;lot\nS-1;\nS-2\nPrinted by Ann\nEnd",
         b"sample|lot\n------+---\nMonday\nS-1|\nS-2|\nSignature:",
+        b"Comment,Sample ID\nurgent,S-1\n,S-2\n",
+        b"Sample ID\nS-1\nS-2\nTotal: 2",
     ],
-    ids=["one column", "under a title", "empty cells", "words between"],
+    ids=["one column", "under a title", "empty cells", "words between", "a comment", "a total"],
 )
 def test_an_id_alone_is_an_entry(table):
     assert worklist_table.read("list", table, ReadOptions())[0] == [Entry(sample="S-1"), Entry(sample="S-2")]
@@ -173,6 +175,7 @@ def test_a_row_of_units_and_a_total_are_no_samples():
         ("sample,lot\n4.00638E+12,L", "has rounded"),
         ("sample,fat min,fat max\nS-1,4,3", "min must be less"),
         ("S-1,L,pear\nS-2,L,pear", "needs a row of headings"),
+        ("Sample,S-1\nLot,L\nClaimed,pear", "needs a row of headings"),
         ("Samples\nS-1,L,pear\nS-2,L,pear", "needs a row of headings"),
     ],
 )

@@ -56,7 +56,7 @@ _LIMITS = {
 }
 # To pass over such a column would let a sample conform without its limit.
 _ABOUT_LIMITS = re.compile(r"\b(?:limits?|spec|specs|specification|tolerance|min|max|grenzwert)\b|[<>≤≥]")
-_TOTAL = re.compile("totals?|sum|summe|gesamt|count|end|合计")
+_TOTAL = re.compile("(?:totals?|sum|summe|gesamt|count|end|合计)(?: ?:.*)?")
 _BREAK = re.compile(r" *[\t\r\n]\s*")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.I)
 
@@ -102,14 +102,25 @@ def _tables(data: bytes, options: ReadOptions) -> Iterator[tuple[Table, int]]:
         rows = [(table, at) for table in tables for at in range(min(len(table), _MOST_TITLE_ROWS))]
         if best := max(rows, key=lambda row: _known(row[0].cells(row[1])), default=None):
             table, top = best
-            # One heading alone may be a title, unless nothing stands beside its column.
-            if (known := _known(table.cells(top))) > 1 or (known and _is_one_column(table, top)):
+            # One known heading alone may be a title, unless the rows below show otherwise.
+            known = _known(table.cells(top))
+            if known > 1 or (known and (_is_one_column(table, top) or _stands_over_ids(table, top))):
                 yield best
 
 
 def _is_one_column(table: Table, top: int) -> bool:
     rows = (table.cells(at) for at in range(top, min(len(table), top + _MOST_TITLE_ROWS)))
     return all(sum(map(bool, cells)) < 2 for cells in rows)
+
+
+def _stands_over_ids(table: Table, top: int) -> bool:
+    """Whether the row is of words alone, and covers rows whose samples are numbered."""
+    heads = table.cells(top)
+    column = next(at for at, cell in enumerate(heads) if _known([cell]))
+    rows = [table.cells(at) for at in range(top + 1, min(len(table), top + _MOST_TITLE_ROWS))]
+    numbered = sum(any(map(str.isdigit, cell_at(cells, column))) for cells in rows)
+    is_covered = all(cell_at(heads, at) for cells in rows for at, cell in enumerate(cells) if cell)
+    return is_covered and 2 * numbered > len(rows) and not any(map(str.isdigit, "".join(heads)))
 
 
 def _splits(text: bytes, separator: str) -> bool:
