@@ -147,7 +147,7 @@ export async function resultPage({ ids: [id] }) {
   const model = result.model_version && (await get(path`/models/${result.model}`));
   const moved = model?.moved.find(({ version }) => version === result.model_version);
   const classes = picture && Object.keys(picture.training);
-  const unfit = result.verdict === "unknown" && picture.misfits?.length > 0;
+  const unfit = result.verdict === "unknown" && picture?.misfits?.length > 0;
   const shown = picture?.band
     ? { ...picture, y: picture.spectrum, misfits: unfit ? picture.misfits : [] }
     : spectrum;
