@@ -24,6 +24,7 @@ def test_a_manager_standardises_an_instrument_and_undoes_it(visitor, tmp_path, f
             visitor.sees(f"{done} of 6 standards")
         visitor.link("Next").click()
         expect(visitor.row("Standards with an answer")).to_contain_text("0.0%")
+        expect(visitor.row("Standards with a label")).to_contain_text("0.0%")
         confirm("Accept")
         visitor.sees("version 1, moved")
         assert lab.scan("plum")["label"] == "plum"

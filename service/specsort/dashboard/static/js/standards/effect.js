@@ -22,6 +22,7 @@ function summary({ manifest }, { transfer: { before, after }, recent }) {
   };
   const rows = [
     share("Standards with an answer", "share_answered"),
+    share("Standards with a label", "share_labelled"),
     manifest.classes.length > 1 && share("Nearest to the right class", "share_agreeing"),
     ...quantitiesOf(manifest).map(error),
     recent.spectra > 0 && [
