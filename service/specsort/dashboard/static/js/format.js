@@ -3,7 +3,7 @@ export const NONE = "–";
 const two = (number) => String(number).padStart(2, "0");
 
 export const day = (date) => `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
-export const clock = (date) => [date.getHours(), date.getMinutes(), date.getSeconds()].map(two).join(":");
+const clock = (date) => [date.getHours(), date.getMinutes(), date.getSeconds()].map(two).join(":");
 
 /** In the browser's time zone. */
 export function moment(iso) {
@@ -11,7 +11,7 @@ export function moment(iso) {
   return `${day(date)} ${clock(date)}`;
 }
 
-export function duration(seconds) {
+function duration(seconds) {
   if (seconds < 60) return `${Math.round(seconds)} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
   if (seconds < 48 * 3600) return `${Math.floor(seconds / 3600)} h`;

@@ -1,5 +1,5 @@
 import * as format from "../format.js";
-import { rounded, withUnit } from "../ui/amounts.js";
+import { rounded, titleOf, withUnit } from "../ui/amounts.js";
 import { axis, chart, DASHES, LINE, rule, SHAPES, stamp, themed } from "./chart.js";
 
 const PASSED = { colour: "good", shape: SHAPES.circle };
@@ -47,7 +47,7 @@ export function valueChart(name, { known, tolerance, unit, centre }, checks) {
   const half = 1.15 * Math.max(tolerance, ...shown.map((value) => Math.abs(value - known)));
   return inOrder(points, shown, styles, rules, {
     label: `Control chart of ${name}`,
-    title: unit ? `${name} (${unit})` : name,
+    title: titleOf({ name, unit }),
     range: [known - half, known + half],
     text: ({ values }) => written(values[name]),
   });

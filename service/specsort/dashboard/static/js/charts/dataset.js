@@ -4,7 +4,7 @@ import { svg } from "../dom.js";
 import * as format from "../format.js";
 import { axis, chart, classStyle, LINE, SHAPES, stamp, themed } from "./chart.js";
 import { extent, RING } from "./scores.js";
-import { descends, X_TITLES } from "./spectrum.js";
+import { descends, spectralFrame, yTitle } from "./spectrum.js";
 
 const HEIGHT = 280;
 const MOST_KEYS = 14;
@@ -25,13 +25,7 @@ export function curvesChart({ x, y, x_unit, y_unit, labels, samples }, classes, 
     {
       label: "The spectra by class",
       height: HEIGHT,
-      scales: { x: { time: false, dir: descends(x_unit) ? -1 : 1 } },
-      axes: [
-        axis(X_TITLES[x_unit] ?? "x (unit not stated)", { size: 30, space: 70 }),
-        axis(y_unit?.includes("(") ? y_unit : format.words(y_unit ?? "value (unit not stated)"), {
-          size: 56,
-        }),
-      ],
+      ...spectralFrame(x_unit, yTitle(y_unit)),
       series: [{}, ...y.map(line)],
       cursor: { y: false, points: { show: false } },
       keys: [

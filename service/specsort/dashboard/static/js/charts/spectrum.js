@@ -1,7 +1,7 @@
 import * as format from "../format.js";
 import { AREA, axis, chart, LINE, themed } from "./chart.js";
 
-export const X_TITLES = {
+const X_TITLES = {
   "cm-1": "Wavenumber (cm⁻¹)",
   nm: "Wavelength (nm)",
   um: "Wavelength (µm)",
@@ -11,6 +11,18 @@ const NARROWEST_MARK = 6;
 const Y_AXIS_WIDTH = 56;
 
 export const descends = (x_unit) => x_unit === "cm-1";
+
+/** The scales and axes of a chart of spectra. */
+export const spectralFrame = (x_unit, title) => ({
+  scales: { x: { time: false, dir: descends(x_unit) ? -1 : 1 } },
+  axes: [
+    axis(X_TITLES[x_unit] ?? "x (unit not stated)", { size: 30, space: 70 }),
+    axis(title, { size: Y_AXIS_WIDTH }),
+  ],
+});
+
+export const yTitle = (unit) =>
+  unit?.includes("(") ? unit : format.words(unit ?? "value (unit not stated)");
 
 function shade(plot, misfits) {
   const { ctx, bbox } = plot;
@@ -30,11 +42,7 @@ function curves({ x, y, x_unit, band, misfits = [] }, { title, ...more }) {
   const edge = () => line(() => `${themed("accent")}70`, 1);
   return chart(
     {
-      scales: { x: { time: false, dir: descends(x_unit) ? -1 : 1 } },
-      axes: [
-        axis(X_TITLES[x_unit] ?? "x (unit not stated)", { size: 30, space: 70 }),
-        axis(title, { size: Y_AXIS_WIDTH }),
-      ],
+      ...spectralFrame(x_unit, title),
       series: [{}, ...(band ? [edge(), edge()] : []), line(() => themed("ink"), 1.25)],
       bands: band ? [{ series: [1, 2], fill: () => `${themed("accent")}38` }] : [],
       cursor: { y: false, points: { show: false }, sync: { key: "spectrum" } },
@@ -52,7 +60,7 @@ export function spectrumChart(spectrum) {
   const { band, misfits, y_unit: unit } = spectrum;
   return curves(spectrum, {
     label: band ? `The spectrum over the band of ${band.class}` : "The spectrum",
-    title: unit?.includes("(") ? unit : format.words(unit ?? "value (unit not stated)"),
+    title: yTitle(unit),
     height: 300,
     keys: [
       [{ colour: "ink", shape: LINE }, "This spectrum"],

@@ -5,6 +5,7 @@ import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
+import { folded } from "../ui/folded.js";
 import { button, field, linkButton, select } from "../ui/forms.js";
 import { card, facts, heading, notice } from "../ui/layout.js";
 import { legendKey, objectsPanel } from "../ui/mapping.js";
@@ -19,7 +20,7 @@ const NEAREST_ONLY =
 function unsuitable(models) {
   const problems = models.filter(({ problem }) => problem).map(({ model, problem }) => [model, problem]);
   const title = `${format.count(problems.length, "model")} cannot map this capture`;
-  return problems.length > 0 && h("details", h("summary", title), facts(...problems));
+  return problems.length > 0 && folded(title, facts(...problems));
 }
 
 /** The picture with its regions, or one model's class map with its objects. */

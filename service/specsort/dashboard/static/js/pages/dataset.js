@@ -5,11 +5,12 @@ import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { refresher } from "../polling.js";
 import { may } from "../session.js";
+import { titleOf } from "../ui/amounts.js";
 import { editButtons, selection } from "../ui/editing.js";
 import { ask, button, field, form, input, linkButton, reasonField, select, submit } from "../ui/forms.js";
 import { card, empty, figures, heading, notice, table } from "../ui/layout.js";
 import { state, tag } from "../ui/marks.js";
-import { realClasses, titleOf, valueButtons, valueColumns } from "../ui/references.js";
+import { realClasses, valueButtons, valueColumns } from "../ui/references.js";
 import { trainButton } from "../ui/training.js";
 
 const PAGE = 25;

@@ -9,12 +9,11 @@ import { folded } from "../ui/folded.js";
 import { button, field, input, linkButton, select, values } from "../ui/forms.js";
 import { labelButton } from "../ui/labelling.js";
 import { card, empty, heading, notice, table, time } from "../ui/layout.js";
-import { X_UNITS, Y_UNITS } from "../ui/preview.js";
+import { AS_STATED, X_UNITS, Y_UNITS } from "../ui/preview.js";
 import { resultTable } from "../ui/results.js";
 
 const REMEMBERED = "specsort.model";
 const MOST_NOTICES = 5;
-const UNSET = ["", "As the file says"];
 const REMARKS = [
   ["File", (each) => each.file, "breakable"],
   ["Why", (each) => each.reason],
@@ -43,8 +42,8 @@ function settingsForm(models) {
       "More reading options",
       h(
         "div.fields",
-        field("Layout", select("layout", [UNSET, "rows", "columns"])),
-        field("Decimal", select("decimal", [UNSET, "point", "comma"])),
+        field("Layout", select("layout", [AS_STATED, "rows", "columns"])),
+        field("Decimal", select("decimal", [AS_STATED, "point", "comma"])),
         text("Sample from", "sample_from", "A column's heading"),
         text("Axis", "axis", "Such as 850:1050"),
         text("Points", "points", "Such as 900"),

@@ -66,6 +66,12 @@ function summary({ version, manifest }, isActive) {
   );
 }
 
+const fileButton = (name, version) =>
+  linkButton(null, url(path`/models/${name}/versions/${version}`), "download", {
+    download: true,
+    "aria-label": `Download version ${version}`,
+  });
+
 function versions(model) {
   const { name, active_version: active, versions } = model;
   const actions = ({ version }) =>
@@ -76,10 +82,7 @@ function versions(model) {
         activateButton(model, version),
       ],
       linkButton("Report", reportUrl(name, version), null, { target: "_blank" }),
-      linkButton(null, url(path`/models/${name}/versions/${version}`), "download", {
-        download: true,
-        "aria-label": `Download version ${version}`,
-      }),
+      fileButton(name, version),
     );
   const columns = [
     [
@@ -120,11 +123,6 @@ function versions(model) {
 }
 
 function movedVersions({ name, moved }) {
-  const file = ({ version }) =>
-    linkButton(null, url(path`/models/${name}/versions/${version}`), "download", {
-      download: true,
-      "aria-label": `Download version ${version}`,
-    });
   // A box's instruments are standardised on the box, whose entries end in a slash.
   const place = ({ moved_to: id, created_by: by }) =>
     by === `${id}/` ? `The box ${id}` : h("a", { href: to.standards(id) }, id);
@@ -134,7 +132,7 @@ function movedVersions({ name, moved }) {
     ["To", place],
     ["Standards", ({ manifest }) => manifest.transfer.standards.length, "number optional"],
     ["Added", (each) => time(each.created_at), "optional"],
-    ["", file, "number"],
+    ["", ({ version }) => fileButton(name, version), "number"],
   ];
   return moved.length > 0 && card("Moved to instruments", table(columns, [...moved].reverse()));
 }

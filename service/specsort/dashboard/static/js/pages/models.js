@@ -1,15 +1,14 @@
 import { get, path, send } from "../api.js";
 import { h, slot } from "../dom.js";
-
 import { go, to } from "../links.js";
 import { every } from "../polling.js";
 import { may } from "../session.js";
-import { ask, button, field, suggesting } from "../ui/forms.js";
+import { ask, button, field, fileInput, suggesting } from "../ui/forms.js";
 import { activeVersion } from "../ui/instruments.js";
 import { card, empty, heading, meter, table } from "../ui/layout.js";
 import { simulated, tag } from "../ui/marks.js";
 import { errorLines, quantitiesOf } from "../ui/quantities.js";
-import { accuracy, fileInput, jobsCard, trainButton } from "../ui/training.js";
+import { accuracy, jobsCard, trainButton } from "../ui/training.js";
 
 const POLL_MS = 1500;
 

@@ -2,7 +2,7 @@ import { post } from "../api.js";
 import { h, slot } from "../dom.js";
 import * as format from "../format.js";
 import { may } from "../session.js";
-import { numberIn } from "../ui/amounts.js";
+import { numberIn, titleOf } from "../ui/amounts.js";
 import { button, field, form, input, select, submit } from "../ui/forms.js";
 import { card, empty, table } from "../ui/layout.js";
 import { state } from "../ui/marks.js";
@@ -65,7 +65,7 @@ function addForm({ route, manifest, act }, paired) {
     !paired &&
       manifest.classes.length > 0 &&
       field("Class", select("label", [["", "Not known"], ...manifest.classes])),
-    amounts.map(([{ name, unit }, control]) => field(unit ? `${name} (${unit})` : name, control)),
+    amounts.map(([each, control]) => field(titleOf(each), control)),
     h("div.row.right", submit("Add", null, null)),
   );
   return card("Add a standard", element);

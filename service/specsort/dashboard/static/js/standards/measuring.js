@@ -50,12 +50,7 @@ function list(step, scan, { standards, measuring }) {
         !results.length &&
         button("Stored result", () => pickStored(step, sample, instrument.id, free), quiet),
     );
-  const columns = [
-    idColumn,
-
-    ["Measured", spectra],
-    may("operator") && ["", actions],
-  ];
+  const columns = [idColumn, ["Measured", spectra], may("operator") && ["", actions]];
   return [table(columns, standards), h("small", "To measure one again, drop its spectrum first.")];
 }
 

@@ -19,8 +19,9 @@ export function numberIn(control, name = control.labels[0].textContent) {
 }
 
 /** Enough to show two digits of a margin. */
-export const decimals = (margin) =>
-  margin > 0 ? Math.min(Math.max(1 - Math.floor(Math.log10(margin)), 0), 9) : 2;
+const decimals = (margin) => (margin > 0 ? Math.min(Math.max(1 - Math.floor(Math.log10(margin)), 0), 9) : 2);
+
+export const titleOf = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
 
 export const withUnit = (number, unit) => `${number}${!unit ? "" : unit === "%" ? unit : ` ${unit}`}`;
 

@@ -18,6 +18,8 @@ export function field(label, control, hint) {
 export const input = (name, attributes) =>
   h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
 
+export const fileInput = (attributes) => h("input", { type: "file", required: true, ...attributes });
+
 /** A choice is a value, or `[value, text]`. */
 export const options = (choices, chosen) =>
   choices.map((choice) => {

@@ -1,7 +1,7 @@
 // Limits and known values: the fields that ask for them, and a sample's amounts beside them.
 
 import { h } from "../dom.js";
-import { amount, numberIn } from "./amounts.js";
+import { amount, numberIn, titleOf } from "./amounts.js";
 import { field, input } from "./forms.js";
 import { card, table } from "./layout.js";
 import { badge, sampleVerdict } from "./marks.js";
@@ -17,7 +17,7 @@ export function amountFields(quantities, keys, given = {}) {
       key,
       input(null, { inputmode: "decimal", value: given[name]?.unit === unit ? given[name][key] : null }),
     ]);
-    const labelled = ([key, control]) => field(`${keys[key]} ${name}${unit ? ` (${unit})` : ""}`, control);
+    const labelled = ([key, control]) => field(`${keys[key]} ${titleOf({ name, unit })}`, control);
     return { name, controls, element: h("div.fields.pair", controls.map(labelled)) };
   });
   const filled = ({ name, controls }) => {

@@ -6,6 +6,7 @@ import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { go, to } from "../links.js";
 import { formWith } from "./dropzone.js";
+import { folded } from "./folded.js";
 import { button, field, input, options, select, suggesting, values } from "./forms.js";
 import { card, figures, notice, table } from "./layout.js";
 import { NO_CLASS, rangeTable, realClasses, referenceChoices } from "./references.js";
@@ -14,7 +15,7 @@ import { announce } from "./toasts.js";
 const MOST_MIB = 64;
 const TYPING_MS = 500;
 const LISTED = 8;
-const AS_STATED = ["", "As the file says"];
+export const AS_STATED = ["", "As the file says"];
 const BY_ITSELF = ["", "Found by itself"];
 export const X_UNITS = [AS_STATED, ["cm-1", "cm⁻¹"], "nm", ["um", "µm"]];
 export const Y_UNITS = [
@@ -68,9 +69,8 @@ function choices(chosen, names, references) {
       field("y unit", pick("y_unit", Y_UNITS), "Where the file states none."),
     ),
     references,
-    h(
-      "details",
-      h("summary", "More choices"),
+    folded(
+      "More choices",
       h(
         "div.fields.reading",
         field("One class for all", text("label")),

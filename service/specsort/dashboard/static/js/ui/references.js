@@ -3,9 +3,9 @@
 import { path, post, withoutBlanks } from "../api.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
-import { numberIn, withUnit } from "./amounts.js";
+import { numberIn, titleOf, withUnit } from "./amounts.js";
 import { formWith } from "./dropzone.js";
-import { ask, button, field, input, reasonField, suggesting } from "./forms.js";
+import { ask, button, field, fileInput, input, reasonField, suggesting } from "./forms.js";
 import { table } from "./layout.js";
 import { announce } from "./toasts.js";
 
@@ -13,7 +13,6 @@ import { announce } from "./toasts.js";
 export const NO_CLASS = "(no class)";
 
 export const realClasses = (classes) => classes.filter(({ label }) => label !== NO_CLASS);
-export const titleOf = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
 export const plain = (value) => (value == null ? null : String(Number(value.toPrecision(6))));
 
 const valueIn = ({ quantities }, name) => (Object.hasOwn(quantities, name) ? quantities[name] : null);
@@ -95,7 +94,7 @@ function askForValues({ name, quantities }, rows, onChanged) {
 }
 
 function askForFile({ name }, onChanged) {
-  const file = h("input", { type: "file", required: true });
+  const file = fileInput();
   const fields = [
     field("File of values", file),
     field(

@@ -23,8 +23,6 @@ export function datasetSize({ classes, quantities = [] }) {
 
 const USUAL = "Usually auto; for many camera pixels of few objects, pixels.";
 
-export const fileInput = (attributes) => h("input", { type: "file", required: true, ...attributes });
-
 /** The data set that a model was last trained on; failing that, the one of its name. */
 export async function datasetOf(name) {
   const { models } = await get("/models");
