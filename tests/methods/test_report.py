@@ -118,6 +118,12 @@ def test_classes_that_the_model_lacks_are_reported_apart(fruit_model):
     assert "None of the labels is a class" in evaluate(fruit_model, test.replace(labels="fig")).warnings[0]
 
 
+def test_a_model_of_one_class_claims_no_accuracy():
+    apples, later = (each[each.labels == "apple"] for each in (fruit(), fruit(seed=1)))
+    text = Page(evaluation_report(evaluate(fit(apples, "auto").model, later))).text
+    assert "got a label" in text and "right class" not in text
+
+
 def test_a_test_set_of_bad_scans_still_gets_a_report(fruit_model):
     test = fruit(2, seed=1)
     assert "0.0%" in Page(evaluation_report(evaluate(fruit_model, test.replace(y=test.y * np.nan)))).text
