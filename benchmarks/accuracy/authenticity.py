@@ -26,14 +26,14 @@ def percent(*shares):
     return (f"{100 * share:.1f}" for share in shares)
 
 
-def substitutes(seeds, recipe=None):
+def substitutes(seeds):
     print_heading("Set", "Substitutes labelled, %", "Known: right label, %", "Wrong label, %", "Unknown, %")
     means, samples = [], {name: (Counter(), Counter()) for name in WHOLE_SAMPLES}
     for name in SUBSTITUTED:
         data, rows = Dataset.of(labelled(name)), []
         for seed, left_out in ((seed, each) for seed in seeds for each in spread(data.classes)):
             learnt, own = training_rows(data, 0.7, seed), data.spectra.labels == left_out
-            model = specsort.train(data.spectra[learnt & ~own], recipe)
+            model = specsort.train(data.spectra[learnt & ~own])
             known, foreign = data.spectra[~learnt & ~own], data.spectra[own]
             result = model.classify(known)
             right, given = result.label == known.labels, result.verdict == "classified"

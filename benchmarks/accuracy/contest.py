@@ -1,6 +1,5 @@
 """`auto` against an expert's grid search, on the grid's own outer folds."""
 
-import json
 import time
 import warnings
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.accuracy.grid import balanced_accuracy, folds, preprocessings, search
-from benchmarks.accuracy.sets import CONTESTED, labelled, print_heading, print_row
+from benchmarks.accuracy.sets import CONTESTED, labelled, print_heading, print_row, remembered
 from specsort_models import Auto
 
 
@@ -37,23 +36,13 @@ def auto(spectra, seed):
     return _contest(spectra, seed, contender)
 
 
-def remembered_grid(name, seed, folder):
-    """The grid takes minutes, so a folder may keep its results from run to run."""
-    if folder is None:
-        return grid(labelled(name), seed)
-    path = folder / f"{name}-{seed}.json"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(grid(labelled(name), seed)))
-    return json.loads(path.read_text())
-
-
 def run(seeds, folder):
     auto(labelled("coffee"), 0)  # loads the kernels
     print_heading("Set", "Grid's error, %", "`auto`'s error, %", "Grid's CPU, s", "`auto`'s CPU, s")
     rows = []
     for name in CONTESTED:
-        theirs = np.mean([remembered_grid(name, seed, folder) for seed in seeds], axis=0)
+        runs = [remembered(folder, f"{name}-{seed}", partial(grid, labelled(name), seed)) for seed in seeds]
+        theirs = np.mean(runs, axis=0)
         ours = np.mean([auto(labelled(name), seed) for seed in seeds], axis=0)
         rows.append([theirs[0], ours[0], theirs[1], ours[1]])
         print_row(name, *(f"{value:.1f}" for value in rows[-1]))

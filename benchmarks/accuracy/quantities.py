@@ -1,7 +1,6 @@
 """`auto` for quantities against a PLS grid and nirs4all-aom, on the same five folds."""
 
 import csv
-import json
 import time
 import timeit
 import warnings
@@ -10,11 +9,12 @@ from importlib.util import find_spec
 
 import numpy as np
 from scipy.signal import savgol_filter
+from scipy.stats import gmean
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import KFold
 
 import specsort
-from benchmarks.accuracy.sets import print_heading, print_row
+from benchmarks.accuracy.sets import print_heading, print_row, remembered
 from specsort_models import AutoRegressor
 from tests.support import DATA
 
@@ -97,39 +97,24 @@ def contest(method, name, seed):
     return float(np.sqrt(np.mean((predicted - values) ** 2))), time.process_time() - start
 
 
-def remembered(method, name, seed, folder):
-    """The peers take minutes, so a folder may keep their results from run to run."""
-    if folder is None:
-        return contest(method, name, seed)
-    path = folder / f"{method.__name__}-{name}-{seed}.json"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(contest(method, name, seed)))
-    return json.loads(path.read_text())
-
-
-def _geometric_mean(values):
-    return float(np.exp(np.log(values).mean()))
-
-
 def errors(tasks, peers, seeds, folder):
+    def theirs(peer, name, seed):
+        return remembered(folder, f"{peer.__name__}-{name}-{seed}", partial(contest, peer, name, seed))
+
     names = [method.__name__ for method in (*peers, auto)]
     print_heading(
         "Task", *(f"RMSE, {name}" for name in names), "Ratio to grid", *(f"CPU s, {name}" for name in names)
     )
     rows = []
     for name in tasks:
-        runs = [
-            [*(remembered(peer, name, seed, folder) for peer in peers), contest(auto, name, seed)]
-            for seed in seeds
-        ]
+        runs = [[*(theirs(peer, name, seed) for peer in peers), contest(auto, name, seed)] for seed in seeds]
         rmse, seconds = np.mean(runs, axis=0).T
         rows.append([rmse / rmse[0], seconds])
         print_row(
             name, *(f"{e:.3g}" for e in rmse), f"{rmse[-1] / rmse[0]:.2f}", *(f"{s:.2f}" for s in seconds)
         )
     ratios, seconds = np.transpose(rows, (1, 2, 0))
-    means = (f"{_geometric_mean(each):.3f}" for each in ratios)
+    means = (f"{gmean(each):.3f}" for each in ratios)
     print_row("Against the grid; total time", *means, "", *(f"{s:.2f}" for s in seconds.sum(axis=1)))
 
 

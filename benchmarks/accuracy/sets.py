@@ -1,5 +1,6 @@
 """The public labelled sets, read where they lie: they are not ours to ship."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -30,6 +31,17 @@ def labelled(name):
 
 def challenge(name, label):
     return specsort.read(DATA / "challenges" / f"{name}.csv", label_from=label, sample_from="sample")
+
+
+def remembered(folder, name, work):
+    """The peers take minutes, so a folder may keep their results from run to run."""
+    if folder is None:
+        return work()
+    path = folder / f"{name}.json"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(work()))
+    return json.loads(path.read_text())
 
 
 def training_rows(data, share, seed):
