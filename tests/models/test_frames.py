@@ -50,6 +50,16 @@ def test_headings_that_are_rounded_or_only_count_leave_the_values_alone(model):
         specsort.Spectra(pd.DataFrame(SPECTRA.y))
 
 
+def test_headings_are_the_models_axis_whichever_way_a_half_was_rounded():
+    x = 900 + 2.25 * np.arange(len(X))
+    model = specsort.train(SPECTRA.replace(x=x), "pca-lda")
+    for headings in np.floor(x + 0.5), np.floor(10 * x + 0.5) / 10:  # as a spreadsheet rounds
+        np.testing.assert_array_equal(model.align(pd.DataFrame(SPECTRA.y, columns=headings)), SPECTRA.y)
+    for other in np.ceil(x), x + 0.01:
+        expected = np.interp(x, other, SPECTRA.y[0])
+        np.testing.assert_allclose(model.align(pd.DataFrame(SPECTRA.y, columns=other))[0], expected)
+
+
 def test_rounded_headings_change_no_claim_evaluation_or_transfer():
     fine = SPECTRA.replace(x=X / 16)  # so that rounding moves a point by up to a third of a step
     model, exact = specsort.train(fine, "pca-lda"), fine.to_frame()

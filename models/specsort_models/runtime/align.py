@@ -31,7 +31,7 @@ class Resampler:
         order = np.argsort(converted)
         ascending = converted[order]
         # Headings and exports often hold the model's axis with fewer digits, and resampling would shift them.
-        if any(np.array_equal(ascending, axis.round(digits)) for digits in range(4)):
+        if _is_rounded(ascending, axis):
             ascending = axis
         whole = axis[kept]
         target = whole[needed]
@@ -58,3 +58,11 @@ class Resampler:
             values *= self.share
             values += left
         return values
+
+
+def _is_rounded(x: Floats, axis: Floats) -> bool:
+    """Whether x is the axis with at most three decimals. Spreadsheets round a half up, and NumPy to even."""
+    return len(x) == len(axis) and any(
+        np.array_equal(x, x.round(digits)) and np.abs(x - axis).max() < 0.500001 / 10**digits
+        for digits in range(4)
+    )
