@@ -5,7 +5,7 @@ import numpy as np
 import specsort
 from specsort.store import labels, results
 from tests.lab.bench import export, spectrum
-from tests.serving import AXIS, fruit
+from tests.serving import AXIS, fruit, two_columns
 
 
 def add_swapped_version(lab):
@@ -88,3 +88,20 @@ def test_a_result_whose_rounded_axis_was_interpolated_is_still_recomputed(lab, f
     for name, result in (now["id"], now), ("then", then):
         again = lab.get(f"/results/{name}/recomputation")
         assert again["same"] and np.isclose(again["recomputed"]["gate_score"], result["gate_score"])
+
+
+def test_an_interpolated_result_is_recomputed_with_a_gap_beside_the_range_in_use(lab, tmp_path):
+    (recipe := tmp_path / "crop.toml").write_text(
+        'steps = [{method = "Crop", start = 1000}, {method = "PLSDA", n_components = 3}]'
+    )
+    axis = 900 + 3.125 * np.arange(len(AXIS))
+    model = specsort.train(fruit().replace(x=axis), recipe)
+    lab.http.put("/models/cropped", content=model.to_bytes())
+    x, y = axis.round(), np.where(axis < 1000, np.nan, fruit(2).y[0])
+    reply = lab.http.post("/models/cropped/classify", files={"file": ("a.csv", two_columns(x, y))})
+    [now] = reply.json()["results"]
+    [then] = model.classify(np.interp(axis, x, y)).records()
+    assert abs(then["gate_score"] - now["gate_score"]) > 1e-3
+    with lab.service.database.write() as connection:
+        connection.execute(results.results.insert(), results.to_row(now | then | {"id": "then"}))
+    assert lab.get("/results/then/recomputation")["same"]

@@ -60,8 +60,9 @@ def recompute(database: Database, models: Models, result_id: str) -> dict[str, A
     [answer] = analyse(measured, version.model, votes)
     if differences := _differences(judged, answer):
         # Release 0.1 interpolated an axis that is the model's own, rounded. A nudged one still is.
-        nudged = measured.replace(x=np.nextafter(measured.x, np.inf))
-        [earlier] = analyse(nudged, version.model, votes)
+        # Points that it hit exactly stay, or a NaN beside them would spread.
+        nudged = np.where(np.isin(measured.x, version.model.x), measured.x, np.nextafter(measured.x, np.inf))
+        [earlier] = analyse(measured.replace(x=nudged), version.model, votes)
         if not _differences(judged, earlier):
             answer, differences = earlier, []
     shown = withhold(answer) if result["held"] else answer
