@@ -225,6 +225,16 @@ def test_the_mark_said_for_the_values_leaves_the_spectra_as_they_are(tmp_path, s
     assert (spectra.y[0].tolist(), spectra.quantities["fat"].tolist()) == (y.tolist(), [fat])
 
 
+@pytest.mark.parametrize(("mark", "said"), [(".", "comma"), (",", "point")])
+def test_the_mark_said_for_the_spectra_yields_to_another_column_of_values(tmp_path, mark, said):
+    table = write_table(tmp_path / "t.csv", fat_alone(2).replace(samples=["a", "b"]))
+    (values := tmp_path / "values.csv").write_text("sample;fat;ash\na;1.234;0.5\nb;2;1".replace(".", mark))
+    assert specsort.read(table, values=values, decimal=said).quantities["fat"].tolist() == [1.234, 2]
+    # Where the reader has to ask, the answer holds.
+    values.write_text("sample;fat;ash\na;1.234;0.5\nb;950;1".replace(".", mark))
+    assert specsort.read(table, values=values, decimal=said).quantities["fat"].tolist() == [1234, 950]
+
+
 def test_a_title_row_of_an_export_with_decimal_commas_reads_alike_twice(tmp_path):
     rows = "".join(f"{900 + 2 * at};{0.3 + at / 1e4:.5f}\n".replace(".", ",") for at in range(200))
     (path := tmp_path / "a.csv").write_text(f"fat;1,234\nnm;absorbance\n{rows}")

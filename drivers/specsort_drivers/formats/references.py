@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,6 +78,10 @@ def _bare(texts: Sequence[str]) -> list[str]:
     return [text.removesuffix("%").strip() for text in texts]
 
 
+def _all_values(columns: Columns) -> Iterator[str]:
+    return (cell for name, texts in columns.items() if is_quantity(name, texts) for cell in _bare(texts))
+
+
 def _may_be_thousands(cells: list[str], columns: Columns, custom: Custom) -> bool:
     """For a column in which no cell shows the decimal mark."""
     if not (marked := list(filter(reads_both_ways, cells))):
@@ -89,8 +93,7 @@ def _may_be_thousands(cells: list[str], columns: Columns, custom: Custom) -> boo
     if largest > 100:
         return True
     used = {cell[-4] for cell in marked}
-    beside = (cell for name, texts in columns.items() if is_quantity(name, texts) for cell in _bare(texts))
-    if used == {shown := decimal_mark(beside)}:
+    if used == {shown := decimal_mark(_all_values(columns))}:
         return False
     if len(used) > 1 or custom.mark not in used:
         return True
@@ -104,6 +107,10 @@ def _numbers(
     """The unit and the values."""
     cells = _bare(texts := columns[heading])
     mark = settled_mark(cells, options.decimal)
+    is_open = any(map(reads_both_ways, cells)) and not decimal_mark(cells)
+    if mark and is_open and not _may_be_thousands(cells, columns, custom):
+        # What the user said may be about another file, which the other columns can show.
+        mark = settled_mark([*cells, *_all_values(columns)], options.decimal)
     if not mark and _may_be_thousands(cells, columns, custom):
         raise DataError(
             f"The commas or points of {heading!r} may mark thousands. "
