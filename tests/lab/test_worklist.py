@@ -157,6 +157,18 @@ def test_an_id_alone_is_an_entry(table):
     assert worklist_table.read("list", table, ReadOptions())[0] == [Entry(sample="S-1"), Entry(sample="S-2")]
 
 
+@pytest.mark.parametrize("other", [[["Sample ID"], ["S-2"]], [["Sample ID", "Moisture"], ["S-1", 3]]])
+def test_a_lesser_sheet_beside_the_worklist_is_left_out_and_reported(other):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for sheet, rows in (book.active, [["sample", "lot"], ["S-1", "L7"]]), (book.create_sheet(), other):
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    entries, [warning] = worklist_table.read("list", saved.getvalue(), ReadOptions())
+    assert entries == [Entry(sample="S-1", lot="L7")]
+    assert warning == f"The sheet with these headings was not used: {', '.join(other[0])}"
+
+
 def test_a_row_of_units_and_a_total_are_no_samples():
     table = b'sample,lot,fat max\n,,[%]\nS-1,"L\n7",3\nTotal,,3'
     entries, warnings = worklist_table.read("list", table, ReadOptions())

@@ -79,8 +79,12 @@ def read(name: str, data: bytes, options: ReadOptions) -> tuple[list[Entry], lis
             raise ReadError(
                 "It needs a row of headings: “sample”, and such as “lot”, “claimed” or “reference”."
             )
-        # Beside a table, a sheet of one column holds notes or a list to choose from.
-        for table, top in [each for each in found if not _is_one_column(*each)] or found:
+        best = max(_rank(*each) for each in found)
+        for table, top in found:
+            if _rank(table, top) < best:
+                heads = ", ".join(filter(None, table.cells(top)))
+                warnings.append(f"The sheet with these headings was not used: {heads[:80]}")
+                continue
             check_limit(len(entries) + len(table) - top - 1, MAX_ENTRIES, "rows")
             entries += _entries(table, top, options, warnings)
     except DataError as error:
@@ -106,6 +110,11 @@ def _tables(data: bytes, options: ReadOptions) -> Iterator[tuple[Table, int]]:
             known = _known(table.cells(top))
             if known > 1 or (known and (_is_one_column(table, top) or _stands_over_ids(table, top))):
                 yield best
+
+
+def _rank(table: Table, top: int) -> tuple[bool, bool]:
+    """Beside a fuller table, a sheet with ids alone holds results, notes or a list to choose from."""
+    return _known(table.cells(top)) > 1, not _is_one_column(table, top)
 
 
 def _is_one_column(table: Table, top: int) -> bool:
