@@ -121,7 +121,7 @@ def test_classes_that_the_model_lacks_are_reported_apart(fruit_model):
 def test_a_model_of_one_class_claims_no_accuracy():
     apples, later = (each[each.labels == "apple"] for each in (fruit(), fruit(seed=1)))
     text = Page(evaluation_report(evaluate(fit(apples, "auto").model, later))).text
-    assert "got a label" in text and "right class" not in text
+    assert "got a label" in text and "right class" not in text and "Recall" not in text
 
 
 def test_a_test_set_of_bad_scans_still_gets_a_report(fruit_model):
