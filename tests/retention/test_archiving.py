@@ -85,7 +85,9 @@ def test_a_restored_copy_archives_nothing_until_it_is_resumed(lab, shelf, monkey
     with running(tmp_path / "copy", archive_folder=shelf) as copy:
         assert "specsort resume" in apply(copy.http)["problem"] and not any(shelf.iterdir())
         assert run_cli("resume", "--data-dir", tmp_path / "copy") == 0
-        assert apply(copy.http)["problem"] is None and places(copy.http, old) == ARCHIVED
+        copy.service.retention.run_if_due()
+        wait_for(lambda: copy.http.get("/retention").json()["problem"] is None)
+        assert places(copy.http, old) == ARCHIVED
 
 
 def test_a_file_that_is_away_or_damaged_is_named(lab, shelf, monkeypatch, capsys, fruit_model):

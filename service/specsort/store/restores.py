@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import sqlalchemy as sa
 
-from specsort.store import audit
+from specsort.store import audit, retention
 from specsort.store.database import reads, writes
 
 # A restore pauses sending, and a person resumes it. Meanwhile a box asks its hub about the original.
@@ -34,4 +34,6 @@ def advance(connection: sa.Connection, step: Step, actor: str, reason: str | Non
     """False, and nothing is noted, unless sending is paused."""
     if is_paused := bool(pause(connection)):
         note(connection, step, actor, reason)
+        if step == "sending resumed":
+            retention.ask(connection)
     return is_paused
