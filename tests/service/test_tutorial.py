@@ -25,7 +25,7 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch, capsys):
             assert run_cli(*arguments) == (3 if arguments[0] == "classify" else 0)
             said.append(" ".join("".join(capsys.readouterr()).split()))
     _, first, evaluation, moving, second = said
-    assert "Moved with 12 standards" in moving
+    assert "Moved with 12 standards" in moving and re.search(r"After, .* \d+% a label", moving)
     assert "another instrument" in evaluation
     for verdicts in (first, second):
         assert "lot A no residue conforms" in verdicts

@@ -84,6 +84,8 @@ def judged(
 
 def describe(effect: Effect) -> str:
     parts = [f"{effect.share_answered:.0%} get an answer"]
+    if effect.share_labelled is not None:
+        parts.append(f"{effect.share_labelled:.0%} a label")
     if effect.share_agreeing is not None:
         parts.append(f"{effect.share_agreeing:.0%} are nearest to the right class")
     return ", ".join(parts + [f"the error of {name} is {error:.3g}" for name, error in effect.errors.items()])

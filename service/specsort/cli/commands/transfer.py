@@ -70,7 +70,7 @@ def command(
 def _summary(transfer: "Transfer") -> list[str]:
     from specsort_models.transfer.effects import describe
 
-    methods = ", ".join(f"{name} {weight:.0%}" for name, weight in transfer.methods.items())
+    methods = "; ".join(f"{name} {weight:.0%}" for name, weight in transfer.methods.items())
     return [
         f"Moved with {len(transfer.standards)} standards: {methods}.",
         *[f"Left out as unusable or doubtful: {', '.join(transfer.left_out)}."] * bool(transfer.left_out),
