@@ -213,3 +213,24 @@ def test_only_spectra_that_were_trained_on_stand_for_the_first_instrument(lab):
     originals = [each for standard in lab.get(route)["standards"] for each in standard["originals"]]
     assert len(originals) == 6
     assert set(originals).isdisjoint(ids)
+
+
+def test_the_effect_counts_from_a_drift_and_accepting_ends_its_notice(tmp_path, fruit_model):
+    with open_units(tmp_path, fruit_model) as lab:
+        for number in range(30):
+            seen = in_beam("pear") if number < 20 else on_second(in_beam("pear"))
+            body = {"y": seen.y[0].tolist(), "lot": f"L{number}"}
+            lab.http.post("/models/fruit/classify?instrument=second", json=body).raise_for_status()
+        route, names = lab.draft()
+        for name in names:
+            lab.post(f"{route}/scans", sample=name)
+        assert lab.get(f"{route}/effect")["recent"] == {
+            "spectra": 10,
+            "unknown_before": 10,
+            "unknown_after": 0,
+        }
+        assert lab.get("/drift/chart", instrument="second")["status"] == "moved"
+        lab.post(f"{route}/accept", reason="New lamp")
+        assert lab.get("/drift/chart", instrument="second")["status"] == "learning"
+        lab.post(f"{route}/undo", reason="Wrong standards")
+        assert lab.get("/drift/chart", instrument="second")["status"] == "moved"

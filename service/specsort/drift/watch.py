@@ -10,7 +10,7 @@ from specsort.drift import lots
 from specsort.drift.chart import Period, onset, periods
 from specsort.drift.rule import FEWEST, Finding, Level, Status, judge
 from specsort.records import Result
-from specsort.store import history, spectra
+from specsort.store import history, spectra, standards
 from specsort.store.database import Connection, Database
 from specsort.store.drift import END, Trail
 from specsort.store.history import Position
@@ -70,11 +70,17 @@ class DriftWatch:
         return chart
 
     def _drift(self, connection: Connection, instrument: str, trail: Trail) -> Drift:
+        drift = self._by_results(connection, instrument, trail)
+        if drift.needs_attention and _is_just_standardised(connection, instrument, trail):
+            return _without_lots(instrument)
+        return drift
+
+    def _by_results(self, connection: Connection, instrument: str, trail: Trail) -> Drift:
         latest, said = trail.read(END, 1), self._said.get(instrument)
         if latest and said and said[0] == latest[0].position:
             return said[1]
         if (last := lots.newest(trail)) is None:
-            return Drift(instrument=instrument, status="learning", message=_message(Finding("learning"), 0))
+            return _without_lots(instrument)
         first = self._beginnings.get(instrument)
         if not (first and first.whole and first.version == lots.version_of(last.result)):
             first = self._beginnings[instrument] = lots.beginning(trail, last)
@@ -100,6 +106,18 @@ class DriftWatch:
             return not resembles_training(model, spectrum)[0]
         except SpecsortError:  # the spectrum or the model can no longer be read
             return False
+
+
+def _is_just_standardised(connection: Connection, instrument: str, trail: Trail) -> bool:
+    """Whether the standards in force have judged no lot yet."""
+    in_force = standards.in_force(connection).get(instrument)
+    if not in_force or (last := lots.newest(trail)) is None:
+        return False
+    return bool(standards.get(connection, in_force).accepted["at"] > last.position[0])
+
+
+def _without_lots(instrument: str) -> Drift:
+    return Drift(instrument=instrument, status="learning", message=_message(Finding("learning"), 0))
 
 
 def _message(finding: Finding, lots_so_far: int) -> str:

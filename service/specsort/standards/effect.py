@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from specsort.drift.watch import DriftWatch
 from specsort.errors import ArchiveError
 from specsort.standards.material import material
 from specsort.store import spectra, standards
@@ -31,7 +32,7 @@ class Change(BaseModel):
 
 
 class Recent(BaseModel):
-    """The instrument's latest other spectra, and how many of them get no answer."""
+    """The instrument's latest other spectra, since any drift began, and how many get no answer."""
 
     spectra: int
     unknown_before: int
@@ -61,7 +62,7 @@ def digest(model: Model) -> str:
     return hashlib.sha256(model.to_bytes()).hexdigest()
 
 
-def effect(database: Database, standardisation: Row, version: ModelVersion) -> Effect:
+def effect(database: Database, drift: DriftWatch, standardisation: Row, version: ModelVersion) -> Effect:
     found, model = material(database, standardisation), version.model
     moved = found.move(model)
     means = _means(found.measured, moved)
@@ -81,7 +82,7 @@ def effect(database: Database, standardisation: Row, version: ModelVersion) -> E
         sha256=digest(moved),
         transfer=moved.manifest.model_dump(mode="json")["transfer"],
         standards=changes,
-        recent=_recent(database, standardisation, model, moved),
+        recent=_recent(database, drift, standardisation, model, moved),
         curves=_curves(model, moved, means, originals),
     )
 
@@ -122,9 +123,13 @@ def _curves(model: Model, moved: Model, means: dict[str, Spectra], originals: di
     )
 
 
-def _recent(database: Database, standardisation: Row, model: Model, moved: Model) -> Recent:
+def _recent(
+    database: Database, drift: DriftWatch, standardisation: Row, model: Model, moved: Model
+) -> Recent:
     own = {link.spectrum_id for link in standards.links(database, standardisation.id)}
-    pages = Search(database, Filters(instrument=standardisation.instrument)).results(_RECENT)
+    # Spectra from before a drift suit the unmoved model, and would speak against a good transfer.
+    since = drift.chart(standardisation.instrument).since or Filters.since
+    pages = Search(database, Filters(instrument=standardisation.instrument, since=since)).results(_RECENT)
     latest = itertools.islice(itertools.chain.from_iterable(pages), _RECENT + len(own))
     ids = {result["spectrum_id"] for result in latest if "standard" not in result} - own
     try:

@@ -213,7 +213,7 @@ def drop_standards_spectrum(
 def get_effect(standardisation_id: str, service: TheService, _: Viewer) -> effect.Effect:
     """Of moving the active version. Standards that are too few or do not help get 422."""
     row = standards.get(service.database, standardisation_id)
-    return effect.effect(service.database, row, _model(service, standardisation_id))
+    return effect.effect(service.database, service.drift, row, _model(service, standardisation_id))
 
 
 @router.get(f"{_ONE}/report", response_class=HTMLResponse)
