@@ -23,7 +23,7 @@ def rows(numbers, decimals=6):
 
 
 def columns(count):
-    lines = (row(f"{x:.6f}", [apple(number)[at] for number in range(count)]) for at, x in enumerate(AXIS))
+    lines = (row(f"{x:.6f}", y) for x, *y in zip(AXIS, *map(apple, range(count)), strict=True))
     return ",".join(["cm-1", *(f"s{number}" for number in range(count))]).encode() + b"\r\n" + b"".join(lines)
 
 
