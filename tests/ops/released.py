@@ -70,12 +70,17 @@ def lay_down(database, count, points):
                 connection.execute(sa.text(sql), given)
 
 
+def unpacked(archive, folder):
+    with tarfile.open(archive) as packed:
+        # Debian's Python 3.11.2 has no `filter` argument, and 3.12 warns without a filter.
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)
+        packed.extractall(folder)
+    return folder
+
+
 def _load_fixture(connection):
-    with (
-        tarfile.open(ROOT / "tests/fixtures/schema007-model1-backup1.tar.xz") as fixture,
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        fixture.extractall(folder, filter="data")
+    with tempfile.TemporaryDirectory() as folder:
+        unpacked(ROOT / "tests/fixtures/schema007-model1-backup1.tar.xz", folder)
         with zipfile.ZipFile(Path(folder, "backup.zip")) as backup:
             for table in _tables():
                 for name in filter(lambda name: name.startswith(f"tables/{table.name}/"), backup.namelist()):
