@@ -13,8 +13,12 @@ from tests.edge.pair import BOX_KEY
 from tests.serving import running, wait_for
 
 
+def finding(scores):
+    return rule.judge([rule.Lot(str(number), score) for number, score in enumerate(scores)])
+
+
 def status(scores):
-    return rule.judge([rule.Lot(str(number), score) for number, score in enumerate(scores)]).status
+    return finding(scores).status
 
 
 def usual(count, seed=0, level=0.3):
@@ -50,6 +54,11 @@ def test_the_statistics_are_scipys():
 )
 def test_the_rule(scores, expected):
     assert status(scores) == expected
+
+
+def test_a_sudden_change_is_dated_from_its_first_lot():
+    for seed in range(40):
+        assert finding(usual(20, seed, 0.05) + [5] * 10).since == "20"
 
 
 def test_steady_lots_seldom_raise_the_alarm():

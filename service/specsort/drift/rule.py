@@ -62,7 +62,7 @@ def judge(lots: Sequence[Lot]) -> Finding:
     if moved := [split for split in splits if _fits_worse(*split) or _more_unknown(*split)]:
         usual, recent = max(moved, key=lambda split: _rank_sum(*split))
         # A run that fills the recent lots may have begun long before them.
-        since = lots[-len(recent)].at if len(recent) <= RECENT - _LEAST_RUN else None
+        since = lots[_first_raised(usual, recent)].at if len(recent) <= RECENT - _LEAST_RUN else None
         return Finding("moved", Level.of(usual), Level.of(recent), since)
     usual, recent = splits[min(len(splits) - 1, _LEAST_RUN)]
     return Finding("steady", Level.of(usual), Level.of(recent))
@@ -85,9 +85,20 @@ def _never_fitted(scores: Sequence[float]) -> bool:
     )
 
 
-def _fits_worse(usual: Sequence[float], recent: Sequence[float]) -> bool:
+def _centre_and_step(usual: Sequence[float]) -> tuple[float, float]:
+    """The usual score, and the least rise from it that matters."""
     centre = min(median(usual), 1)
-    step = max(_NOTABLE * (1 - centre), _HARMLESS - centre)
+    return centre, max(_NOTABLE * (1 - centre), _HARMLESS - centre)
+
+
+def _first_raised(usual: Sequence[float], recent: Sequence[float]) -> int:
+    """Its index from the end. A run may start with good lots that rank high by chance."""
+    centre, step = _centre_and_step(usual)
+    return next(index for index in range(-len(recent), 0) if recent[index] > centre + step / 2)
+
+
+def _fits_worse(usual: Sequence[float], recent: Sequence[float]) -> bool:
+    centre, step = _centre_and_step(usual)
     # The last few must still be raised, so that the alarm ends soon after its cause.
     raised = median(recent) > centre + step and median(recent[-7:]) > centre + step / 2
     return raised and _rank_sum(usual, recent) > _SURE
