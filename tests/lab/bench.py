@@ -1,6 +1,5 @@
 """A lab for tests: an instrument that scans what it is told to, and one that exports to a folder."""
 
-import itertools
 import os
 import time
 from contextlib import contextmanager
@@ -9,14 +8,13 @@ import numpy as np
 
 from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
 from specsort.roles import Role
+from tests.seeds import next_seed
 from tests.serving import AXIS, api_client, fruit, running, two_columns, wait_for
-
-_seeds = itertools.count(1)
 
 
 def spectrum(label):
     """A fresh spectrum of a fruit, with so little noise that it passes the gate; or `foreign`, or `flat`."""
-    fruits = fruit(per_class=8, seed=next(_seeds))
+    fruits = fruit(per_class=8, seed=next_seed())
     y = fruits.y[fruits.labels == (label if label in fruits.labels else "apple")].mean(axis=0)
     if label == "foreign":
         y = y + 0.2 * np.exp(-(((AXIS - 1480) / 12) ** 2))
@@ -57,7 +55,7 @@ class Lab:
         return reply.json()
 
     def client(self, role):
-        return api_client(self.url, self.service.keys.create(f"{role} {next(_seeds)}", Role(role), "tests"))
+        return api_client(self.url, self.service.keys.create(f"{role} {next_seed()}", Role(role), "tests"))
 
     def scan(self, label, **more):
         return self.post("/instruments/probe/scans", simulate=label, **more)["results"][0]

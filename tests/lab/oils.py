@@ -1,7 +1,6 @@
 """A lab whose model measures fat, with or without classes."""
 
 import functools
-import itertools
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 import specsort
 from specsort.acquisition.instrument import InstrumentSettings
 from tests.lab.bench import Lab, Probe
+from tests.seeds import next_seed
 from tests.serving import AXIS, running
-
-_seeds = itertools.count(1)
 
 
 def oils(fat, kinds, noise, seed=None):
@@ -20,7 +18,7 @@ def oils(fat, kinds, noise, seed=None):
 
     y = 0.5 + 0.3 * np.sin(AXIS / 90) + 0.02 * np.outer(fat, band(1300))
     y += 0.1 * np.outer(np.equal(kinds, "olive"), band(1100))
-    y += np.random.default_rng(seed or next(_seeds)).normal(0, noise, y.shape)
+    y += np.random.default_rng(seed or next_seed()).normal(0, noise, y.shape)
     return specsort.Spectra(AXIS, y, x_unit="cm-1", y_unit="absorbance")
 
 

@@ -1,21 +1,19 @@
 """Each fault ends in the right spectrum or a clear error, with the lamp off, and the next scan works."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 from specsort_drivers.nirscan import measure
 from specsort_drivers.nirscan.errors import LinkError, ScanError
 from specsort_drivers.simulators.nirscan import ScanFault, WireFault
+from tests.seeds import next_seed
 
 IMPATIENT = 0.05
-levels = itertools.cycle([0.2, 0.4, 0.6, 0.8])
 
 
 def measure_new_sample(firmware, device, timeout=5.0):
     """The sample differs each time, so that old data cannot pass."""
-    level = next(levels)
+    level = (0.2, 0.4, 0.6, 0.8)[next_seed() % 4]
     firmware.optics.sample = lambda nm: np.full_like(nm, level)
     device.link.timeout = timeout
     try:

@@ -1,6 +1,5 @@
 """Two units of one instrument, in a service. The second sees every fruit in a way of its own."""
 
-import itertools
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,15 +7,15 @@ import numpy as np
 from specsort.acquisition.instrument import Instrument, InstrumentSettings, State
 from specsort.datasets import Source, add_spectra
 from tests.lab.bench import Lab
+from tests.seeds import next_seed
 from tests.serving import AXIS, CENTRES, fruit, running, two_columns, wait_for
 
 SHELF = fruit()
-_seeds = itertools.count(1000)
 
 
 def on_second(spectra):
     """With a sloping gain, a band of stray light and noise of its own."""
-    noise = np.random.default_rng(next(_seeds)).normal(0, 0.0005, spectra.y.shape)
+    noise = np.random.default_rng(next_seed()).normal(0, 0.0005, spectra.y.shape)
     stray = 0.08 * np.exp(-(((AXIS - 1230) / 60) ** 2))
     return spectra.replace(y=spectra.y * np.linspace(1.0, 1.04, len(AXIS)) + stray + noise)
 
@@ -25,7 +24,7 @@ def in_beam(label, sample=None):
     """The sample of that id from the shelf, or else a fresh and typical fruit."""
     if sample in SHELF.samples:
         return SHELF[SHELF.samples == sample].replace(samples=None, labels=None)
-    fresh = fruit(per_class=8, seed=next(_seeds))
+    fresh = fruit(per_class=8, seed=next_seed())
     return fresh[0].replace(y=fresh.y[fresh.labels == label].mean(axis=0), samples=None, labels=None)
 
 
