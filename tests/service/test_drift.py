@@ -57,8 +57,9 @@ def test_the_rule(scores, expected):
 
 
 def test_a_sudden_change_is_dated_from_its_first_lot():
-    for seed in range(40):
-        assert finding(usual(20, seed, 0.05) + [5] * 10).since == "20"
+    found = [finding(usual(20, seed) + [5] * 10) for seed in range(200)]
+    # A good lot just before the change scores like a raised one about 3 times in 100.
+    assert sum((each.since, each.now.lots) == ("20", 10) for each in found) >= 190
 
 
 def test_steady_lots_seldom_raise_the_alarm():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -62,8 +63,10 @@ def judge(lots: Sequence[Lot]) -> Finding:
     if moved := [split for split in splits if _fits_worse(*split) or _more_unknown(*split)]:
         usual, recent = max(moved, key=lambda split: _rank_sum(*split))
         # A run that fills the recent lots may have begun long before them.
-        since = lots[_first_raised(usual, recent)].at if len(recent) <= RECENT - _LEAST_RUN else None
-        return Finding("moved", Level.of(usual), Level.of(recent), since)
+        if len(recent) > RECENT - _LEAST_RUN:
+            return Finding("moved", Level.of(usual), Level.of(recent))
+        raised = _from_first_raised(usual, recent)
+        return Finding("moved", Level.of(usual), Level.of(raised), lots[-len(raised)].at)
     usual, recent = splits[min(len(splits) - 1, _LEAST_RUN)]
     return Finding("steady", Level.of(usual), Level.of(recent))
 
@@ -91,10 +94,11 @@ def _centre_and_step(usual: Sequence[float]) -> tuple[float, float]:
     return centre, max(_NOTABLE * (1 - centre), _HARMLESS - centre)
 
 
-def _first_raised(usual: Sequence[float], recent: Sequence[float]) -> int:
-    """Its index from the end. A run may start with good lots that rank high by chance."""
+def _from_first_raised(usual: Sequence[float], recent: Sequence[float]) -> list[float]:
+    """A run may start with good lots that rank high by chance."""
     centre, step = _centre_and_step(usual)
-    return next(index for index in range(-len(recent), 0) if recent[index] > centre + step / 2)
+    halfway = centre + max(step, min(median(recent), 1) - centre) / 2
+    return list(dropwhile(lambda score: score <= halfway, recent))
 
 
 def _fits_worse(usual: Sequence[float], recent: Sequence[float]) -> bool:
