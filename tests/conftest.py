@@ -1,5 +1,7 @@
+import copy
 import gc
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -50,6 +52,16 @@ def jobs_in_threads(request):
         if not request.node.get_closest_marker("job_processes"):
             patch.setattr("specsort.jobs.runner.JobProcess", JobInThread)
         yield
+
+
+@pytest.fixture(autouse=True)
+def unused_belt(request, monkeypatch):
+    """A belt's noise goes on from frame to frame, so a shared one would depend on the tests' order."""
+    copies = {}
+    # Other files borrow that module's `arrive`, which records from its belt.
+    for module in {request.module, sys.modules.get("tests.specim.test_capture_folder")}:
+        if hasattr(module, "BELT"):
+            monkeypatch.setattr(module, "BELT", copy.deepcopy(module.BELT, copies))
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ JSON = dict | list | str | int | float | None
 schemathesis.serializer(batches.MEDIA_TYPE)(lambda _, value: as_bytes(value))
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres"])
 def target(request, tmp_path_factory, fruit_model):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
     with furnished(tmp_path_factory.mktemp("target"), url, fruit_model) as (served, known):

@@ -99,13 +99,19 @@ def with_fresh_ids(batch, random):
     return decode(body)
 
 
-def test_a_damaged_batch_is_refused_or_leaves_the_hub_readable(lab, tmp_path, database_url, fruit_model):
-    sample = lab.measure("apple", "apple")
-    lab.post(f"/samples/{sample['id']}/override", verdict="inconclusive", reason="why")
-    lab.post("/datasets/d/labels", spectrum_ids=[classify(lab)[0]["spectrum_id"]], label="apple")
-    lab.check("apple")
-    with lab.service.database.read() as connection:
-        seeds = [decode(encode(read_batch(connection, s, 0, 1000))) for s in STREAMS]
+@pytest.fixture
+def seeds(tmp_path_factory, fruit_model):
+    """A sound batch of each stream."""
+    with open_lab(tmp_path_factory.mktemp("box"), fruit_model) as lab:
+        sample = lab.measure("apple", "apple")
+        lab.post(f"/samples/{sample['id']}/override", verdict="inconclusive", reason="why")
+        lab.post("/datasets/d/labels", spectrum_ids=[classify(lab)[0]["spectrum_id"]], label="apple")
+        lab.check("apple")
+        with lab.service.database.read() as connection:
+            return [decode(encode(read_batch(connection, s, 0, 1000))) for s in STREAMS]
+
+
+def test_a_damaged_batch_is_refused_or_leaves_the_hub_readable(seeds, tmp_path, database_url, fruit_model):
     random = np.random.default_rng(0)
     with (
         running(tmp_path, database_url=database_url, box_keys={"bench": BOX_KEY}) as hub,

@@ -22,7 +22,7 @@ BELT = small_belt()
 
 @pytest.fixture(scope="module")
 def pixels(tmp_path_factory):
-    data = BELT.record(tmp_path_factory.mktemp("taught") / "a", 192)
+    data = small_belt().record(tmp_path_factory.mktemp("taught") / "a", 192)
     names = "{" + ", ".join(["none", *BELT.classes]) + "}"
     labels = write_cube(data.with_name("a_labels.raw"), BELT.truth(0, 192)[:, None], class_names=names)
     return training_set(data, labels, pixels=25)
