@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from specsort.drift.lots import score_of, time_of, version_of
+from specsort.drift.rule import halfway
 from specsort.store.columns import timestamp
 from specsort.store.drift import END, Entry, Trail
 
@@ -47,9 +48,9 @@ def periods(trail: Trail, last: Entry, days: float) -> list[Period]:
 
 def onset(found: list[Period], usual: float, now: float) -> str | None:
     """When the last periods rose from the usual score towards the present one, if the chart shows it."""
-    halfway, version = (usual + min(now, 1)) / 2, (found[-1].model, found[-1].model_version)
+    line, version = halfway(usual, now), (found[-1].model, found[-1].model_version)
     own = [period for period in found if (period.model, period.model_version) == version]
-    raised = list(itertools.takewhile(lambda period: period.score > halfway, reversed(own)))
+    raised = list(itertools.takewhile(lambda period: period.score > line, reversed(own)))
     return raised[-1].since if 0 < len(raised) < len(own) else None
 
 

@@ -71,6 +71,11 @@ def judge(lots: Sequence[Lot]) -> Finding:
     return Finding("steady", Level.of(usual), Level.of(recent))
 
 
+def halfway(usual: float, now: float) -> float:
+    """A rise is dated from when it passed this score."""
+    return (usual + min(now, 1)) / 2
+
+
 def _before_any_change(first: Sequence[float]) -> int:
     """How many of the first lots show what is usual. An early change must not become the norm."""
     splits = [(first[:cut], first[cut:]) for cut in range(_LEAST_BASELINE, len(first) - _LEAST_RUN + 1)]
@@ -97,8 +102,8 @@ def _centre_and_step(usual: Sequence[float]) -> tuple[float, float]:
 def _from_first_raised(usual: Sequence[float], recent: Sequence[float]) -> list[float]:
     """A run may start with good lots that rank high by chance."""
     centre, step = _centre_and_step(usual)
-    halfway = centre + max(step, min(median(recent), 1) - centre) / 2
-    return list(dropwhile(lambda score: score <= halfway, recent))
+    line = max(centre + step / 2, halfway(centre, median(recent)))
+    return list(dropwhile(lambda score: score <= line, recent))
 
 
 def _fits_worse(usual: Sequence[float], recent: Sequence[float]) -> bool:
