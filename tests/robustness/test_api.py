@@ -22,10 +22,9 @@ JSON = dict | list | str | int | float | None
 schemathesis.serializer(batches.MEDIA_TYPE)(lambda _, value: as_bytes(value))
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def target(request, tmp_path_factory, fruit_model):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
-    with furnished(tmp_path_factory.mktemp("target"), url, fruit_model) as (served, known):
+@pytest.fixture
+def target(tmp_path, database_url, fruit_model):
+    with furnished(tmp_path, database_url, fruit_model) as (served, known):
         yield Target(served, known)
 
 
