@@ -1,7 +1,7 @@
 import copy
 import gc
+import inspect
 import os
-import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -58,8 +58,8 @@ def jobs_in_threads(request):
 def unused_belt(request, monkeypatch):
     """A belt's noise goes on from frame to frame, so a shared one would depend on the tests' order."""
     copies = {}
-    # Other files borrow that module's `arrive`, which records from its belt.
-    for module in {request.module, sys.modules.get("tests.specim.test_capture_folder")}:
+    # An imported `arrive` records from the belt of its own module.
+    for module in {request.module, inspect.getmodule(getattr(request.module, "arrive", None))}:
         if hasattr(module, "BELT"):
             monkeypatch.setattr(module, "BELT", copy.deepcopy(module.BELT, copies))
 
